@@ -1,0 +1,36 @@
+package stage
+
+import (
+	"context"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// A Judge answers at once, for free, and always the same to the same question.
+type Judge interface {
+	Weigh(core.Question) core.Opinion
+	// HasSubject is false for a greeting and the like.
+	HasSubject(text string) bool
+	// Label names what the lines are about, narrowly if strict.
+	Label(lines []core.Line, strict bool) string
+}
+
+// A Summariser shortens text at once and for free. Limits are in tokens.
+type Summariser interface {
+	// Describe writes the description in a stub.
+	Describe(text string, limit int) string
+	// Summarise adds lines to a summary. Adding them one by one must give the
+	// same as adding them together.
+	Summarise(summary string, lines []core.Line, limit int) string
+}
+
+// An Advisor does the work of a Judge and a Summariser with a model: slowly, at
+// a price, and not always. Usage counts also when there is an error.
+type Advisor interface {
+	// Review gives an opinion on each question, in order.
+	Review(ctx context.Context, questions []core.Question) ([]core.Opinion, events.Usage, error)
+	Label(ctx context.Context, lines []core.Line, strict bool) (string, events.Usage, error)
+	Describe(ctx context.Context, text string, limit int) (string, events.Usage, error)
+	Summarise(ctx context.Context, summary string, lines []core.Line, limit int) (string, events.Usage, error)
+}

@@ -1,0 +1,138 @@
+package events
+
+import "time"
+
+// Verbs of a read, the last token of echo.read.<record>.<verb>.
+const (
+	ReadRecords  = "records"  // Records; the subject's record is ignored
+	ReadRecord   = "record"   // Record
+	ReadMessages = "messages" // Messages
+	ReadContext  = "context"  // Context, or a provider's request fields
+	ReadArchive  = "archive"  // Stored
+	ReadSearch   = "search"   // Messages
+)
+
+// Query is the body of a read on NATS. Over HTTP its fields are parameters.
+type Query struct {
+	// After and Limit page through messages, Cursor and Limit through records.
+	After  int    `json:"after,omitempty"`
+	Cursor string `json:"cursor,omitempty"`
+	Limit  int    `json:"limit,omitempty"`
+	// Format is that of a context, FormatEcho if empty.
+	Format string `json:"format,omitempty"`
+	// MaxTokens replaces the record's budget for this context.
+	MaxTokens int `json:"max_tokens,omitempty"`
+	// Q is the text to search for. In a context it adds what search finds.
+	Q string `json:"q,omitempty"`
+	// K is the most results that a search gives.
+	K int `json:"k,omitempty"`
+	// Through makes a context wait for the message of this id.
+	Through string `json:"through,omitempty"`
+	// ArchiveID names the original to read. A message's id works too.
+	ArchiveID string `json:"archive_id,omitempty"`
+}
+
+// Records is one page of records, in the order of their ids.
+type Records struct {
+	Records []Record `json:"records"`
+	// Next is the cursor of the next page, empty on the last.
+	Next string `json:"next,omitempty"`
+}
+
+// Record describes one conversation.
+type Record struct {
+	Record  string   `json:"record"`
+	Topic   string   `json:"topic"`
+	Anchor  string   `json:"anchor"`
+	Options Settings `json:"options"`
+	// Messages counts all that were accepted, and Settled those of them that
+	// are judged, archived and evicted as due.
+	Messages int    `json:"messages"`
+	Settled  int    `json:"settled"`
+	Summary  string `json:"summary"`
+	// Run is the agent's run in progress, if any.
+	Run          *Run          `json:"run"`
+	Elicitations []Elicitation `json:"elicitations"`
+	Tokens       Tokens        `json:"tokens"`
+	Usage        RecordUsage   `json:"usage"`
+	// Seq is the number of the record's latest event.
+	Seq       uint64    `json:"seq"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Tokens compares the whole history with what Echo keeps of it. Both count
+// each message as a context does.
+type Tokens struct {
+	History int `json:"history"`
+	Window  int `json:"window"`
+}
+
+// RecordUsage is what a record has spent on models.
+type RecordUsage struct {
+	Verdicts  Usage `json:"verdicts"`
+	Labels    Usage `json:"labels"`
+	Summaries Usage `json:"summaries"` // stubs too
+	Agent     Usage `json:"agent"`
+}
+
+// States of a stored message.
+const (
+	StatusPending  = "pending"
+	StatusIncluded = "included"
+	StatusExcluded = "excluded"
+	StatusEvicted  = "evicted"
+)
+
+// Stored is a message as it was sent, and where it stands.
+type Stored struct {
+	ID        string `json:"id"`
+	N         int    `json:"n"`
+	Author    string `json:"author"`
+	Status    string `json:"status"`
+	Reason    string `json:"reason"`
+	Pinned    bool   `json:"pinned"`
+	ArchiveID string `json:"archive_id"`
+	// Stub is what stands for the message while it is archived.
+	Stub   string `json:"stub,omitempty"`
+	Tokens int    `json:"tokens"`
+	// Score orders the results of a search.
+	Score float64 `json:"score,omitempty"`
+	// Message is the original. The fields above repeat its ID and Author so
+	// that the JSON has them even when they are empty.
+	Message
+}
+
+// Messages is a page of messages, or the results of a search.
+type Messages struct {
+	Messages []Stored `json:"messages"`
+	// Next is the "after" of the next page, 0 on the last.
+	Next int `json:"next,omitempty"`
+}
+
+// Context is what to send to a model. In it, each tool call has a unique id
+// and its result directly behind it.
+type Context struct {
+	Tokens   int              `json:"tokens"`
+	Messages []ContextMessage `json:"messages"`
+}
+
+// Kinds of [ContextMessage] that are not a message as it was sent.
+const (
+	KindSummary     = "summary"     // the running summary
+	KindStub        = "stub"        // stands for an archived message
+	KindShortened   = "shortened"   // a tool's result, cut to fit
+	KindPlaceholder = "placeholder" // the result of a call that has none
+	KindOrphan      = "orphan"      // a result that has no call, as text
+	KindFound       = "found"       // what search found outside the window
+)
+
+// ContextMessage is one message of a [Context]. It has Raw only while its
+// content is unchanged; its call ids may still differ from those in Raw.
+type ContextMessage struct {
+	Message
+	// N is 0 for what Echo wrote itself.
+	N         int    `json:"n,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	ArchiveID string `json:"archive_id,omitempty"`
+	Tokens    int    `json:"tokens"`
+}
