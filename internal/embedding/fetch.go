@@ -1,0 +1,194 @@
+package embedding
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Model is the repository on the Hugging Face hub that Fetch downloads from.
+const Model = "sentence-transformers/all-MiniLM-L6-v2"
+
+// pinned is the table that the judge's weights were fitted to. The model's
+// layers follow its token table in the weights file, and are not downloaded.
+var pinned = release{
+	repository: Model,
+	revision:   "main",
+	folder:     "all-MiniLM-L6-v2-caee429a",
+	files: []pinnedFile{
+		{tokenizerFile, 466247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"},
+		{weightsFile, 47689880, "caee429adb8665fb622c4c529f352c24c6a92050d1f0a752e0b19dda743ffe4c"},
+	},
+	patience: 10 * time.Second,
+}
+
+// A release is a set of files to download.
+type release struct {
+	repository, revision string
+	// folder changes with the checksums, so that two versions of Echo can share
+	// a cache.
+	folder string
+	files  []pinnedFile
+	// patience is how long the hub may stay silent.
+	patience time.Duration
+}
+
+// A pinnedFile is the first size bytes of a file on the hub.
+type pinnedFile struct {
+	name   string
+	size   int64
+	sha256 string
+}
+
+// FetchOptions adjust Fetch. The zero value is ready to use.
+type FetchOptions struct {
+	// CacheDir is where tables are kept: by default "echo" in os.UserCacheDir.
+	CacheDir string
+	// BaseURL is the hub or a mirror of it: by default https://huggingface.co.
+	BaseURL string
+	// Progress, if set, is told of the bytes downloaded so far. It is not called
+	// when the cache already has the table.
+	Progress func(done, total int64)
+}
+
+// Fetch returns a folder for Load that holds the table of Model, and downloads
+// what is missing or damaged. A file gets its name only once its checksum is
+// right, so any number of processes may call Fetch at once.
+func Fetch(ctx context.Context, opts FetchOptions) (dir string, err error) {
+	dir, err = pinned.fetch(ctx, opts)
+	if err != nil {
+		return "", fmt.Errorf("fetch the embedding table of %s: %w", Model, err)
+	}
+	return dir, nil
+}
+
+func (r release) fetch(ctx context.Context, opts FetchOptions) (string, error) {
+	if opts.CacheDir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return "", err
+		}
+		opts.CacheDir = filepath.Join(cache, "echo")
+	}
+	dir := filepath.Join(opts.CacheDir, r.folder)
+	var missing []pinnedFile
+	var done, total int64
+	for _, f := range r.files {
+		if !f.isIn(dir) {
+			missing = append(missing, f)
+			total += f.size
+		}
+	}
+	hub := strings.TrimRight(cmp.Or(opts.BaseURL, "https://huggingface.co"), "/")
+	for _, f := range missing {
+		url := hub + "/" + r.repository + "/resolve/" + r.revision + "/" + f.name
+		err := r.download(ctx, url, dir, f, func(n int) {
+			if done += int64(n); opts.Progress != nil {
+				opts.Progress(done, total)
+			}
+		})
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", f.name, err)
+		}
+	}
+	return dir, nil
+}
+
+func (r release) download(ctx context.Context, url, dir string, f pinnedFile, advance func(n int)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(r.patience, func() { cancel(fmt.Errorf("the hub was silent for %s", r.patience)) })
+	defer watchdog.Stop()
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Range", fmt.Sprintf("bytes=0-%d", f.size-1))
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
+		return fmt.Errorf("%s answered %s", req.URL.Host, resp.Status)
+	}
+	return f.save(dir, io.TeeReader(io.LimitReader(resp.Body, f.size), counter(func(n int) {
+		watchdog.Reset(r.patience)
+		advance(n)
+	})))
+}
+
+// save writes the content beside its place, and moves it there if it is right.
+func (f pinnedFile) save(dir string, content io.Reader) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	removeAbandoned(dir)
+	part, err := os.CreateTemp(dir, "*.part")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(part.Name())
+	if err := errors.Join(f.check(io.TeeReader(content, part)), part.Chmod(0o644), part.Close()); err != nil {
+		return err
+	}
+	// Windows refuses to replace a file that another process has just saved and
+	// is reading.
+	if err := os.Rename(part.Name(), filepath.Join(dir, f.name)); err != nil && !f.isIn(dir) {
+		return err
+	}
+	return nil
+}
+
+// removeAbandoned deletes the downloads of processes that were killed.
+func removeAbandoned(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		info, err := e.Info()
+		if err == nil && filepath.Ext(e.Name()) == ".part" && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(dir, e.Name()))
+		}
+	}
+}
+
+func (f pinnedFile) isIn(dir string) bool {
+	content, err := os.Open(filepath.Join(dir, f.name))
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	return f.check(content) == nil
+}
+
+func (f pinnedFile) check(content io.Reader) error {
+	hash := sha256.New()
+	n, err := io.Copy(hash, content)
+	if err != nil {
+		return err
+	}
+	if n != f.size {
+		return fmt.Errorf("got %d bytes, want %d", n, f.size)
+	}
+	if sum := hex.EncodeToString(hash.Sum(nil)); sum != f.sha256 {
+		return fmt.Errorf("the SHA-256 checksum is %s, want %s", sum, f.sha256)
+	}
+	return nil
+}
+
+// A counter is a writer that only reports how much it was given.
+type counter func(n int)
+
+func (c counter) Write(p []byte) (int, error) {
+	c(len(p))
+	return len(p), nil
+}
