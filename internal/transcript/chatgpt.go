@@ -1,0 +1,115 @@
+package transcript
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+func parseChatGPT(v value, root gjson.Result) (conversation, error) {
+	c := conversation{name: first(root, "conversation_id", "id").String()}
+	branch, err := currentBranch(root)
+	if err != nil {
+		return c, atLine(v.line, err)
+	}
+	var open *events.ToolCall
+	for _, node := range branch {
+		m, ok := chatGPTMessage(node)
+		if !ok {
+			continue
+		}
+		switch last := len(c.items) - 1; {
+		case len(m.ToolCalls) > 0:
+			open = &m.ToolCalls[0]
+		case m.Role != events.RoleTool:
+			open = nil
+		case open != nil && c.items[last].Message.Role == events.RoleTool:
+			// A tool can answer in several messages, and a call has one result.
+			result := &c.items[last].Message
+			if len(result.Text)+len(m.Text) < events.MaxTextBytes {
+				result.Text = joinTexts([]string{result.Text, m.Text})
+				continue
+			}
+		case open != nil:
+			m.ToolCallID, m.Name = open.ID, open.Name
+		case m.Text == "":
+			continue
+		}
+		c.add(v, node, m)
+	}
+	return c, nil
+}
+
+// currentBranch returns the messages from the root to current_node, which are
+// those that the user last saw. Edits and retries hang off other branches.
+func currentBranch(root gjson.Result) ([]gjson.Result, error) {
+	mapping := root.Get("mapping")
+	if !mapping.IsObject() {
+		return nil, invalid(`want a ChatGPT conversation, with a "mapping"`)
+	}
+	nodes, id := mapping.Map(), root.Get("current_node").String()
+	if id == "" && len(nodes) > 0 {
+		return nil, invalid(`the conversation has no "current_node"`)
+	}
+	var branch []gjson.Result
+	for steps := 0; id != ""; steps++ {
+		node, ok := nodes[id]
+		if !ok {
+			return nil, invalid("the mapping has no node %.60q", id)
+		}
+		if steps == len(nodes) {
+			return nil, invalid("node %.60q is its own ancestor", id)
+		}
+		if m := node.Get("message"); m.IsObject() {
+			branch = append(branch, m)
+		}
+		id = node.Get("parent").String()
+	}
+	slices.Reverse(branch)
+	return branch, nil
+}
+
+// chatGPTMessage reports false for what is empty, and for the model's thoughts.
+func chatGPTMessage(node gjson.Result) (events.Message, bool) {
+	content := node.Get("content")
+	m := events.Message{Role: strings.ToLower(node.Get("author.role").Str), Text: chatGPTText(content)}
+	if id := node.Get("id").String(); id != "" {
+		m.ID = safeID(id, maxIDBytes)
+	}
+	if m.Time.UnmarshalJSON([]byte(node.Get("create_time").Raw)) != nil {
+		m.Time = events.Time{} // as for a message that has none
+	}
+	switch content.Get("content_type").Str {
+	case "thoughts", "reasoning_recap":
+		return m, false
+	case "user_editable_context": // the user's custom instructions
+		m.Role = events.RoleSystem
+		m.Text = joinTexts([]string{content.Get("user_profile").Str, content.Get("user_instructions").Str})
+	}
+	if m.Role == events.RoleTool {
+		m.Name = node.Get("author.name").Str
+		return m, node.Get("weight").Type != gjson.Number || node.Get("weight").Num > 0
+	}
+	if to := node.Get("recipient").Str; m.Role == events.RoleAssistant && to != "" && to != "all" {
+		m.ToolCalls = []events.ToolCall{{ID: m.ID, Name: to, Arguments: arguments(gjson.Parse(quote(m.Text)))}}
+		m.Text = ""
+		return m, true
+	}
+	return m, !blank(m.Text)
+}
+
+func chatGPTText(content gjson.Result) string {
+	texts := []string{first(content, "text", "result").Str}
+	for _, p := range content.Get("parts").Array() {
+		text := cmp.Or(p.Str, p.Get("text").Str)
+		if p.Get("content_type").Str == "image_asset_pointer" {
+			text = "[image]"
+		}
+		texts = append(texts, text)
+	}
+	return joinTexts(texts)
+}

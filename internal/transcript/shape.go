@@ -1,0 +1,155 @@
+package transcript
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+// A conversation is what one JSON value of a file holds.
+type conversation struct {
+	// name is the conversation's own, if it has one.
+	name string
+	// loose marks a single message, which shares its record with others.
+	loose bool
+	items []Item
+}
+
+func (c *conversation) add(v value, at gjson.Result, m events.Message) {
+	c.items = append(c.items, Item{Message: m, Line: v.lineAt(at.Index)})
+}
+
+func parseConversation(v value, format string) (conversation, error) {
+	root := gjson.Parse(v.text)
+	if format == "" {
+		format = shapeOf(root)
+	}
+	switch format {
+	case events.FormatEcho:
+		return parseEcho(v, root)
+	case FormatShareGPT:
+		return parseShareGPT(v, root)
+	case FormatChatGPT:
+		return parseChatGPT(v, root)
+	}
+	return parseRequest(v, root, format)
+}
+
+// shapeOf tells the format of a conversation, a list of messages or a message.
+// What fits nothing is Echo's, whose errors list the fields that it has.
+func shapeOf(root gjson.Result) string {
+	messages := root
+	switch {
+	case root.IsArray():
+	case has(root.Get("mapping")):
+		return FormatChatGPT
+	case has(root.Get("conversations")):
+		return FormatShareGPT
+	case has(root.Get("contents")):
+		return events.FormatGemini
+	case has(root.Get("messages")) && root.Get("type").Str != events.CommandBatch:
+		messages = root.Get("messages")
+	case root.Get("text").Exists() || !has(first(root, "parts", "tool_calls.0.function", "function_call")) && !root.Get("content").Exists():
+		return events.FormatEcho
+	}
+	return providerOf(root, messages.Array())
+}
+
+// providerOf goes by what only one provider has. Plain text is valid for both
+// OpenAI and Anthropic, so there the rest of the request decides.
+func providerOf(root gjson.Result, messages []gjson.Result) string {
+	hasSystem := false
+	for _, m := range messages {
+		role := strings.ToLower(m.Get("role").Str)
+		hasSystem = hasSystem || role == events.RoleSystem
+		if has(m.Get("parts")) {
+			return events.FormatGemini
+		}
+		if has(first(m, "tool_calls", "function_call")) || slices.Contains([]string{"tool", "function", "developer"}, role) {
+			return events.FormatOpenAI
+		}
+		for _, block := range m.Get("content.#.type").Array() {
+			if _, media := openAIMedia[block.Str]; media || block.Str == "refusal" {
+				return events.FormatOpenAI
+			}
+			if block.Str != "text" && !strings.HasPrefix(block.Str, "input_") && !strings.HasPrefix(block.Str, "output_") {
+				return events.FormatAnthropic
+			}
+		}
+	}
+	if has(first(root, "system", "anthropic_version", "tools.0.input_schema")) ||
+		!hasSystem && strings.HasPrefix(root.Get("model").Str, "claude") {
+		return events.FormatAnthropic
+	}
+	return events.FormatOpenAI
+}
+
+func parseEcho(v value, root gjson.Result) (conversation, error) {
+	c, text := conversation{loose: true}, v.text
+	if record := root.Get("record"); record.Exists() {
+		c.name, text = record.String(), unset(text, "record")
+		if err := events.CheckID("record", c.name); err != nil && has(record) {
+			return c, atLine(v.line, err)
+		}
+	}
+	command, err := events.ParseCommand([]byte(lowerRole(text)))
+	if err == nil && command.Kind() != events.CommandMessage {
+		err = invalid("type %q: a transcript holds messages only", command.Type)
+	}
+	if err != nil {
+		return c, atLine(v.line, err)
+	}
+	c.add(v, root, command.Message)
+	return c, nil
+}
+
+// parseRequest reads a request body, a bare list of messages, or one message.
+func parseRequest(v value, root gjson.Result, format string) (conversation, error) {
+	key := "messages"
+	if format == events.FormatGemini {
+		key = "contents"
+	}
+	c, messages := conversation{name: root.Get("record").String()}, root.Get(key)
+	switch {
+	case root.IsArray():
+		messages = root
+	case !has(messages) && has(first(root, "role", "parts")):
+		c.loose, messages = true, root
+		if c.name != "" {
+			c.name, messages = safeID(c.name, maxIDBytes), gjson.Parse(unset(v.text, "record"))
+		}
+	case messages.Type != gjson.JSON:
+		return c, atLine(v.line, invalid("want a request body for %s, with a list of %q", format, key))
+	}
+	if system, raw := systemOf(root, format); has(system) {
+		c.add(v, system, events.Message{Role: events.RoleSystem, Format: format, Raw: json.RawMessage(raw)})
+	}
+	for _, m := range messages.Array() {
+		if !m.IsObject() {
+			return c, atLine(v.lineAt(m.Index), invalid("%s: want a list of objects", key))
+		}
+		c.add(v, m, events.Message{Format: format, Raw: json.RawMessage(m.Raw)})
+	}
+	return c, nil
+}
+
+// systemOf returns the system prompt that stands beside a request's messages,
+// and the same as a message.
+func systemOf(root gjson.Result, format string) (gjson.Result, string) {
+	if format != events.FormatGemini {
+		system := root.Get("system")
+		return system, `{"role":"system","content":` + system.Raw + "}"
+	}
+	system := first(root, "systemInstruction", "system_instruction", "config.systemInstruction", "config.system_instruction")
+	switch {
+	case system.Type == gjson.String:
+		return system, `{"parts":[` + textPart(system.Str) + "]}"
+	case strings.EqualFold(system.Get("role").Str, geminiModel): // Gemini ignores the role here
+		return system, unset(system.Raw, "role")
+	}
+	return system, system.Raw
+}

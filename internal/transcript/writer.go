@@ -1,0 +1,35 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+// Writer writes Echo's JSON Lines, which a [Reader] reads back whole.
+type Writer struct{ out io.Writer }
+
+// NewWriter returns a writer that makes one call to w for each line.
+func NewWriter(w io.Writer) *Writer { return &Writer{out: w} }
+
+// Write writes a message of a record as it was sent. It leaves out the request
+// for a reply, so that an import runs no agent, and writes nothing for a
+// message that was removed.
+func (w *Writer) Write(record string, s events.Stored) error {
+	m := s.Message
+	if m.Text == "" && m.Format == "" && len(m.ToolCalls) == 0 && m.Role != events.RoleTool {
+		return nil
+	}
+	m.ID, m.Author, m.Pinned = cmp.Or(s.ID, m.ID), cmp.Or(s.Author, m.Author), s.Pinned || m.Pinned
+	m.Reply, m.ToolContext = false, nil
+	data, err := encodeMessage(&m)
+	if err == nil {
+		_, err = fmt.Fprintf(w.out, "{\"record\":%s,%s\n", quote(record), data[1:])
+	}
+	if err != nil {
+		return fmt.Errorf("write message %s of %s: %w", m.ID, record, err)
+	}
+	return nil
+}
