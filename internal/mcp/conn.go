@@ -1,0 +1,190 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+const (
+	connectTimeout = 20 * time.Second
+	probeTimeout   = 10 * time.Second
+)
+
+// conn is one connection to a server, under one set of headers.
+type conn struct {
+	server *Server
+	client *client.Client
+	ctx    context.Context // ends with the connection
+	cancel context.CancelFunc
+	stderr tail
+	// changed is set when the server says that its tools have.
+	changed atomic.Bool
+	listed  atomic.Bool
+	// orphans says that the server may still work on a call that was given up.
+	orphans atomic.Bool
+
+	mu      sync.Mutex
+	users   int
+	retired bool
+	calls   map[*exchange]bool // in flight
+}
+
+func (s *Server) dial(ctx context.Context, headers map[string]string) (*conn, error) {
+	c := &conn{server: s, calls: map[*exchange]bool{}}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	t, err := c.newTransport(headers)
+	if err != nil {
+		c.cancel()
+		return nil, err
+	}
+	options := []client.ClientOption{client.WithManualInputRoundTrips()}
+	hello := mcp.InitializeRequest{}
+	hello.Params.ClientInfo = mcp.Implementation{Name: "echo", Version: "1"}
+	if s.config.transport() == SSE {
+		// This transport cannot receive a server's requests.
+		options = append(options, client.WithLegacyProtocolOnly())
+	} else {
+		options = append(options, client.WithElicitationHandler(c))
+		hello.Params.Capabilities.Elicitation = &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
+	}
+	c.client = client.NewClient(t, options...)
+	c.client.OnNotification(func(n mcp.JSONRPCNotification) {
+		if n.Method == string(mcp.MethodNotificationToolsListChanged) {
+			c.changed.Store(true)
+		}
+	})
+
+	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer in %v", connectTimeout))
+	defer cancel()
+	stop := context.AfterFunc(ctx, c.cancel)
+	if err = c.client.Start(c.ctx); err == nil {
+		_, err = c.client.Initialize(c.ctx, hello)
+	}
+	// The library does not fall back for a server that knows of the stateless
+	// protocol but offers only older ones.
+	if older, ok := errors.AsType[mcp.UnsupportedProtocolVersionError](err); ok && len(older.Supported) > 0 {
+		hello.Params.ProtocolVersion = mcp.NegotiateMutuallySupportedVersion(older.Supported)
+		_, err = c.client.Initialize(c.ctx, hello)
+	}
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		c.close()
+		if words := c.stderr.String(); words != "" {
+			err = fmt.Errorf("%w; it wrote %q", err, words)
+		}
+		return nil, fmt.Errorf("connect: %w", err)
+	}
+	if tools := c.client.GetServerCapabilities().Tools; c.stateless() && tools != nil && tools.ListChanged {
+		s.work.Go(c.listen)
+	}
+	return c, nil
+}
+
+func (c *conn) stateless() bool { return mcp.IsModernProtocol(c.client.ProtocolVersion()) }
+
+// listen keeps a subscription to list changes open. One may be missed while it
+// is closed.
+func (c *conn) listen() {
+	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+		_ = c.client.Listen(c.ctx, mcp.SubscriptionFilter{ToolsListChanged: true}) // opened again whatever ended it
+		c.changed.Store(true)
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// within returns a context that ends with ctx, with the connection or after
+// timeout, yet has no deadline: see [lateReplies].
+func (c *conn) within(ctx context.Context, timeout time.Duration) (context.Context, func()) {
+	inner, cancel := context.WithCancel(c.ctx)
+	stop, timer := context.AfterFunc(ctx, cancel), time.AfterFunc(timeout, cancel)
+	return inner, func() { stop(); timer.Stop(); cancel() }
+}
+
+// probe finds out whether the server still knows this connection. Learning it
+// from a failed call would leave in doubt whether the call took effect.
+func (c *conn) probe(ctx context.Context) (err error) {
+	ctx, cancel := c.within(ctx, probeTimeout)
+	defer cancel()
+	if c.stateless() {
+		_, err = c.client.Discover(ctx, mcp.DiscoverRequest{})
+	} else if err = c.client.Ping(ctx); errors.Is(err, mcp.ErrMethodNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (c *conn) list(ctx context.Context) ([]mcp.Tool, error) {
+	ctx, cancel := c.within(ctx, connectTimeout)
+	defer cancel()
+	c.changed.Store(false)
+	result, err := c.client.ListTools(ctx, mcp.ListToolsRequest{})
+	if err != nil {
+		c.changed.Store(true)
+		return nil, fmt.Errorf("list tools: %w", err)
+	}
+	c.listed.Store(true)
+	return result.Tools, nil
+}
+
+// acquire takes the connection for one use, unless it is retired. A child on
+// the older protocol is passed over while it waits for an answer: see
+// [conn.asker].
+func (c *conn) acquire() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.retired {
+		return false
+	}
+	if c.server.config.transport() == Stdio {
+		for call := range c.calls {
+			if call.asked.Load() {
+				return false
+			}
+		}
+	}
+	c.users++
+	return true
+}
+
+// release ends a use. A retired connection closes with its last.
+func (c *conn) release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.users--; c.users == 0 && c.retired {
+		c.server.work.Go(c.close)
+	}
+}
+
+// retire takes the connection out of use, and lets calls in flight finish.
+func (c *conn) retire() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.retired && c.users == 0 {
+		c.server.work.Go(c.close)
+	}
+	c.retired = true
+}
+
+func (c *conn) state() (users int, retired bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.users, c.retired
+}
+
+func (c *conn) close() {
+	_ = c.client.Close() // nothing depends on how the server took it
+	c.cancel()
+}
