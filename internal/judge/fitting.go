@@ -1,0 +1,42 @@
+package judge
+
+import "github.com/echo/echo/internal/core"
+
+// What follows is for the program in ./fit.
+
+// Resemblances counts the first verdict features, which say how like its topic a
+// message is. More of any must not make a stray more likely.
+const Resemblances = 10
+
+// With returns the same judge with other weights.
+func (l *Local) With(w Weights) *Local {
+	return &Local{reader: l.reader, weights: w, readings: l.readings}
+}
+
+// VerdictFeatures returns what Weights.Verdicts would be given for the message
+// and its topic, or nil if the judge would not consult it.
+func (l *Local) VerdictFeatures(q core.Question) []float32 {
+	s := l.scene(q)
+	m, topic := s.last(), s.topic(s.last())
+	if len(topic) == 0 || !s.covered(m, topic) {
+		return nil
+	}
+	return s.verdictFeatures(m, topic)
+}
+
+// A Candidate is a run of the latest messages that may be a new topic.
+type Candidate struct {
+	Run int
+	// Features are what Weights.Shifts is given. They depend on Weights.Verdicts.
+	Features []float32
+}
+
+// Candidates returns the runs that the judge would consider.
+func (l *Local) Candidates(q core.Question) []Candidate {
+	s := l.scene(q)
+	var candidates []Candidate
+	for _, b := range s.starts(max(2, q.ShiftAfter)) {
+		candidates = append(candidates, Candidate{len(s.lines) - b, s.shiftFeatures(b, &l.weights.Verdicts)})
+	}
+	return candidates
+}

@@ -1,0 +1,54 @@
+package judge
+
+import "github.com/echo/echo/pkg/events"
+
+// verdictFeatures describes line i as the next after a context, which must not
+// be empty: how it resembles the context, how it is put, and what kind of talk
+// the context is. No feature names a subject.
+func (s *scene) verdictFeatures(i int, context []int) []float32 {
+	t := s.tie(i, context)
+	f := append(make([]float32, 0, 64),
+		t.mean, t.peak, t.first, t.latest, t.matched, t.best, t.second, t.answered, t.steady, t.repeated, t.novel)
+	f = s.lines[i].appendForm(f)
+	return s.appendTalk(f, i, context)
+}
+
+func (r *reading) appendForm(f []float32) []float32 {
+	var weight, names float32
+	for k := range r.asked() {
+		if t := &r.terms[k]; t.name {
+			names += t.weight
+		} else {
+			weight += t.weight
+		}
+	}
+	f = append(f, saturate(r.words, 8), saturate(weight, 2), saturate(names, 1), flag(r.strong == 0),
+		flag(r.sentences > 1), flag(r.asks), flag(r.opening&functional == 0))
+	for _, c := range [...]class{reply | thanks, link, wh, auxiliary, self, pointer, definite | own} {
+		f = append(f, flag(r.opening.has(c)))
+	}
+	for _, c := range [...]class{self, own, we, you, pointer, other, definite, indefinite, reply, thanks | farewell, wish, timeWord, number} {
+		f = append(f, flag(r.classes.has(c)))
+	}
+	return f
+}
+
+func (s *scene) appendTalk(f []float32, i int, context []int) []float32 {
+	var terms int
+	var personal, owning, asking float32
+	for _, j := range context {
+		l := &s.lines[j]
+		terms += len(l.terms)
+		personal += flag(l.classes.has(self | own | we | you))
+		owning += flag(l.classes.has(own))
+		asking += flag(l.asks)
+	}
+	n := float32(len(context))
+	m, last := &s.lines[i], &s.lines[context[len(context)-1]]
+	return append(f, saturate(terms, 20), personal/n, owning/n, asking/n,
+		flag(last.endsAsking), flag(last.asks && last.classes.has(wh)), flag(last.classes.has(you)),
+		flag(last.classes.has(timeWord)), saturate(last.words, 12),
+		flag(last.Role != m.Role || last.Author != m.Author))
+}
+
+func (l *sceneLine) byUser() bool { return l.Role != events.RoleAssistant }

@@ -1,0 +1,108 @@
+package judge
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// maxTextBytes bounds the work and memory that one text can take.
+const maxTextBytes = 2000
+
+// A word is a run of letters and digits.
+type word struct {
+	// text is as written, and key in lower case without apostrophes.
+	text, key string
+	class     class
+	// opens says that the word starts a sentence, and joined that only a space
+	// or a hyphen parts it from the word before.
+	opens, joined bool
+	// asks says that a question mark follows.
+	asks bool
+}
+
+func split(text string) []word {
+	text = text[:min(len(text), maxTextBytes)]
+	words := make([]word, 0, len(text)/5+1)
+	for {
+		start := strings.IndexFunc(text, startsWord)
+		if start < 0 {
+			start = len(text)
+		}
+		gap := text[:start]
+		if len(words) > 0 {
+			words[len(words)-1].asks = strings.ContainsAny(gap, "?？")
+		}
+		if text = text[start:]; text == "" {
+			return words
+		}
+		end := wordEnd(text)
+		w := newWord(text[:end])
+		w.opens = len(words) == 0 || len(gap) > 1 && strings.ContainsAny(gap, ".!?") || strings.Contains(gap, "\n")
+		w.joined = len(words) > 0 && (gap == " " || gap == "-")
+		words, text = append(words, w), text[end:]
+	}
+}
+
+func startsWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// wordEnd finds the end of the word that starts text. A word also ends where a
+// script without spaces meets one with them.
+func wordEnd(text string) int {
+	first, _ := utf8.DecodeRuneInString(text)
+	for i, r := range text {
+		switch {
+		case startsWord(r):
+			if unspaced(r) != unspaced(first) {
+				return i
+			}
+		case r == '\'' || r == '’':
+			if next, _ := utf8.DecodeRuneInString(text[i+utf8.RuneLen(r):]); !unicode.IsLetter(next) {
+				return i
+			}
+		case !unicode.IsMark(r):
+			return i
+		}
+	}
+	return len(text)
+}
+
+// unspaced is true for the letters of Chinese and Japanese.
+func unspaced(r rune) bool {
+	return r >= 0x2E80 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana))
+}
+
+func newWord(text string) word {
+	w := word{text: text, key: strings.ToLower(text)}
+	if strings.ContainsAny(text, "'’") {
+		marked := strings.ReplaceAll(w.key, "’", "'")
+		if w.key = strings.ReplaceAll(marked, "'", ""); lexicon[w.key] == 0 {
+			w.key = strings.ReplaceAll(strings.TrimSuffix(marked, "'s"), "'", "")
+		}
+	}
+	if w.class = lexicon[w.key]; '0' <= text[0] && text[0] <= '9' {
+		w.class |= number
+	}
+	return w
+}
+
+// isName is true for a word with a capital inside a sentence.
+func (w word) isName() bool {
+	first, _ := utf8.DecodeRuneInString(w.text)
+	return !w.opens && unicode.IsUpper(first)
+}
+
+// stem cuts the commonest English endings, so that "bake", "bakes" and "baking"
+// are one term.
+func stem(key string) string {
+	for _, ending := range [...]string{"ies", "ied", "ing", "ed", "es", "s", "e", "y"} {
+		if rest, ok := strings.CutSuffix(key, ending); ok && len(rest) >= 3 && !strings.HasSuffix(key, "ss") {
+			key = rest
+			break
+		}
+	}
+	if n := len(key); n > 3 && key[n-1] == key[n-2] && key[n-1] < utf8.RuneSelf {
+		return key[:n-1]
+	}
+	return key
+}
