@@ -75,7 +75,7 @@ func (b *breaker) record(f *Failure) (open bool) {
 	switch {
 	case now.Before(b.openTill):
 		return true // the attempt began before the breaker opened
-	case f == nil || f.Kind == BadRequest || f.Kind == Blocked || f.Kind == BadReply || f.Kind == Panicked:
+	case f == nil || f.Kind.ofOneCall():
 		// One record's content must not turn the model off for all.
 		b.failures, b.cause = 0, nil
 		return false

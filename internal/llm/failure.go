@@ -11,11 +11,12 @@ import (
 // Kind is the cause of a failure. Its value is fit for an event's code.
 type Kind string
 
-// Kinds of failure. The first three may pass, so they are retried.
+// Kinds of failure. The first four may pass, so they are retried.
 const (
 	Unavailable  Kind = "unavailable"   // no connection, a server's fault or a broken stream
 	Timeout      Kind = "timeout"       // no answer in time
 	RateLimited  Kind = "rate_limited"  // too many calls for now
+	Malformed    Kind = "malformed"     // the model garbled a tool call, or wrote nothing
 	Quota        Kind = "quota"         // the day's quota or the credit is spent
 	Unauthorized Kind = "unauthorized"  // the key is wrong, or may not use the model
 	UnknownModel Kind = "unknown_model" // no such model at this URL
@@ -26,7 +27,14 @@ const (
 )
 
 // Retryable reports whether the same call may work a moment later.
-func (k Kind) Retryable() bool { return k == Unavailable || k == Timeout || k == RateLimited }
+func (k Kind) Retryable() bool {
+	return k == Unavailable || k == Timeout || k == RateLimited || k == Malformed
+}
+
+// ofOneCall reports whether the failure says nothing of other calls.
+func (k Kind) ofOneCall() bool {
+	return k == BadRequest || k == Blocked || k == BadReply || k == Malformed || k == Panicked
+}
 
 // Failure is a classified error of a model. Its text holds no key.
 type Failure struct {

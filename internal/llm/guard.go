@@ -17,7 +17,7 @@ import (
 // Limits configure a [Guard]. A field that is zero takes its default.
 type Limits struct {
 	// Timeout bounds one attempt, and also the wait for a turn before it. In a
-	// stream it starts again with each piece of text. The default is 60 s.
+	// stream it starts again with each chunk. The default is 60 s.
 	Timeout time.Duration
 	// Attempts is the most tries of one call. The default is 3.
 	Attempts int

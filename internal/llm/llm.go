@@ -27,8 +27,8 @@ type Meter interface {
 // A Model writes an agent's next message. It is safe for concurrent use.
 type Model interface {
 	// Generate makes one attempt; [Guard.Generate] adds retries. It passes each
-	// piece of text to onText, which may be nil, on the caller's goroutine. With
-	// an error, only the reply's Usage is set.
+	// chunk's text, even if empty, to onText on the caller's goroutine. With
+	// an error, only the reply's Usage is set. onText may be nil.
 	Generate(ctx context.Context, req Request, onText func(string)) (Reply, error)
 }
 

@@ -1,0 +1,86 @@
+package llm
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+// Split returns all of the request's system text, and its other messages. If
+// several users speak, each one's text starts with the author.
+func (r Request) Split() (system string, messages []events.Message) {
+	var texts []string
+	if r.System != "" {
+		texts = append(texts, r.System)
+	}
+	authors := map[string]bool{}
+	for _, m := range r.Messages {
+		if m.Role == "" {
+			m.Role = events.RoleUser
+		}
+		if m.Role == events.RoleSystem {
+			texts = append(texts, m.Text)
+			continue
+		}
+		if m.Role == events.RoleUser && m.Author != "" {
+			authors[m.Author] = true
+		}
+		messages = append(messages, m.Message)
+	}
+	for i, m := range messages {
+		if len(authors) > 1 && m.Role == events.RoleUser && m.Author != "" {
+			messages[i].Text = strings.Join(strings.Fields(m.Author), " ") + ": " + m.Text
+		}
+	}
+	return strings.Join(texts, "\n\n"), messages
+}
+
+// Arguments returns a call's arguments as a JSON object, an empty one if they
+// are none. Servers refuse a history that holds anything else.
+func Arguments(call events.ToolCall) json.RawMessage {
+	arguments := call.Arguments
+	var text string
+	if json.Unmarshal(arguments, &text) == nil {
+		arguments = []byte(text)
+	}
+	if !isObject(arguments) {
+		return json.RawMessage("{}")
+	}
+	return arguments
+}
+
+func isObject(data []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && json.Valid(data)
+}
+
+// Finish makes what a model wrote into the message of a [Reply]. The Arguments
+// of calls may be any bytes. Cut says that the model hit its token limit: text
+// is then kept as far as it goes, but a call may be incomplete.
+func Finish(text string, calls []events.ToolCall, cut bool) (events.Message, error) {
+	blank := strings.TrimSpace(text) == ""
+	switch {
+	case cut && (blank || len(calls) > 0):
+		return events.Message{}, Failf(BadReply, "the reply was cut at the model's token limit")
+	case blank && len(calls) == 0:
+		return events.Message{}, Failf(Malformed, "the reply has no text and no tool call")
+	}
+	for i := range calls {
+		call := &calls[i]
+		if call.Name == "" {
+			return events.Message{}, Failf(Malformed, "the reply calls a tool with no name")
+		}
+		if call.ID == "" || slices.ContainsFunc(calls[:i], func(c events.ToolCall) bool { return c.ID == call.ID }) {
+			call.ID = "call_" + rand.Text()[:12]
+		}
+		if written := strings.TrimSpace(string(call.Arguments)); written == "" || written == "null" {
+			call.Arguments = json.RawMessage("{}")
+		} else if !isObject(call.Arguments) {
+			call.Arguments, _ = json.Marshal(written) // a string always encodes
+		}
+	}
+	return events.Message{Role: events.RoleAssistant, Text: text, ToolCalls: calls}, nil
+}

@@ -1,0 +1,219 @@
+// Package llmtest has scripted model servers for tests. They speak the
+// providers' wire formats on loopback, streaming or not as they are asked, and
+// refuse a history that the provider would.
+package llmtest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// The token counts of every reply.
+const (
+	InputTokens  = 11
+	OutputTokens = 7
+)
+
+// Request is a call that a server got.
+type Request struct {
+	// N counts the server's requests from 1.
+	N      int
+	URL    string
+	Header http.Header
+	Body   string
+	Stream bool
+	System string
+	// Messages are the others. A prompt is one user message.
+	Messages []Message
+	// Tools names those that the model may call.
+	Tools []string
+}
+
+// Last returns the request's last message.
+func (r Request) Last() Message { return r.Messages[len(r.Messages)-1] }
+
+// Message is one message of a request, in either format.
+type Message struct {
+	// Role is "user", "assistant" or "tool".
+	Role, Text string
+	Calls      []Call
+	// CallID and Name say which call a tool message answers.
+	CallID, Name string
+}
+
+// Call is a call to a tool. In a reply, OpenAI's server makes up a missing ID,
+// and Gemini's a missing Signature for the first call.
+type Call struct {
+	ID, Name string
+	// Arguments is JSON, {} if empty.
+	Arguments string
+	Signature string
+}
+
+// Reply says how to answer one request.
+type Reply struct {
+	// Text streams word by word.
+	Text  string
+	Calls []Call
+	// Cut leaves out the finish reason.
+	Cut bool
+	// Status, if set, fails the call with Text as the error's message.
+	Status int
+	Header http.Header
+	// Body, if set, is sent as it is, with Status or 200.
+	Body string
+	// Wait, if set, holds the reply until it is closed or the client leaves.
+	Wait <-chan struct{}
+}
+
+// A Script answers requests, possibly several at once.
+type Script func(Request) Reply
+
+// Replies gives these replies in order, and then repeats the last.
+func Replies(replies ...Reply) Script {
+	return func(r Request) Reply { return replies[min(r.N, len(replies))-1] }
+}
+
+// Server is a scripted model. It stops when its test ends.
+type Server struct {
+	// URL is the base URL to configure.
+	URL string
+
+	format   format
+	script   Script
+	stopping <-chan struct{}
+	mu       sync.Mutex
+	requests []Request
+}
+
+type object = map[string]any
+
+type format interface {
+	// read fills in a request from its URL and body, or says why it is refused.
+	read(*Request) error
+	// write returns the reply's JSON: one value, or the events of a stream.
+	write(Request, Reply) []any
+}
+
+// OpenAI starts a server with the Chat Completions API.
+func OpenAI(t testing.TB, script Script) *Server { return start(t, openAI{}, "/v1", script) }
+
+// Gemini starts a server with the Gemini API.
+func Gemini(t testing.TB, script Script) *Server { return start(t, gemini{}, "", script) }
+
+func start(t testing.TB, f format, path string, script Script) *Server {
+	s := &Server{format: f, script: script, stopping: t.Context().Done()}
+	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	t.Cleanup(server.Close)
+	s.URL = server.URL + path
+	return s
+}
+
+// Requests returns those received so far.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	req := Request{URL: r.URL.String(), Header: r.Header, Body: string(body)}
+	refusal := s.format.read(&req)
+	s.mu.Lock()
+	req.N = len(s.requests) + 1
+	s.requests = append(s.requests, req)
+	s.mu.Unlock()
+	if refusal != nil {
+		s.send(w, req, Reply{Status: http.StatusBadRequest, Text: refusal.Error()})
+		return
+	}
+	reply := s.script(req)
+	if reply.Wait != nil {
+		select {
+		case <-reply.Wait:
+		case <-r.Context().Done():
+			return
+		case <-s.stopping:
+			return
+		}
+	}
+	s.send(w, req, reply)
+}
+
+func (s *Server) send(w http.ResponseWriter, req Request, reply Reply) {
+	stream := req.Stream && reply.Status == 0
+	w.Header().Set("Content-Type", "application/json")
+	if stream {
+		w.Header().Set("Content-Type", "text/event-stream")
+	}
+	for name, values := range reply.Header {
+		w.Header()[name] = values
+	}
+	w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
+	switch {
+	case reply.Body != "":
+		fmt.Fprint(w, reply.Body)
+	case reply.Status != 0:
+		fmt.Fprint(w, encode(object{"error": object{"code": reply.Status, "message": cmp.Or(reply.Text, http.StatusText(reply.Status))}}))
+	case !stream:
+		fmt.Fprint(w, encode(s.format.write(req, reply)[0]))
+	default:
+		for _, event := range s.format.write(req, reply) {
+			fmt.Fprintf(w, "data: %s\n\n", encode(event))
+			w.(http.Flusher).Flush()
+		}
+	}
+}
+
+// encode returns a value's JSON, or a string as it is.
+func encode(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("llmtest: the script's reply is not JSON: %v", err))
+	}
+	return string(data)
+}
+
+func pieces(text string) []string {
+	return slices.DeleteFunc(strings.SplitAfter(text, " "), func(s string) bool { return s == "" })
+}
+
+// checkPairs demands one result for each call, directly behind it.
+func checkPairs(messages []Message) error {
+	if len(messages) == 0 {
+		return fmt.Errorf("the request has no messages")
+	}
+	var open []Call
+	for i, m := range messages {
+		at := slices.IndexFunc(open, func(c Call) bool { return c.ID == m.CallID && c.Name == m.Name })
+		switch {
+		case m.Role == "tool" && at < 0:
+			return fmt.Errorf("message %d answers no call", i)
+		case m.Role == "tool":
+			open = slices.Delete(open, at, at+1)
+		case len(open) > 0:
+			return fmt.Errorf("message %d comes before the result of %s", i, open[0].Name)
+		default:
+			open = slices.Clone(m.Calls)
+		}
+	}
+	if len(open) > 0 {
+		return fmt.Errorf("the call to %s has no result", open[0].Name)
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package llmtest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+)
+
+type openAI struct{}
+
+func (openAI) read(r *Request) error {
+	type function struct{ Name, Arguments string }
+	var body struct {
+		Stream   bool
+		Messages []struct {
+			Role       string
+			Content    any
+			ToolCallID string `json:"tool_call_id"`
+			ToolCalls  []struct {
+				ID       string
+				Function function
+			} `json:"tool_calls"`
+		}
+		Tools      []struct{ Function function }
+		ToolChoice any `json:"tool_choice"`
+	}
+	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || r.URL != "/v1/chat/completions" {
+		return fmt.Errorf("%s got no chat completion request", r.URL)
+	}
+	r.Stream = body.Stream
+	names := map[string]string{}
+	for _, m := range body.Messages {
+		message := Message{Role: m.Role, CallID: m.ToolCallID, Name: names[m.ToolCallID]}
+		if m.Content != nil {
+			message.Text = encode(m.Content)
+		}
+		for _, call := range m.ToolCalls {
+			names[call.ID] = call.Function.Name
+			message.Calls = append(message.Calls, Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
+		}
+		if m.Role == "system" {
+			r.System += message.Text
+		} else {
+			r.Messages = append(r.Messages, message)
+		}
+	}
+	for _, tool := range body.Tools {
+		if body.ToolChoice != "none" {
+			r.Tools = append(r.Tools, tool.Function.Name)
+		}
+	}
+	return checkPairs(r.Messages)
+}
+
+func (openAI) write(req Request, reply Reply) []any {
+	usage := object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens}
+	finish := "stop"
+	var whole, heads, tails []object
+	for i, call := range reply.Calls {
+		finish = "tool_calls"
+		id, arguments := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", req.N, i+1)), []rune(cmp.Or(call.Arguments, "{}"))
+		with := func(arguments []rune) object {
+			return object{"index": i, "id": id, "type": "function", "function": object{"name": call.Name, "arguments": string(arguments)}}
+		}
+		half := len(arguments) / 2
+		whole, heads = append(whole, with(arguments)), append(heads, with(arguments[:half]))
+		tails = append(tails, object{"index": i, "function": object{"arguments": string(arguments[half:])}})
+	}
+	choice := func(fields object) object { return object{"choices": []object{fields}} }
+	if !req.Stream {
+		message := object{"role": "assistant", "content": reply.Text, "tool_calls": whole}
+		if reply.Cut {
+			finish = ""
+		}
+		return []any{object{"choices": []object{{"message": message, "finish_reason": finish}}, "usage": usage}}
+	}
+	var chunks []any
+	for _, piece := range pieces(reply.Text) {
+		chunks = append(chunks, choice(object{"delta": object{"content": piece}}))
+	}
+	for _, call := range append(heads, tails...) {
+		chunks = append(chunks, choice(object{"delta": object{"tool_calls": []object{call}}}))
+	}
+	if reply.Cut {
+		return chunks
+	}
+	return append(chunks, choice(object{"delta": object{}, "finish_reason": finish}), object{"choices": []object{}, "usage": usage}, "[DONE]")
+}
