@@ -37,14 +37,14 @@ type likeness struct {
 	cosine float32
 }
 
-// vector is nil unless the table knows the word whole. Numbers, and words that
-// are spelt from pieces, come close to whatever has the same pieces.
+// vector is nil unless the table knows the word whole or in two pieces. Numbers,
+// and words spelt from more, come close to whatever has the same pieces.
 func (m *meanings) vector(word string) []float32 {
 	if m.table == nil || utf8.RuneCountInString(word) < 3 ||
 		strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		return nil
 	}
-	if len(m.table.Tokens(word)) != 1 {
+	if len(m.table.Tokens(word)) > 2 {
 		return nil
 	}
 	return m.table.Embed(word)

@@ -17,8 +17,9 @@ const (
 	shortWords = 20
 	// authorBoost multiplies the score of a message whose author the query names.
 	authorBoost = 1.5
-	// minCover is the share of the query's weight that a hit must match.
-	minCover = 0.25
+	// minCover is the share of the query's weight that a hit must match. However
+	// long the query, one word that at most rareMessages have is enough.
+	minCover, rareMessages = 0.25, 3
 )
 
 // A long query costs no more than its first distinct words do.
@@ -58,8 +59,7 @@ func (x *index) search(query string, count, k int) []Hit {
 			break
 		}
 	}
-	// However long the query, a word that few messages have is enough.
-	return t.best(min(minCover*weight, x.rarity(1)), k)
+	return t.best(min(minCover*weight, x.rarity(rareMessages)), k)
 }
 
 // add counts one word of the query, and returns its weight.
@@ -75,7 +75,7 @@ func (t *tally) add(word, root string, withAlike bool) float32 {
 		for _, alike := range t.x.meanings.like(word) {
 			if other := t.x.forms[alike.word]; !known || other != term {
 				postings := t.x.postings[other]
-				t.match(postings, alikeWeight*alike.cosine*min(weight, t.x.rarity(len(postings))), false)
+				t.match(postings, alike.cosine*min(weight, t.x.rarity(len(postings))), false)
 			}
 		}
 	}
@@ -98,6 +98,9 @@ func (t *tally) match(postings []posting, weight float32, exact bool) {
 		}
 		count, length := float32(p.count), float32(docs[at].length)/average
 		score := weight * count * (saturation + 1) / (count + saturation*(1-lengthWeight+lengthWeight*length))
+		if !exact {
+			score *= alikeWeight
+		}
 		t.offer(at, score, weight)
 		if p.author {
 			t.byAuthor[at] = t.byAuthor[at] || exact
@@ -133,14 +136,15 @@ func (t *tally) offer(at int, score, cover float32) {
 	}
 }
 
-// best returns the k highest scores among the messages that reach a cover.
+// best returns the k highest scores among the messages that reach a cover, or
+// whose author the query names.
 func (t *tally) best(cover float32, k int) []Hit {
 	better := func(a, b Hit) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(t.x.docs[b.N-1].time, t.x.docs[a.N-1].time), b.N-a.N)
 	}
 	var hits []Hit
 	for at, m := range slices.Backward(t.total) {
-		if m.score == 0 || m.cover < cover {
+		if m.score == 0 || m.cover < cover && !t.byAuthor[at] {
 			continue
 		}
 		hit := Hit{N: at + 1, Score: float64(m.score)}
