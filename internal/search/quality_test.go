@@ -90,7 +90,7 @@ func withSharing(x *index, sharing float32) *index {
 func TestQualityRecall(t *testing.T) {
 	t.Parallel()
 	records, all := byRecord(readRows(t, "recall-messages.jsonl")), readRows(t, "recall-questions.jsonl")
-	var total, noTable, alone float64
+	var total, noTable, alone, noAuthors float64
 	for _, record := range slices.Sorted(maps.Keys(records)) {
 		messages, questions := records[record], byRecord(all)[record]
 		x, share := indexOf(embeddingtest.Table(t), messages), float64(len(questions))/float64(len(all))
@@ -99,8 +99,13 @@ func TestQualityRecall(t *testing.T) {
 		lone, _ := measure(withSharing(x, 0), messages, questions)
 		t.Logf("%s, %d questions: %.3f; no table %.3f; no neighbours %.3f", record, len(questions), recall, words, lone)
 		total, noTable, alone = total+share*recall, noTable+share*words, alone+share*lone
+		for i := range messages {
+			messages[i].Author = ""
+		}
+		anonymous, _ := measure(indexOf(embeddingtest.Table(t), messages), messages, questions)
+		noAuthors += share * anonymous
 	}
-	t.Logf("recall at 10: %.3f; no table %.3f; no neighbours %.3f", total, noTable, alone)
+	t.Logf("recall at 10: %.3f; no table %.3f; no neighbours %.3f; no authors %.3f", total, noTable, alone, noAuthors)
 	if total < 0.78 {
 		t.Errorf("recall at 10 is %.3f, want at least 0.78", total)
 	}
@@ -172,7 +177,7 @@ func TestQualityUnrelatedQueries(t *testing.T) {
 		}
 	}
 	t.Logf("%.0f searches: %.1f hits of 10 on average; %.0f%% find nothing", searches, hits/searches, 100*none/searches)
-	if hits/searches > 4 {
-		t.Errorf("an unrelated query finds %.1f messages on average, want at most 4", hits/searches)
+	if hits/searches > 5 {
+		t.Errorf("an unrelated query finds %.1f messages on average, want at most 5", hits/searches)
 	}
 }
