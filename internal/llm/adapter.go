@@ -3,7 +3,10 @@ package llm
 import (
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,7 +32,7 @@ func (r Request) Split() (system string, messages []events.Message) {
 		if m.Role == events.RoleUser && m.Author != "" {
 			authors[m.Author] = true
 		}
-		messages = append(messages, m.Message)
+		messages = append(messages, portable(m.Message))
 	}
 	for i, m := range messages {
 		if len(authors) > 1 && m.Role == events.RoleUser && m.Author != "" {
@@ -37,6 +40,30 @@ func (r Request) Split() (system string, messages []events.Message) {
 		}
 	}
 	return strings.Join(texts, "\n\n"), messages
+}
+
+// maxCallIDBytes is OpenAI's limit, the lowest.
+const maxCallIDBytes = 40
+
+var notInName = regexp.MustCompile(`^[^A-Za-z_]|[^A-Za-z0-9_-]|^$`)
+
+// portable fits imported tool traffic to what all providers take. One name or
+// id that is refused would fail every reply for as long as it is in the window.
+func portable(m events.Message) events.Message {
+	m.ToolCallID, m.ToolCalls = shortID(m.ToolCallID), slices.Clone(m.ToolCalls)
+	for i, call := range m.ToolCalls {
+		name := notInName.ReplaceAllString(call.Name, "_")
+		m.ToolCalls[i].ID, m.ToolCalls[i].Name = shortID(call.ID), name[:min(len(name), 64)]
+	}
+	return m
+}
+
+func shortID(id string) string {
+	if len(id) <= maxCallIDBytes {
+		return id
+	}
+	sum := sha256.Sum256([]byte(id))
+	return "call_" + hex.EncodeToString(sum[:12])
 }
 
 // Arguments returns a call's arguments as a JSON object, an empty one if they

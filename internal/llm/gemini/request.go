@@ -123,8 +123,9 @@ func responses(parts []object, calls []events.ToolCall, later []events.Message) 
 				result = object{"error": later[at].Text}
 			}
 		}
-		response := object{"name": call.Name, "response": result}
-		if id := parts[i]["functionCall"].(object)["id"]; id != nil {
+		sent := parts[i]["functionCall"].(object)
+		response := object{"name": sent["name"], "response": result}
+		if id := sent["id"]; id != nil {
 			response["id"] = id
 		}
 		turn.Parts = append(turn.Parts, object{"functionResponse": response})

@@ -33,7 +33,7 @@ func (c geminiContent) messages() []Message {
 	for _, p := range c.Parts {
 		turn.Text += p.Text
 		if call := p.FunctionCall; call != nil {
-			turn.Calls = append(turn.Calls, Call{call.ID, call.Name, string(call.Args), p.ThoughtSignature})
+			turn.Calls = append(turn.Calls, Call{call.ID, call.Name, cmp.Or(string(call.Args), "{}"), p.ThoughtSignature})
 		}
 		if r := p.FunctionResponse; r != nil {
 			results = append(results, Message{Role: "tool", CallID: r.ID, Name: r.Name, Text: r.Response.Output + r.Response.Error})
