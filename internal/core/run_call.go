@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -44,6 +45,8 @@ type Call struct {
 	State     string  `json:"state,omitempty"`
 	// Holder is the process that keeps the call alive while it asks, if any.
 	Holder string `json:"holder,omitempty"`
+	// Answered is when the last of its questions was answered.
+	Answered time.Time `json:"answered,omitzero"`
 	// Confirming says that the question is Echo's own: whether to repeat a call
 	// in doubt.
 	Confirming bool `json:"confirming,omitempty"`
@@ -98,10 +101,9 @@ func (s *State) AddCalls(id string, reply events.Message) {
 	for i, call := range reply.ToolCalls {
 		var arguments any
 		_ = json.Unmarshal(call.Arguments, &arguments) // what is not JSON reaches no tool
-		run.Calls = append(run.Calls, Call{
-			ID: call.ID, Name: call.Name,
-			Key: fmt.Sprintf("%s-%d-%d", id, run.Step, i), Digest: shortHash(call.Name, string(encode(arguments))),
-		})
+		// A fresh one-time code does not make it another call.
+		digest := shortHash(call.Name, Reference.ReplaceAllString(string(encode(arguments)), ""))
+		run.Calls = append(run.Calls, Call{ID: call.ID, Name: call.Name, Key: fmt.Sprintf("%s-%d-%d", id, run.Step, i), Digest: digest})
 	}
 }
 

@@ -6,9 +6,6 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// RunParts are the heads that the agent needs from one moment.
-var RunParts = []Part{PartLog, PartTopic, PartWindow, PartAgent}
-
 // RequestText returns the text of the message that the run in progress answers.
 func (s *State) RequestText() string { return s.original(s.entry(s.Run().N)).Text }
 
@@ -17,12 +14,8 @@ func (s *State) RequestText() string { return s.original(s.entry(s.Run().N)).Tex
 // here the run's message and its own steps come last, and messages that have
 // runs of their own to come are left out.
 func (s *State) RunContext(o ContextOptions) (events.Context, error) {
-	run, log := s.Run(), s.log()
-	fromUser := s.entry(run.N).Role == events.RoleUser
-	if fromUser {
-		defer func(latest int) { log.User = latest }(log.User)
-		log.User = run.N
-	}
+	run := s.Run()
+	defer s.focus(run)()
 	queued := func(n int) bool {
 		return slices.ContainsFunc(s.runs().Queue, func(r Request) bool { return r.N == n })
 	}
@@ -50,4 +43,26 @@ func (s *State) RunContext(o ContextOptions) (events.Context, error) {
 	c.Messages = slices.Concat(before, turn, steps)
 	c.Tokens = costOf(c.Messages)
 	return c, nil
+}
+
+// focus shows Context the record as the run sees it, until restore is called:
+// the run's message is the latest from a user, and its latest results are the
+// newest messages, in the window whatever has arrived since their calls.
+func (s *State) focus(run *Run) (restore func()) {
+	log, w := s.log(), s.window()
+	user, count, slots := log.User, log.Count, w.Slots
+	if s.entry(run.N).Role == events.RoleUser {
+		log.User = run.N
+	}
+	if len(run.Own) > 0 && !s.entry(run.latest()).Removed {
+		members := s.unit(s.entry(run.latest()), log.Count)
+		log.Count = members[len(members)-1].N
+		w.Slots = slices.DeleteFunc(slices.Clone(slots), func(s slot) bool { return s.N > log.Count })
+		for _, e := range members {
+			if _, present := w.find(e.N); !present && e.N <= w.Cursor {
+				w.put(wholeSlot(e))
+			}
+		}
+	}
+	return func() { log.User, log.Count, w.Slots = user, count, slots }
 }

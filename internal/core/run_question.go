@@ -142,7 +142,7 @@ func (s *State) accept(run *Run, call *Call, q *Asked, c events.Command) error {
 	s.addContext(&run.Request, c.ToolContext)
 	s.emit(events.ElicitationClosed, events.Closed{ID: q.ID, Outcome: answerOutcomes[answer.Action]})
 	if !slices.ContainsFunc(call.Questions, func(q Asked) bool { return q.Answer == nil }) {
-		call.Phase = CallReady
+		call.Phase, call.Answered = CallReady, s.Now
 		s.wake(PartAgent)
 	}
 	return nil

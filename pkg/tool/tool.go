@@ -70,7 +70,7 @@ type Result struct {
 	State     string
 	// Release is set only by a tool that cannot put all it needs into State,
 	// such as an open connection. The answers then go to this process while it
-	// lives, and Release is called if they never will.
+	// lives. Release is called when the call has moved on, with them or without.
 	Release func()
 }
 

@@ -1,0 +1,149 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+	"github.com/echo/echo/pkg/tool"
+)
+
+// Names of the built-in tools.
+const (
+	ElicitSelection = "elicit_selection"
+	ElicitOTP       = "elicit_otp"
+	ElicitDoctor    = "elicit_doctor"
+	Recall          = "recall"
+	Search          = "search"
+)
+
+func isBuiltin(name string) bool {
+	return slices.Contains([]string{ElicitSelection, ElicitOTP, ElicitDoctor, Recall, Search}, name)
+}
+
+// History reads what has left a record's window.
+type History interface {
+	Recall(ctx context.Context, record, id string) (events.Stored, error)
+	Search(ctx context.Context, record string, q events.Query) (events.Messages, error)
+}
+
+// Builtins returns the tools that Echo brings.
+func Builtins(history History) []tool.Tool {
+	tools := []tool.Tool{
+		asking(ElicitSelection, "Ask the user to choose among options, shown as buttons. Returns the choice.", "", `{
+			"type":"object","required":["component","text","options"],"properties":{
+			"component":{"type":"string","enum":["pills","multi"],"description":"pills: one choice. multi: several."},
+			"text":{"type":"string","description":"The question"},
+			"options":{"type":"array","items":{"type":"string"},"minItems":1}}}`),
+		asking(ElicitOTP, "Ask the user for a one-time code. Returns a reference to pass in place of the code.", tool.ComponentOTP, `{
+			"type":"object","required":["text"],"properties":{
+			"text":{"type":"string","description":"The question"},
+			"length":{"type":"integer","default":6,"description":"Digits in the code"}}}`),
+		asking(ElicitDoctor, "Ask the user to choose a doctor, shown as cards. Returns the doctor's id.", tool.ComponentDoctorList, `{
+			"type":"object","required":["text","doctors"],"properties":{
+			"text":{"type":"string","description":"The question"},
+			"doctors":{"type":"array","minItems":1,"items":{"type":"object","required":["id","name"],"properties":{
+				"id":{"type":"string"},"name":{"type":"string"},"specialty":{"type":"string"}}}}}}`),
+		recall(history), search(history),
+	}
+	for i := range tools {
+		tools[i].ReadOnly = true
+	}
+	return tools
+}
+
+// asking returns a tool whose arguments are a component's input. With no
+// component of its own it takes that from them too.
+func asking(name, description, component, schema string) tool.Tool {
+	run := func(_ context.Context, call tool.Call) (tool.Result, error) {
+		if len(call.Answers) > 0 {
+			return tool.Text(call.Answers[0].String()), nil
+		}
+		var input map[string]json.RawMessage
+		if err := json.Unmarshal(call.Arguments, &input); err != nil {
+			return tool.Result{}, err
+		}
+		var chosen string
+		_ = json.Unmarshal(input["component"], &chosen) // absent unless the schema has it
+		delete(input, "component")
+		data, err := json.Marshal(input)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		q, err := tool.NewQuestion(cmp.Or(component, chosen), data)
+		return tool.Ask("", q), err
+	}
+	return tool.Tool{Name: name, Description: description, Schema: json.RawMessage(strings.NewReplacer("\n", "", "\t", "").Replace(schema)), Run: run}
+}
+
+func recall(history History) tool.Tool {
+	type arguments struct {
+		ArchiveID string `json:"archive_id"`
+		Offset    int    `json:"offset,omitempty" jsonschema:"Characters to skip, to read on if the text was cut"`
+	}
+	return tool.New(Recall, `Read the whole of a message that is shown as a summary with "(Archived <archive_id>)".`,
+		func(ctx context.Context, call tool.Call, a arguments) (tool.Result, error) {
+			m, err := history.Recall(ctx, call.Record, strings.TrimSpace(a.ArchiveID))
+			if err != nil {
+				return tool.Result{}, err
+			}
+			quote(ctx, []int{m.N})
+			text := []rune(m.Text)
+			return tool.Text(string(text[min(max(a.Offset, 0), len(text)):])), nil
+		})
+}
+
+const (
+	searchResults = 5
+	// searchTokens of each result are shown.
+	searchTokens = 200
+)
+
+func search(history History) tool.Tool {
+	type arguments struct {
+		Query string `json:"query"`
+	}
+	return tool.New(Search, "Search the earlier messages of this conversation, including those no longer shown.",
+		func(ctx context.Context, call tool.Call, a arguments) (tool.Result, error) {
+			found, err := find(ctx, history, call.Record, a.Query)
+			if err != nil {
+				return tool.Result{}, err
+			}
+			var lines []string
+			var positions []int
+			for _, m := range found {
+				text := core.ClipTokens(m.Text, searchTokens)
+				if len(text) < len(m.Text) {
+					text += "… (Archived " + cmp.Or(m.ArchiveID, m.ID) + ")"
+				}
+				lines = append(lines, fmt.Sprintf("%s, %s: %q", m.Time.Format("2 January 2006"), m.Role, text))
+				positions = append(positions, m.N)
+			}
+			quote(ctx, positions)
+			return tool.Text(cmp.Or(strings.Join(lines, "\n"), "Nothing found.")), nil
+		})
+}
+
+// find passes over the results of earlier look-ups, which only repeat others.
+func find(ctx context.Context, history History, record, query string) ([]events.Stored, error) {
+	page, err := history.Search(ctx, record, events.Query{Q: query, K: 3 * searchResults})
+	found := slices.DeleteFunc(page.Messages, func(m events.Stored) bool {
+		return m.Text == "" || m.Role == events.RoleTool && (m.Name == Recall || m.Name == Search)
+	})
+	return found[:min(len(found), searchResults)], err
+}
+
+// quotesKey leads to a channel with room for the positions of the messages that
+// a tool's result repeats. The result is erased with them.
+type quotesKey struct{}
+
+func quote(ctx context.Context, positions []int) {
+	if quotes, ok := ctx.Value(quotesKey{}).(chan []int); ok {
+		quotes <- positions
+	}
+}

@@ -1,0 +1,143 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/pkg/events"
+	"github.com/echo/echo/pkg/tool"
+)
+
+// holderGrace is how long an answered call is left to the process that holds it,
+// before that is taken for dead.
+const holderGrace = 5 * time.Second
+
+var errCancelled = errors.New("the run was cancelled")
+
+// dueCalls returns the calls that this worker can act on, and when that may
+// change without a wake-up.
+func (l *Loop) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Time) {
+	wait = run.Deadline()
+	for i, call := range run.Calls {
+		heldElsewhere := call.Phase == core.CallReady && call.Holder != "" && call.Holder != l.self
+		if until := call.Answered.Add(holderGrace); heldElsewhere && now.Before(until) {
+			if wait.IsZero() || until.Before(wait) {
+				wait = until
+			}
+		} else if call.Phase == core.CallReady || call.Phase == core.CallRunning {
+			due = append(due, i)
+		}
+	}
+	return due, wait
+}
+
+// call makes the calls of the run's latest reply side by side, and returns when
+// none is in flight. A call whose question is answered meanwhile goes on at once.
+func (l *Loop) call(ctx context.Context, step *stage.Step, agent *Agent) error {
+	type landing struct {
+		index int
+		err   error
+	}
+	working, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	first := step.Run().Ref(0)
+	flying, landed := map[int]bool{}, make(chan landing)
+	var failure error
+	for seen := step.State; ; seen = l.glance(ctx, step.Record) {
+		switch run := seen.Run(); {
+		case seen.Err() != nil:
+			failure = cmp.Or(failure, seen.Err())
+		case run == nil || run.Ref(0) != first:
+			interrupt(errCancelled)
+		case failure == nil:
+			if run.Interrupt {
+				interrupt(errCancelled)
+			}
+			due, _ := l.dueCalls(run, seen.Now)
+			var jobs []job
+			jobs, failure = l.plan(ctx, step, agent, seen, slices.DeleteFunc(due, func(i int) bool { return flying[i] }))
+			for _, j := range jobs {
+				flying[j.ref.Index] = true
+				go func() { landed <- landing{j.ref.Index, l.perform(ctx, working, step, agent, j)} }()
+			}
+		}
+		if len(flying) == 0 {
+			return failure
+		}
+		select {
+		case done := <-landed:
+			delete(flying, done.index)
+			failure = cmp.Or(failure, done.err)
+		case <-time.After(watchEvery):
+		}
+	}
+}
+
+// perform calls a tool under working, and commits what came of it under ctx.
+func (l *Loop) perform(ctx, working context.Context, step *stage.Step, agent *Agent, j job) error {
+	quotes := make(chan []int, 1)
+	result, err := j.offer.Invoke(context.WithValue(working, quotesKey{}, quotes), j.call)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx) // the next worker decides whether to repeat it
+	}
+	if len(result.Questions) > 0 {
+		return l.ask(ctx, step, agent, j, result)
+	}
+	ended := core.CallResult{Text: result.Text, Outcome: events.OutcomeOK, Inputs: j.inputs, Settles: err == nil}
+	switch {
+	case errors.Is(err, tool.ErrUnknownOutcome):
+		ended.Text, ended.Outcome = err.Error()+". "+doubtAdvice, events.OutcomeUnknown
+	case err != nil:
+		ended.Text, ended.Outcome = err.Error(), events.OutcomeError
+	case len(quotes) > 0:
+		ended.Quotes = <-quotes
+	}
+	ended.Text = j.secrets.hide(ended.Text)
+	return land(ctx, step, func(s *core.State) { s.FinishCall(j.ref, ended) })
+}
+
+func (l *Loop) ask(ctx context.Context, step *stage.Step, agent *Agent, j job, result tool.Result) error {
+	asking := core.Asking{Questions: j.secrets.hideIn(result.Questions), State: result.State, Life: agent.questionLife()}
+	if result.Release != nil {
+		asking.Holder = l.self
+	}
+	var first string
+	err := land(ctx, step, func(s *core.State) {
+		s.Ask(j.ref, asking)
+		first = firstQuestion(s.Run().Call(j.ref))
+	})
+	if result.Release != nil {
+		l.holding.Go(func() {
+			defer result.Release()
+			l.hold(step.Record, j.ref, first)
+		})
+	}
+	return err
+}
+
+func firstQuestion(call *core.Call) string {
+	if call == nil || len(call.Questions) == 0 {
+		return ""
+	}
+	return call.Questions[0].ID
+}
+
+// hold waits for the answers to a call that only this process can go on with,
+// and then does, wherever their wake-up went. It takes no slot and no claim
+// meanwhile, and returns once the call has ended or asked something else.
+func (l *Loop) hold(record string, ref core.CallRef, question string) {
+	for question != "" && pause(l.life) {
+		call := l.glance(l.life, record).Run().Call(ref)
+		if firstQuestion(call) != question {
+			return
+		}
+		if call.Phase == core.CallReady {
+			_ = l.Runner.Drain(l.life, record, l) // tried again in a moment
+		}
+	}
+}

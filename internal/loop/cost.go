@@ -1,0 +1,27 @@
+package loop
+
+import (
+	"encoding/json"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/llm"
+)
+
+// costs spares each step the counting of the same tools. New fails only for a
+// size below 1.
+var costs, _ = lru.New[[3]string, int](1024)
+
+// costOf returns the tokens of a tool as a model is sent it.
+func costOf(t llm.Tool) int {
+	key := [3]string{t.Name, t.Description, string(t.Schema)}
+	cost, ok := costs.Get(key)
+	if !ok {
+		parameters, _ := t.Parameters() // a tool that has none is not sent
+		schema, _ := json.Marshal(parameters)
+		cost = core.Tokens(t.Name) + core.Tokens(t.Description) + core.Tokens(string(schema)) + framing
+		costs.Add(key, cost)
+	}
+	return cost
+}

@@ -1,0 +1,111 @@
+package loop_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/loop"
+	"github.com/echo/echo/pkg/events"
+	"github.com/echo/echo/pkg/tool"
+)
+
+const private = "ZQ-77-private"
+
+// erase sends a command, and returns a function that gives the events since.
+func (r *rig) erase(command string) func() []events.Event {
+	synctest.Wait()
+	before := len(r.all(""))
+	r.send("%s", command)
+	return func() []events.Event {
+		time.Sleep(time.Minute)
+		return r.all("")[before:]
+	}
+}
+
+func parrot(_ context.Context, request llm.Request) (events.Message, error) {
+	time.Sleep(50 * time.Millisecond)
+	return events.Message{Text: transcript(request)}, nil
+}
+
+func TestReplyMadeFromErasedTextDoesNotLand(t *testing.T) {
+	for command, stop := range map[string]string{
+		`{"type":"remove","message":"old"}`: events.StopEnd,
+		`{"type":"delete"}`:                 events.StopCancelled,
+	} {
+		bubble(t, loop.Agent{}, []reply{parrot}, func(r *rig) {
+			r.send(`{"id":"old","text":"My number is %s"}`, private)
+			r.ask("Repeat it")
+			later := r.erase(command)
+			r.finished(stop)
+			r.lacks(private, later(), r.stored())
+		})
+	}
+}
+
+func TestResultLandsWithoutTheErasedText(t *testing.T) {
+	file := doing("file", func(_ context.Context, call tool.Call) (string, error) {
+		time.Sleep(time.Second)
+		return fmt.Sprintf("filed %s as BK-1", call.Arguments), nil
+	})
+	step := calls("file", `{"number":"`+private+`"}`, "elicit_selection", `{"component":"pills","text":"Is it `+private+`?","options":["a"]}`)
+	for target, stop := range map[string]string{"old": events.StopEnd, "request": events.StopCancelled} {
+		bubble(t, loop.Agent{Tools: []tool.Tool{file}}, []reply{step, parrot}, func(r *rig) {
+			texts := map[string]string{"old": "Hello", "request": "File it", target: "My number is " + private}
+			r.send(`{"id":"old","text":%q}`, texts["old"])
+			r.send(`{"id":"request","text":%q,"reply":true}`, texts["request"])
+			later := r.erase(`{"type":"remove","message":"` + target + `"}`)
+			r.lacks(private, r.stored())
+			r.result(events.OutcomeError, "was removed")
+			r.result(events.OutcomeOK, "as BK-1")
+			r.finished(stop)
+			r.lacks(private, later(), r.stored())
+		})
+	}
+}
+
+func TestDeleteEndsEveryRequest(t *testing.T) {
+	file := doing("file", func(context.Context, tool.Call) (string, error) { time.Sleep(time.Second); return private, nil })
+	bubble(t, loop.Agent{Tools: []tool.Tool{file}}, []reply{calls("file", `{}`), says("Anew.")}, func(r *rig) {
+		r.send(`{"text":"First","reply":true,"tool_context":{"a":"b"}}`)
+		r.ask("Second")
+		later := r.erase(`{"type":"delete"}`)
+		r.finished(events.StopCancelled)
+		r.finished(events.StopCancelled)
+		r.ask("Third")
+		r.finished(events.StopEnd)
+		r.lacks(private, later(), r.stored())
+		r.hasNoSecrets()
+	})
+}
+
+func TestRemovingAnotherMessageLeavesTheQuestionOpen(t *testing.T) {
+	bubble(t, loop.Agent{}, []reply{calls("elicit_selection", choose), says("Done.")}, func(r *rig) {
+		r.send(`{"id":"old","text":"My number is %s"}`, private)
+		r.ask("Go")
+		q := r.question()
+		r.erase(`{"type":"remove","message":"old"}`)
+		r.answer(q, `"a"`)
+		r.result(events.OutcomeOK, `"a"`)
+		r.finished(events.StopEnd)
+	})
+}
+
+func TestCopiesGoWithTheirOriginal(t *testing.T) {
+	bubble(t, loop.Agent{}, []reply{calls("recall", `{"archive_id":"old"}`), calls("search", `{"query":"passport"}`), says("Done.")}, func(r *rig) {
+		r.send(`{"id":"old","text":"My passport is %s"}`, private)
+		r.ask("Look")
+		r.result(events.OutcomeOK, private)
+		r.result(events.OutcomeOK, private)
+		r.finished(events.StopEnd)
+		later := r.erase(`{"type":"remove","message":"old"}`)()
+		r.lacks(private, later, r.stored())
+		if removed := slices.DeleteFunc(later, func(e events.Event) bool { return e.Type != events.MessageRemoved }); len(removed) != 5 {
+			t.Errorf("%d messages were removed, want it and two calls with their results", len(removed))
+		}
+	})
+}

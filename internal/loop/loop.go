@@ -1,0 +1,158 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Codes of a failed run, beside over_budget and the kinds of a model's failure.
+const (
+	CodeNoModel      = "no_model"
+	CodeUnknownAgent = "unknown_agent"
+)
+
+// watchEvery is how soon slow work learns of a cancel, an erasure or an answer.
+// The wake-up for those may go to another worker.
+const watchEvery = 200 * time.Millisecond
+
+// Config is what a [Loop] works with.
+type Config struct {
+	Runner *stage.Runner
+	Finder stage.Finder
+	// Agents are by name.
+	Agents map[string]*Agent
+	// Stream gets the text of replies as it comes. It must not block.
+	Stream func(record string, delta events.Delta)
+}
+
+// Loop is the agent's stage.
+type Loop struct {
+	Config
+	// self tells this process from others, for calls that it holds.
+	self    string
+	life    context.Context
+	end     context.CancelFunc
+	holding sync.WaitGroup
+}
+
+// New returns the stage. The caller must Close it.
+func New(config Config) *Loop {
+	l := &Loop{Config: config, self: rand.Text()}
+	l.life, l.end = context.WithCancel(context.Background())
+	return l
+}
+
+// Close gives up the calls that this process holds. Call it once no step runs.
+func (l *Loop) Close() {
+	l.end()
+	l.holding.Wait()
+}
+
+// Part implements [stage.Stage].
+func (l *Loop) Part() core.Part { return core.PartAgent }
+
+// Reads implements [stage.Stage].
+func (l *Loop) Reads() []core.Part { return core.ReadParts }
+
+var again = stage.Next{Now: true}
+
+// Step implements [stage.Stage]. It starts a run, asks the model once, or makes
+// the calls that can be made.
+func (l *Loop) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
+	run := step.Run()
+	if run == nil {
+		return l.start(step)
+	}
+	if run.Expired(step.Now) {
+		step.Expire()
+		return again, nil
+	}
+	if due, wait := l.dueCalls(run, step.Now); len(run.Calls) > 0 && len(due) == 0 {
+		return stage.Next{At: wait}, nil
+	}
+	if !step.Claimed() {
+		return stage.Next{}, stage.ErrNeedsClaim
+	}
+	agent := l.Agents[run.Agent]
+	if code, cause := l.unfit(run.Agent); code != "" {
+		step.FailRun(run.ID, code, cause)
+		return again, nil
+	}
+	if len(run.Calls) > 0 {
+		return again, l.call(ctx, step, agent)
+	}
+	return again, l.think(ctx, step, agent)
+}
+
+// start begins the next run, and ends it at once if it needs no model.
+func (l *Loop) start(step *stage.Step) (stage.Next, error) {
+	request, ok := step.NextRequest()
+	if !ok {
+		return stage.Next{}, nil
+	}
+	if code, cause := l.unfit(request.Agent); code != "" {
+		step.StartRun(request.ID)
+		step.FailRun(request.ID, code, cause)
+		return again, nil
+	}
+	agent, refused := l.Agents[request.Agent], false
+	if agent.Refuse {
+		if refused, ok = step.OffTopic(request); !ok {
+			return stage.Next{}, nil // the verdict wakes this stage
+		}
+	}
+	if step.StartRun(request.ID); refused {
+		step.FinishRun(request.ID, events.Message{Text: cmp.Or(agent.Refusal, DefaultRefusal)}, events.StopOffTopic)
+	}
+	return again, nil
+}
+
+// unfit says why the agent of this name cannot reply, if it cannot.
+func (l *Loop) unfit(name string) (code, cause string) {
+	agent, ok := l.Agents[name]
+	switch {
+	case !ok:
+		return CodeUnknownAgent, fmt.Sprintf("there is no agent %q: add it under agents in the configuration, or set the record's agent to one of: %s",
+			name, strings.Join(slices.Sorted(maps.Keys(l.Agents)), ", "))
+	case agent.Model == nil:
+		return CodeNoModel, fmt.Sprintf("agent %q has no model: in the file given to --config, set agents.%s.model to "+
+			"{provider: gemini} with GEMINI_API_KEY in the environment, or to {provider: openai, base_url: URL, model: NAME}", name, name)
+	}
+	return "", ""
+}
+
+// glance loads no more than the runs and the epoch.
+func (l *Loop) glance(ctx context.Context, record string) *core.State {
+	return l.Runner.Load(ctx, record, []core.Part{core.PartAgent})
+}
+
+func (l *Loop) vault(ctx context.Context, step *stage.Step, run *core.Run) (vault, error) {
+	if len(run.Contexts)+len(run.Secrets) == 0 && !slices.ContainsFunc(run.Calls, func(c core.Call) bool { return c.State != "" }) {
+		return newVault(run, nil), nil
+	}
+	stored, err := step.Secrets(ctx)
+	return newVault(run, stored), err
+}
+
+// land commits what was paid for. It outlasts ctx by a moment, so that a worker
+// that is stopping does not throw it away.
+func land(ctx context.Context, step *stage.Step, rule func(*core.State)) error {
+	landing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
+	return step.Update(landing, func(s *core.State) error {
+		rule(s)
+		return nil
+	})
+}

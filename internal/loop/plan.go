@@ -1,0 +1,148 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/pkg/events"
+	"github.com/echo/echo/pkg/tool"
+)
+
+const (
+	// maxStarts of one call end it, if each has outlived its worker.
+	maxStarts = 3
+	// shortestInput is the least text that an erasure takes out of a result.
+	shortestInput = 6
+
+	doubtAdvice = "The call may or may not have taken effect. Check if you can, and tell the user; making it again needs their consent."
+	consent     = "yes"
+)
+
+// A job is a call whose intent is committed.
+type job struct {
+	ref     core.CallRef
+	offer   Offer
+	call    tool.Call
+	secrets vault
+	inputs  []string
+}
+
+// planner decides what becomes of calls that are due.
+type planner struct {
+	agent   *Agent
+	offers  []Offer
+	down    []error
+	secrets vault
+}
+
+// plan commits, for each call that is due, its intent or the result that it gets
+// without the tool. It also ends a run whose question has expired.
+func (l *Loop) plan(ctx context.Context, step *stage.Step, agent *Agent, seen *core.State, due []int) (jobs []job, err error) {
+	run := seen.Run()
+	if len(due) == 0 && !run.Expired(seen.Now) {
+		return nil, nil
+	}
+	p := planner{agent: agent}
+	if p.secrets, err = l.vault(ctx, step, run); err != nil {
+		return nil, err
+	}
+	p.offers, p.down = agent.Offers(ctx, p.secrets.toolContext)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	err = step.Update(ctx, func(s *core.State) error {
+		s.Expire()
+		jobs = nil
+		for _, i := range due {
+			if j, ok := p.decide(s, run.Ref(i)); ok {
+				jobs = append(jobs, j)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return jobs, nil
+}
+
+func (p planner) decide(s *core.State, ref core.CallRef) (job, bool) {
+	run := s.Run()
+	call := run.Call(ref)
+	if call == nil || call.Phase == core.CallAsking {
+		return job{}, false
+	}
+	offer, missing := p.find(call)
+	if call.Phase == core.CallRunning && (!offer.Repeatable() || call.Tries >= maxStarts || run.Stop != "" || run.Erased) {
+		s.FinishCall(ref, abandoned(offer))
+		return job{}, false
+	}
+	if _, doubted := run.Doubts[call.Digest]; doubted && call.Tries == 0 && len(call.Questions) == 0 && missing == nil {
+		s.StartCall(ref, offer.source, nil)
+		s.Ask(ref, core.Asking{Questions: []tool.Question{confirmation(call.Name)}, Confirming: true, Life: p.agent.questionLife()})
+		return job{}, false
+	}
+
+	arguments := s.Arguments(ref.Index)
+	passed := references(arguments)
+	answers, err := p.answers(*call)
+	if err = errors.Join(missing, err); err == nil {
+		err = p.agent.mayPass(passed, offer, run, p.secrets)
+	}
+	if err != nil {
+		s.StartCall(ref, offer.source, nil)
+		s.FinishCall(ref, core.CallResult{Text: p.secrets.hide(err.Error()), Outcome: events.OutcomeError})
+		return job{}, false
+	}
+	s.StartCall(ref, offer.source, passed)
+	j := job{ref: ref, offer: offer, secrets: p.secrets, inputs: core.Texts(arguments, shortestInput), call: tool.Call{
+		Record: s.Record, Key: call.Key, Arguments: p.secrets.reveal(arguments), Context: p.secrets.toolContext,
+		Answers: answers, State: string(p.secrets.stored[call.State]),
+	}}
+	if text := s.RequestText(); len(text) >= shortestInput {
+		j.inputs = slices.Insert(j.inputs, 0, text)
+	}
+	return j, true
+}
+
+// find looks a call's tool up by its name, or by its source once it has one.
+func (p planner) find(call *core.Call) (Offer, error) {
+	at := slices.IndexFunc(p.offers, func(o Offer) bool {
+		return o.source == call.Source || call.Source == "" && o.Name == call.Name
+	})
+	if at >= 0 {
+		return p.offers[at], nil
+	}
+	err := fmt.Errorf("there is no tool %.80q at the moment", call.Name)
+	return Offer{source: "?"}, errors.Join(append([]error{err}, p.down...)...)
+}
+
+// answers returns those that the tool is to get. Consent is not one of them.
+func (p planner) answers(call core.Call) ([]tool.Answer, error) {
+	answers, err := p.secrets.answers(call)
+	if err != nil || !call.Confirming {
+		return answers, err
+	}
+	var choice string
+	if len(answers) == 0 || answers[0].Decode(&choice) != nil || choice != consent {
+		return nil, errors.New("the call was not made: its earlier outcome is unknown, and the user did not agree to repeat it")
+	}
+	return nil, nil
+}
+
+// abandoned is the result of a call whose worker died, and that is not repeated.
+func abandoned(offer Offer) core.CallResult {
+	if offer.ReadOnly {
+		return core.CallResult{Text: "The call was interrupted.", Outcome: events.OutcomeError}
+	}
+	return core.CallResult{Text: "The outcome is unknown: the worker stopped during the call. " + doubtAdvice, Outcome: events.OutcomeUnknown}
+}
+
+func confirmation(name string) tool.Question {
+	return tool.Pills(fmt.Sprintf("The last attempt at %q was interrupted, and may have gone through. Try it again?", name),
+		tool.Option{Label: "Yes, try again", Value: consent}, tool.Option{Label: "No", Value: "no"})
+}
