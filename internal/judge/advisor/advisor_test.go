@@ -152,6 +152,7 @@ func TestABacklogSharesOnePrompt(t *testing.T) {
 
 func TestLabelReadsChattyReplies(t *testing.T) {
 	for reply, want := range map[string]string{
+		`The topic of this conversation is: "The sky."`: "The sky",
 		"weather":                      "weather",
 		"<think>hm</think>\nWeather.":  "Weather",
 		"hm, sky?</think>天气。":          "天气",

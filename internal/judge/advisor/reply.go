@@ -17,7 +17,7 @@ var (
 	thinking = regexp.MustCompile(`(?is)^.*</think(?:ing)?>|^\s*<think(?:ing)?>.*`)
 	fence    = regexp.MustCompile("(?s)```(?:[a-z]*\\n)?(.*?)```")
 	preamble = regexp.MustCompile(`(?i)^(?:(?:sure|certainly|okay|ok|of course)[,.!]\s*)?(?:here(?:'s|’s| is| are)[^:\n]*:\s*)?` +
-		`(?:[#* ]*(?:the )?(?:topic|label|subject|description|summary)(?: is)?\**:\**\s*)?`)
+		`(?:[#* ]*(?:the )?(?:main )?(?:topic|label|subject|description|summary)(?: of th\w+ \w+)?(?: is\b:?|\**:\**)\s*)?`)
 	farewell = regexp.MustCompile(`(?is)\n\s*(?:let me know|i hope|hope th|would you like|feel free).*`)
 	// failure is how a client's error or a refusal starts. It must not match a
 	// subject, such as "Error handling in Go" or "Rate limits".

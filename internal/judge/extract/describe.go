@@ -88,14 +88,16 @@ func shorten(text string, limit int, mayVanish bool) string {
 	for {
 		start = trimEnd(start)
 		space := strings.LastIndexByte(start, ' ')
-		if space < 0 || !filler[start[space+1:]] {
+		if space < 0 || !filler[strings.ToLower(start[space+1:])] {
 			return start
 		}
 		start = start[:space]
 	}
 }
 
-func trimEnd(text string) string { return strings.TrimRight(text, " .,;:!?-([{。，、；：！？।…") }
+func trimEnd(text string) string {
+	return strings.TrimRight(text, " .,;:!?-([{。，、；：！？।…")
+}
 
 // describeJSON lists the first value of each key, or returns "" if head does not
 // start as a JSON object or list.
