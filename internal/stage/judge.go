@@ -2,6 +2,9 @@ package stage
 
 import (
 	"context"
+	"fmt"
+
+	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
@@ -33,4 +36,21 @@ type Advisor interface {
 	Label(ctx context.Context, lines []core.Line, strict bool) (string, events.Usage, error)
 	Describe(ctx context.Context, text string, limit int) (string, events.Usage, error)
 	Summarise(ctx context.Context, summary string, lines []core.Line, limit int) (string, events.Usage, error)
+}
+
+// New returns the two stages for a kind of judge: "local", "llm" or "cascade", or
+// "" for cascade if there is a model and local if it is nil.
+func New(kind string, judge Judge, summariser Summariser, model Advisor, log *zap.Logger) (Topic, Archive, error) {
+	switch kind {
+	case "":
+	case "local":
+		model = nil
+	case "llm", "cascade":
+		if model == nil {
+			return Topic{}, Archive{}, fmt.Errorf("judge %q needs a synapse", kind)
+		}
+	default:
+		return Topic{}, Archive{}, fmt.Errorf("judge %q: want local, llm or cascade", kind)
+	}
+	return Topic{Judge: judge, Advisor: model, ReviewAll: kind == "llm", Log: log}, Archive{Summariser: summariser, Advisor: model, Log: log}, nil
 }

@@ -55,6 +55,8 @@ type Event struct {
 	// Position is set on those same events if the command has yet to settle.
 	// It has once a [Settled] reports this position or a later one.
 	Position int `json:"position,omitempty"`
+	// Last marks the last of the events that have this Request.
+	Last bool `json:"last,omitempty"`
 }
 
 // DataOf decodes an event's data:

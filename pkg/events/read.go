@@ -136,3 +136,14 @@ type ContextMessage struct {
 	ArchiveID string `json:"archive_id,omitempty"`
 	Tokens    int    `json:"tokens"`
 }
+
+// Rejection is a rejected command as Echo keeps it for a while.
+type Rejection struct {
+	Record  string    `json:"record"`
+	Subject string    `json:"subject"`
+	Time    time.Time `json:"time"`
+	Code    string    `json:"code"`
+	Error   string    `json:"error"`
+	// Payload is the command, without whatever may have been a secret.
+	Payload string `json:"payload"`
+}

@@ -1,0 +1,6 @@
+// Command topic-worker finds each record's topic, and gives each message a verdict.
+package main
+
+import "github.com/echo/echo/internal/app"
+
+func main() { app.Main(app.TopicWorker) }

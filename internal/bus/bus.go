@@ -1,0 +1,166 @@
+// Package bus is Echo on NATS: its subjects, its streams, and the ways to read
+// and write them.
+package bus
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/singleflight"
+)
+
+// FormatVersion is the version of the streams' layout.
+const FormatVersion = "1"
+
+// ErrFormat is the error of a stream that this release must not touch.
+var ErrFormat = errors.New("unknown format")
+
+// Keys of a stream's metadata.
+const (
+	metaFormat     = "echo.format"
+	metaPartitions = "echo.partitions"
+	metaGeneration = "echo.generation"
+)
+
+const (
+	defaultPartitions = 32
+	defaultMaxAge     = 7 * 24 * time.Hour
+	// duplicateWindow is how long an outage may last before an event can repeat.
+	duplicateWindow = 2 * time.Minute
+)
+
+// Limits shape the streams. A zero field is the default for a new stream, and
+// leaves an existing one as it is.
+type Limits struct {
+	Replicas int
+	// Partitions is fixed when the command stream is created.
+	Partitions int
+	// CommandBytes bounds the commands that wait. Past it, publishing fails.
+	CommandBytes int64
+	// Past EventBytes or EventAge the oldest events are dropped.
+	EventBytes  int64
+	EventAge    time.Duration
+	RejectedAge time.Duration
+}
+
+// A Bus is one connection's access to the subjects under one prefix.
+type Bus struct {
+	Subjects
+	Conn   *nats.Conn
+	js     jetstream.JetStream
+	limits Limits
+	ensure singleflight.Group
+}
+
+// New returns a Bus on conn, which stays the caller's to close.
+func New(conn *nats.Conn, prefix string, limits Limits) (*Bus, error) {
+	js, err := jetstream.New(conn)
+	return &Bus{Subjects: Subjects(cmp.Or(prefix, DefaultPrefix)), Conn: conn, js: js, limits: limits}, err
+}
+
+// Ensure creates the streams that are missing, applies the limits, and refuses
+// streams of a newer format with ErrFormat. Any number of processes may call it
+// at once.
+func (b *Bus) Ensure(ctx context.Context) error {
+	_, err := b.commandStream(ctx)
+	return err
+}
+
+// commandStream ensures all streams, and returns the metadata of the commands'.
+func (b *Bus) commandStream(ctx context.Context) (map[string]string, error) {
+	metadata, err, _ := b.ensure.Do("", func() (any, error) {
+		var metadata map[string]string
+		// The command stream comes last, so that no command is taken before its
+		// events have somewhere to go.
+		for _, s := range []streamSpec{b.eventSpec(), b.rejectedSpec(), b.commandSpec()} {
+			var err error
+			if metadata, err = b.ensureStream(ctx, s); err != nil {
+				return metadata, fmt.Errorf("stream %s: %w", s.config.Name, err)
+			}
+		}
+		return metadata, nil
+	})
+	return metadata.(map[string]string), err
+}
+
+type streamSpec struct {
+	config   jetstream.StreamConfig
+	maxAge   time.Duration
+	maxBytes int64
+}
+
+func (b *Bus) commandSpec() streamSpec {
+	partitions := cmp.Or(b.limits.Partitions, defaultPartitions)
+	return streamSpec{maxBytes: b.limits.CommandBytes, config: jetstream.StreamConfig{
+		Name: b.CommandStream(), Subjects: []string{b.In(">")},
+		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew,
+		SubjectTransform: &jetstream.SubjectTransformConfig{
+			Source: b.In(">"), Destination: b.join("cmd", fmt.Sprintf("{{partition(%d)}}", partitions), ">"),
+		},
+		Metadata: map[string]string{metaFormat: FormatVersion, metaPartitions: strconv.Itoa(partitions), metaGeneration: rand.Text()[:10]},
+	}}
+}
+
+func (b *Bus) eventSpec() streamSpec {
+	emitted, published := b.join("emit", ">"), b.join("events", ">")
+	return streamSpec{maxAge: b.limits.EventAge, maxBytes: b.limits.EventBytes, config: jetstream.StreamConfig{
+		Name: b.EventStream(), Subjects: []string{emitted}, MaxAge: defaultMaxAge, Duplicates: duplicateWindow,
+		SubjectTransform: &jetstream.SubjectTransformConfig{Source: emitted, Destination: published},
+		RePublish:        &jetstream.RePublish{Source: published, Destination: published},
+		MaxConsumers:     100_000, // each reader of a record's events is one
+		Metadata:         map[string]string{metaFormat: FormatVersion},
+	}}
+}
+
+func (b *Bus) rejectedSpec() streamSpec {
+	return streamSpec{maxAge: b.limits.RejectedAge, config: jetstream.StreamConfig{
+		Name: b.RejectedStream(), Subjects: []string{b.rejected("*")}, MaxAge: defaultMaxAge, MaxBytes: 64 << 20,
+		Metadata: map[string]string{metaFormat: FormatVersion},
+	}}
+}
+
+func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]string, error) {
+	limit := func(c jetstream.StreamConfig) jetstream.StreamConfig {
+		c.Replicas, c.MaxAge, c.MaxBytes = cmp.Or(b.limits.Replicas, c.Replicas), cmp.Or(spec.maxAge, c.MaxAge), cmp.Or(spec.maxBytes, c.MaxBytes)
+		if c.MaxAge > 0 {
+			c.Duplicates = min(c.Duplicates, c.MaxAge)
+		}
+		return c
+	}
+	stream, err := b.js.Stream(ctx, spec.config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if stream, err = b.js.CreateStream(ctx, limit(spec.config)); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			stream, err = b.js.Stream(ctx, spec.config.Name)
+		}
+	}
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
+		return nil, fmt.Errorf("%w; start nats-server with -js", err)
+	} else if err != nil {
+		return nil, err
+	}
+	have := stream.CachedInfo().Config
+	if format := have.Metadata[metaFormat]; format != FormatVersion {
+		return nil, fmt.Errorf("%w: it has format %q, and this release reads format %s; upgrade Echo, or use another prefix", ErrFormat, format, FormatVersion)
+	}
+	if want := limit(have); want.Replicas != have.Replicas || want.MaxAge != have.MaxAge || want.MaxBytes != have.MaxBytes {
+		_, err = b.js.UpdateStream(ctx, want)
+	}
+	return have.Metadata, err
+}
+
+// Wake tells one worker of a stage that a record has work. It is not stored.
+func (b *Bus) Wake(stage, record string) {
+	_ = b.Conn.Publish(b.wake(stage), []byte(record)) // the due index makes up for a lost one
+}
+
+// OnWake calls woken with this worker's share of a stage's wake-ups.
+func (b *Bus) OnWake(stage string, woken func(record string)) (*nats.Subscription, error) {
+	return b.Conn.QueueSubscribe(b.wake(stage), stage, func(m *nats.Msg) { woken(string(m.Data)) })
+}

@@ -1,0 +1,123 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+// Emit stores an event, unless one of this id was stored a moment ago.
+func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte) error {
+	_, err := b.js.PublishMsg(ctx, &nats.Msg{Subject: b.emit(record, kind), Data: data}, jetstream.WithMsgID(id))
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		return errors.Join(err, b.Ensure(ctx))
+	}
+	return err
+}
+
+// Follow passes the stored events of a record, or of "*", to handle, and then the
+// new ones as they come. It ends with ctx, or with an error from handle.
+func (b *Bus) Follow(ctx context.Context, record string, handle func(events.Event) error) error {
+	consumer, err := b.js.OrderedConsumer(ctx, b.EventStream(), jetstream.OrderedConsumerConfig{
+		FilterSubjects: []string{b.Events(record)}, InactiveThreshold: 30 * time.Second,
+	})
+	if err != nil {
+		return err
+	}
+	deliveries, err := consumer.Messages(jetstream.PullMaxBytes(4 << 20))
+	if err != nil {
+		return err
+	}
+	defer deliveries.Stop()
+	for {
+		msg, err := deliveries.Next(jetstream.NextContext(ctx))
+		if err != nil {
+			return err
+		}
+		var e events.Event
+		if json.Unmarshal(msg.Data(), &e) != nil {
+			continue // not Echo's
+		}
+		if err := handle(e); err != nil {
+			return err
+		}
+	}
+}
+
+// scan passes a stream's messages on a subject to handle, oldest first, until it
+// says false or none is left.
+func scan(ctx context.Context, stream jetstream.Stream, subject string, handle func(*jetstream.RawStreamMsg) bool) error {
+	for seq := uint64(1); ; {
+		msg, err := stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(subject))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		if err != nil || !handle(msg) {
+			return err
+		}
+		seq = msg.Sequence + 1
+	}
+}
+
+// A Sieve sees a record's events in order, and then says which of them to erase.
+type Sieve interface {
+	See(events.Event)
+	Tainted() []int
+}
+
+// Erase erases a record's rejected payloads, and those of its events that sieve
+// picks, or all if it is nil. It is called just before event seq is published. If
+// that is in the stream already, another worker has done the work, and whatever
+// is there now came later and must stay.
+func (b *Bus) Erase(ctx context.Context, record string, seq uint64, sieve Sieve) error {
+	stream, err := b.js.Stream(ctx, b.EventStream())
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return errors.Join(err, b.Ensure(ctx))
+	} else if err != nil {
+		return err
+	}
+	rejected, err := b.js.Stream(ctx, b.RejectedStream())
+	if err != nil {
+		return errors.Join(err, b.Ensure(ctx))
+	}
+	last, err := stream.GetLastMsgForSubject(ctx, b.Events(record))
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return err
+	}
+	if last != nil && eventOf(last).Seq >= seq {
+		return nil
+	}
+	err = rejected.Purge(ctx, jetstream.WithPurgeSubject(b.rejected(record)), jetstream.WithPurgeSequence(rejected.CachedInfo().State.LastSeq+1))
+	if err != nil || last == nil {
+		return err
+	}
+	if sieve == nil {
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(b.Events(record)), jetstream.WithPurgeSequence(last.Sequence+1))
+	}
+
+	var seen []uint64
+	err = scan(ctx, stream, b.Events(record), func(msg *jetstream.RawStreamMsg) bool {
+		if msg.Sequence <= last.Sequence {
+			sieve.See(eventOf(msg))
+			seen = append(seen, msg.Sequence)
+		}
+		return msg.Sequence < last.Sequence
+	})
+	for _, i := range sieve.Tainted() {
+		if err == nil {
+			err = shred(ctx, stream, seen[i])
+		}
+	}
+	return err
+}
+
+func eventOf(msg *jetstream.RawStreamMsg) (e events.Event) {
+	_ = json.Unmarshal(msg.Data, &e) // what is not Echo's reads as an event of no type
+	return e
+}

@@ -1,0 +1,111 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+const (
+	readTimeout     = 30 * time.Second
+	concurrentReads = 256
+)
+
+// A ReadFunc answers a read with JSON, or with an *events.Error.
+type ReadFunc func(ctx context.Context, record, verb string, q events.Query) (json.RawMessage, error)
+
+// ServeReads answers a share of the reads until stop is called, which waits for
+// those that are under way. Ending ctx cancels them.
+func (b *Bus) ServeReads(ctx context.Context, read ReadFunc) (stop func(), err error) {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, concurrentReads)
+	sub, err := b.Conn.QueueSubscribe(b.join("read", ">"), "reads", func(m *nats.Msg) {
+		select {
+		case slots <- struct{}{}:
+			running.Go(func() {
+				defer func() { <-slots }()
+				data, err := b.answer(ctx, m, read)
+				respond(m, data, err)
+			})
+		default:
+			respond(m, nil, events.Errorf(events.CodeUnavailable, "%d reads are under way; try again", concurrentReads))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	closed := make(chan struct{})
+	sub.SetClosedHandler(func(string) { close(closed) })
+	return func() {
+		_ = sub.Unsubscribe() // fails only if the connection has closed it already
+		<-closed
+		running.Wait()
+	}, nil
+}
+
+func (b *Bus) answer(ctx context.Context, m *nats.Msg, read ReadFunc) (json.RawMessage, error) {
+	tokens := strings.Split(strings.TrimPrefix(m.Subject, b.join("read", "")), ".")
+	if len(tokens) != 2 {
+		return nil, events.Errorf(events.CodeBadSubject, "want the subject %s", b.Read("<record>", "<verb>"))
+	}
+	var q events.Query
+	if len(bytes.TrimSpace(m.Data)) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(m.Data))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&q); err != nil {
+			return nil, events.Errorf(events.CodeInvalid, `the read's body: %v; want a JSON object such as {"limit":10}, or nothing`, err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	data, err := read(ctx, tokens[0], tokens[1], q)
+	if int64(len(data)) > b.Conn.MaxPayload() {
+		return nil, events.Errorf(events.CodeLimit, "the answer has %d bytes, more than a NATS message holds; ask for less, or use the gateway", len(data))
+	}
+	return data, err
+}
+
+func respond(m *nats.Msg, data []byte, err error) {
+	reply := &nats.Msg{Data: data}
+	if err != nil {
+		failure, ok := errors.AsType[*events.Error](err)
+		if !ok {
+			failure = events.Errorf(events.CodeInternal, "%v", err)
+		}
+		reply.Header = nats.Header{headerCode: {failure.Code}}
+		reply.Data, _ = events.Marshal(failure) // two strings
+	}
+	_ = m.RespondMsg(reply) // the asker times out, if it is still there
+}
+
+// Ask requests a read.
+func (b *Bus) Ask(ctx context.Context, record, verb string, q events.Query) (json.RawMessage, error) {
+	body, err := events.Marshal(q)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	reply, err := b.Conn.RequestWithContext(ctx, b.Read(record, verb), body)
+	switch {
+	case errors.Is(err, nats.ErrNoResponders):
+		return nil, events.Errorf(events.CodeUnavailable, "nobody answers %s; start ingest or the gateway, with this prefix", b.Read(record, verb))
+	case err != nil:
+		return nil, err
+	case reply.Header.Get(headerCode) != "":
+		failure := &events.Error{}
+		if err := json.Unmarshal(reply.Data, failure); err != nil {
+			return nil, err
+		}
+		return nil, failure
+	}
+	return reply.Data, nil
+}

@@ -1,0 +1,99 @@
+package stage
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Archive is the stage that makes stubs, evicts, and keeps the summary. Like
+// Topic it folds with local texts first, to learn which ones a model must write.
+type Archive struct {
+	Summariser Summariser
+	// Advisor, if set, writes the stubs and the summary.
+	Advisor Advisor
+	Log     *zap.Logger
+}
+
+// Part implements Stage.
+func (Archive) Part() core.Part { return core.PartWindow }
+
+// Reads implements Stage.
+func (Archive) Reads() []core.Part { return []core.Part{core.PartLog, core.PartTopic, core.PartWindow} }
+
+// Step implements Stage.
+func (a Archive) Step(ctx context.Context, step *Step) (Next, error) {
+	s := &scribe{Archive: a, texts: map[string]string{}}
+	for {
+		s.open = nil
+		more := step.Archive(s)
+		if len(s.open) == 0 || step.Err() != nil {
+			step.SpendOnWindow(s.usage)
+			return Next{Now: more}, nil
+		}
+		if !step.Claimed() {
+			return Next{}, ErrNeedsClaim
+		}
+		for _, request := range s.open {
+			text, usage, err := request.ask(ctx)
+			if s.usage = s.usage.Plus(usage); standIn(ctx, a.Log, request.what, step.Record, err) {
+				text = ""
+			}
+			s.texts[request.key] = text
+		}
+		if ctx.Err() != nil {
+			return Next{}, context.Cause(ctx)
+		}
+		step.Reset()
+	}
+}
+
+// scribe answers the fold from what the model has written, and notes what it has
+// yet to be asked.
+type scribe struct {
+	Archive
+	// texts holds "" where the model failed.
+	texts map[string]string
+	open  []textRequest
+	usage events.Usage
+}
+
+type textRequest struct {
+	what, key string
+	ask       func(context.Context) (string, events.Usage, error)
+}
+
+func (s *scribe) Describe(n int, text string, limit int) string {
+	return s.write(textRequest{"a stub", fmt.Sprint(n), func(ctx context.Context) (string, events.Usage, error) {
+		return s.Advisor.Describe(ctx, text, limit)
+	}}, func() string { return s.Summariser.Describe(text, limit) })
+}
+
+func (s *scribe) Summarise(summary string, lines []core.Line, limit int) string {
+	if len(s.open) > 0 {
+		return summary // what is evicted, and so the lines, may yet change
+	}
+	key := fmt.Sprint(lines[0].N, lines[len(lines)-1].N, len(lines), limit, " ", summary)
+	next := s.write(textRequest{"the summary", key, func(ctx context.Context) (string, events.Usage, error) {
+		return s.Advisor.Summarise(ctx, summary, lines, limit)
+	}}, func() string { return s.Summariser.Summarise(summary, lines, limit) })
+	if next == "" {
+		return summary
+	}
+	return next
+}
+
+func (s *scribe) write(request textRequest, local func() string) string {
+	text, asked := s.texts[request.key]
+	if s.Advisor != nil && !asked {
+		s.open = append(s.open, request)
+	}
+	if text == "" {
+		text, _ = safely(s.Log, local)
+	}
+	return text
+}

@@ -1,0 +1,179 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/echo/echo/internal/core"
+)
+
+// A Stage does one part's work on records.
+type Stage interface {
+	Part() core.Part
+	// Reads names the heads that a step loads from one moment.
+	Reads() []core.Part
+	// Step applies rules to step.State, and the Runner commits the change. Before
+	// any work that is slow or paid for, a step that is not Claimed returns
+	// ErrNeedsClaim. ctx ends if the claim is lost.
+	Step(ctx context.Context, step *Step) (Next, error)
+}
+
+// ErrNeedsClaim asks the Runner to claim the record and begin the step again.
+var ErrNeedsClaim = errors.New("the step needs the claim")
+
+// Next says when a stage has more to do, unless it is woken sooner.
+type Next struct {
+	Now bool
+	// At is zero for never.
+	At time.Time
+}
+
+// A Step is one turn of a stage on a record.
+type Step struct {
+	*core.State
+	runner *Runner
+	reads  []core.Part
+	claim  Claim
+}
+
+// Claimed says whether this worker alone is at the stage's work on the record.
+func (s *Step) Claimed() bool { return s.claim.Token != "" }
+
+// Fresh returns a new view of the record.
+func (s *Step) Fresh(ctx context.Context) *core.State { return s.runner.Load(ctx, s.Record, s.reads) }
+
+// Secrets returns the record's secrets.
+func (s *Step) Secrets(ctx context.Context) (secrets map[string][]byte, err error) {
+	err = s.runner.Retry(ctx, "read secrets", func() error {
+		secrets, err = s.runner.Store.Secrets(ctx, s.Record)
+		return err
+	})
+	return secrets, err
+}
+
+// Update commits a rule in the middle of a step, exactly once and under the
+// claim. The rule runs on a fresh view, and again after each conflict, so it must
+// be quick and have no other effect. Update is safe for concurrent use.
+func (s *Step) Update(ctx context.Context, rule func(*core.State) error) error {
+	for {
+		state := s.Fresh(ctx)
+		var done Committed
+		err := s.runner.guard(ctx, state, func() error { return rule(state) })
+		if err == nil {
+			done, err = s.runner.commit(ctx, state, Commit{Claim: s.claim}, true)
+		}
+		if err == nil {
+			return s.runner.Announce(ctx, done)
+		}
+		if !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+}
+
+// Drain runs a stage on a record until it has caught up, or another worker has
+// the work in hand. After an error the due index brings the record back.
+func (r *Runner) Drain(ctx context.Context, record string, stage Stage) error {
+	for {
+		err := r.steps(ctx, record, stage, Claim{})
+		if !errors.Is(err, ErrNeedsClaim) {
+			return err
+		}
+		woken, err := r.claimed(ctx, record, stage)
+		if err != nil || !woken {
+			return err
+		}
+	}
+}
+
+func (r *Runner) steps(ctx context.Context, record string, stage Stage, claim Claim) error {
+	for {
+		select {
+		case <-r.Stopping:
+			return nil
+		default:
+		}
+		more, err := r.step(ctx, record, stage, claim)
+		if !errors.Is(err, ErrConflict) && (err != nil || !more) {
+			return err
+		}
+	}
+}
+
+func (r *Runner) step(ctx context.Context, record string, stage Stage, claim Claim) (more bool, err error) {
+	wakes := WakesKey(stage.Part())
+	step := &Step{State: r.Load(ctx, record, stage.Reads(), wakes), runner: r, reads: stage.Reads(), claim: claim}
+	var next Next
+	err = r.guard(ctx, step.State, func() (err error) {
+		if step.Err() == nil {
+			next, err = stage.Step(ctx, step)
+		}
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	commit := Commit{Claim: claim}
+	if !next.Now {
+		commit.Rest = &Rest{Part: stage.Part(), Wakes: step.Stored(wakes), Until: next.At}
+	}
+	done, err := r.commit(ctx, step.State, commit, false)
+	if err != nil {
+		return false, err
+	}
+	return next.Now || done.receipt.Woken, r.Announce(ctx, done)
+}
+
+// claimed runs steps under the claim, if it can be had. It says whether the stage
+// was woken while the claim kept other workers away.
+func (r *Runner) claimed(ctx context.Context, record string, stage Stage) (woken bool, err error) {
+	claim, ttl := Claim{Part: stage.Part(), Token: rand.Text()}, cmp.Or(r.ClaimTTL, DefaultClaimTTL)
+	var ours bool
+	err = r.Retry(ctx, "claim a record", func() (err error) {
+		ours, err = r.Store.Claim(ctx, record, claim, ttl)
+		return err
+	})
+	if err != nil || !ours {
+		return false, err
+	}
+
+	held, lose := context.WithCancelCause(ctx)
+	beating := make(chan struct{})
+	go func() {
+		defer close(beating)
+		r.heartbeat(held, record, claim, ttl, lose)
+	}()
+	err = r.steps(held, record, stage, claim)
+	lost := errors.Is(err, ErrClaimLost) || errors.Is(context.Cause(held), ErrClaimLost)
+	lose(nil)
+	<-beating
+	if lost {
+		return false, nil
+	}
+
+	// A claim that cannot be released expires.
+	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	woken, _ = r.Store.Release(releasing, record, claim)
+	return woken, err
+}
+
+// heartbeat renews a claim until ctx ends. An outage does not lose the claim:
+// only another worker taking it does.
+func (r *Runner) heartbeat(ctx context.Context, record string, claim Claim, ttl time.Duration, lose context.CancelCauseFunc) {
+	beat := time.NewTicker(ttl / 4)
+	defer beat.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-beat.C:
+			if ours, err := r.Store.Renew(ctx, record, claim, ttl); err == nil && !ours {
+				lose(ErrClaimLost)
+			}
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package stage
+
+import (
+	"context"
+	"errors"
+
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/transcript"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Intake is a command on its way in.
+type Intake struct {
+	Record string
+	core.Delivery
+	// Refusal rejects the command unread.
+	Refusal *events.Error
+	// Keep, if set, stores a rejected command's payload. It is called before the
+	// rejection is committed, and perhaps more than once.
+	Keep func(ctx context.Context, cause *events.Error) error
+}
+
+// Parse sets the command from its JSON, or the refusal.
+func (in *Intake) Parse(data []byte) {
+	var err error
+	if in.Command, err = events.ParseCommand(data); err != nil {
+		in.Refusal = asError(err)
+	}
+}
+
+// Ingest commits a command or its rejection. Pass the commit to Announce. The
+// error is that of a ctx that ended first, or of a record that cannot be read.
+func (r *Runner) Ingest(ctx context.Context, in Intake) (done Committed, refusal *events.Error, err error) {
+	for {
+		done, refusal, err = r.ingest(ctx, in)
+		if !errors.Is(err, ErrConflict) {
+			return done, refusal, err
+		}
+	}
+}
+
+func (r *Runner) ingest(ctx context.Context, in Intake) (Committed, *events.Error, error) {
+	parts := []core.Part{core.PartLog, core.PartAgent}
+	s := r.Load(ctx, in.Record, parts, core.IDKeys(in.Command)...)
+	if s.Redelivered(in.Origin) {
+		return Committed{}, nil, nil
+	}
+	refusal := in.Refusal
+	err := r.guard(ctx, s, func() error {
+		if refusal == nil {
+			refusal = apply(s, in.Delivery)
+		}
+		return nil
+	})
+	if errors.Is(err, ErrConflict) || ctx.Err() != nil {
+		return Committed{}, nil, errors.Join(err, ctx.Err())
+	}
+	if err != nil {
+		r.Log.Error("a command failed", zap.String("record", in.Record), zap.Error(err))
+		refusal = events.Errorf(events.CodeInternal, "Echo failed on this command; its log has the cause")
+		s = r.Load(ctx, in.Record, parts)
+	}
+	if refusal != nil {
+		if in.Keep != nil {
+			if err := r.Retry(ctx, "keep a rejected command", func() error { return in.Keep(ctx, refusal) }); err != nil {
+				return Committed{}, nil, err
+			}
+		}
+		s.Reject(in.Delivery, refusal)
+	}
+	done, err := r.commit(ctx, s, Commit{}, false)
+	return done, refusal, err
+}
+
+func apply(s *core.State, d core.Delivery) *events.Error {
+	var err error
+	if d.Command, err = expand(d.Command); err != nil {
+		return asError(err)
+	}
+	return s.Apply(d)
+}
+
+// expand reads the raw messages in a command. One that becomes several messages
+// turns the command into a batch.
+func expand(c events.Command) (events.Command, error) {
+	sent := c.Messages
+	if c.Kind() == events.CommandMessage {
+		sent = []events.Message{c.Message}
+	}
+	var all []events.Message
+	for _, m := range sent {
+		pieces, err := transcript.Expand(m)
+		if err != nil {
+			return c, err
+		}
+		all = append(all, pieces...)
+	}
+	switch {
+	case c.Kind() != events.CommandMessage:
+		c.Messages = all
+	case len(all) == 1:
+		c.Message = all[0]
+	default:
+		c = events.Command{Type: events.CommandBatch, Messages: all}
+	}
+	return c, nil
+}
+
+func asError(err error) *events.Error {
+	if known, ok := errors.AsType[*events.Error](err); ok {
+		return known
+	}
+	return events.Errorf(events.CodeInvalid, "%v", err)
+}

@@ -1,0 +1,63 @@
+package stage
+
+import (
+	"context"
+	"encoding/json"
+
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Inline runs ingest and the stages in the caller's goroutine, with no bus.
+type Inline struct {
+	Store    Store
+	Stages   []Stage
+	Defaults events.Settings
+	Log      *zap.Logger
+}
+
+// Do applies a command, settles the record, and returns the events since the
+// last call. The error of a rejected command is an *events.Error. Calls for one
+// record must not overlap.
+func (in *Inline) Do(ctx context.Context, record string, c events.Command) ([]events.Event, error) {
+	intake := Intake{Record: record, Delivery: core.Delivery{Defaults: in.Defaults}}
+	// The command goes through its JSON, so that it meets the limits of the wire.
+	if err := c.Validate(); err != nil {
+		intake.Refusal = asError(err)
+	} else if data, err := events.Marshal(c); err != nil {
+		intake.Refusal = asError(err)
+	} else {
+		intake.Parse(data)
+	}
+
+	var out collector
+	runner := Runner{Store: in.Store, Outlet: &out, Log: in.Log}
+	done, refusal, err := runner.Ingest(ctx, intake)
+	if err == nil {
+		err = runner.Announce(ctx, done)
+	}
+	for _, stage := range in.Stages {
+		if err == nil {
+			err = runner.Drain(ctx, record, stage)
+		}
+	}
+	if err == nil && refusal != nil {
+		err = refusal
+	}
+	return out, err
+}
+
+type collector []events.Event
+
+func (c *collector) Wake(string, core.Part) {}
+
+func (c *collector) Publish(_ context.Context, out Outgoing) error {
+	var e events.Event
+	if err := json.Unmarshal(out.JSON, &e); err != nil {
+		return err
+	}
+	*c = append(*c, e)
+	return nil
+}

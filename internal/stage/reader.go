@@ -1,0 +1,236 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/transcript"
+	"github.com/echo/echo/pkg/events"
+)
+
+const (
+	defaultPage, largestPage = 100, 1000
+	defaultHits, mostHits    = 10, 100
+	// contextHits are offered to a context that has a query.
+	contextHits     = 8
+	mostQueryBytes  = 8 << 10
+	longestThrough  = 10 * time.Second
+	firstThroughTry = 2 * time.Millisecond
+)
+
+// A Finder searches a record's messages.
+type Finder interface {
+	Find(ctx context.Context, s *core.State, query string, k int) ([]core.Hit, error)
+}
+
+// A Reader answers reads. It does not wait out an outage: the caller is waiting.
+// Its errors are all *events.Error.
+type Reader struct {
+	Store  Store
+	Finder Finder
+}
+
+// Read answers a verb with JSON.
+func (r *Reader) Read(ctx context.Context, record, verb string, q events.Query) (json.RawMessage, error) {
+	switch verb {
+	case events.ReadRecords:
+		return marshalled(r.Records(ctx, q))
+	case events.ReadRecord:
+		return marshalled(r.Record(ctx, record))
+	case events.ReadMessages:
+		return marshalled(r.Messages(ctx, record, q))
+	case events.ReadArchive:
+		return marshalled(r.Recall(ctx, record, q.ArchiveID))
+	case events.ReadSearch:
+		return marshalled(r.Search(ctx, record, q))
+	case events.ReadContext:
+		if !slices.Contains([]string{"", events.FormatEcho, events.FormatOpenAI, events.FormatAnthropic, events.FormatGemini}, q.Format) {
+			return nil, events.Errorf(events.CodeInvalid, "format %.40q: want echo, openai, anthropic or gemini", q.Format)
+		}
+		c, err := r.Context(ctx, record, q, 0)
+		if err != nil {
+			return nil, err
+		}
+		return marshalled(transcript.Render(c, q.Format))
+	}
+	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, context, archive or search", verb)
+}
+
+func marshalled[T any](answer T, err error) (json.RawMessage, error) {
+	var data []byte
+	if err == nil {
+		data, err = events.Marshal(answer)
+	}
+	if _, known := errors.AsType[*events.Error](err); err != nil && !known {
+		err = events.Errorf(events.CodeInternal, "%v", err)
+	}
+	return data, err
+}
+
+// view runs a read on a record, and again if an erasure came between its fetches.
+func view[T any](ctx context.Context, r *Reader, record string, read func(*core.State) (T, error)) (answer T, err error) {
+	if err := events.CheckID("record", record); err != nil {
+		return answer, err
+	}
+	source := func(keys []string) ([][]byte, error) {
+		values, err := r.Store.Fields(ctx, record, keys)
+		return values, unavailable(err)
+	}
+	for range 3 {
+		s := core.NewState(record, time.Now(), source, core.ReadParts, SeqKey)
+		answer, err = read(s)
+		err = cmp.Or(s.Err(), err)
+		if _, known := errors.AsType[*events.Error](err); err == nil || known {
+			return answer, err
+		}
+	}
+	return answer, events.Errorf(events.CodeInternal, "%v", err)
+}
+
+func unavailable(err error) error {
+	if err != nil {
+		return events.Errorf(events.CodeUnavailable, "cannot read the store: %v", err)
+	}
+	return nil
+}
+
+// bounded applies a default to a parameter and checks its range.
+func bounded(name string, value, preset, most int) (int, error) {
+	if value < 0 || value > most {
+		return 0, events.Errorf(events.CodeInvalid, "%s %d: want 1 to %d", name, value, most)
+	}
+	return cmp.Or(value, preset), nil
+}
+
+// Records returns a page of records.
+func (r *Reader) Records(ctx context.Context, q events.Query) (events.Records, error) {
+	page := events.Records{Records: []events.Record{}}
+	limit, err := bounded("limit", q.Limit, defaultPage, largestPage)
+	if err != nil {
+		return page, err
+	}
+	ids, err := r.Store.Records(ctx, q.Cursor, limit+1)
+	if err != nil {
+		return page, unavailable(err)
+	}
+	if len(ids) > limit {
+		ids, page.Next = ids[:limit], ids[limit-1]
+	}
+	for _, id := range ids {
+		record, err := r.Record(ctx, id)
+		if e, ok := errors.AsType[*events.Error](err); ok && e.Code == events.CodeNotFound {
+			continue // deleted just now
+		} else if err != nil {
+			return page, err
+		}
+		record.Summary = "" // a list is for choosing, and must fit a NATS message
+		page.Records = append(page.Records, record)
+	}
+	return page, nil
+}
+
+// Record describes a record.
+func (r *Reader) Record(ctx context.Context, record string) (events.Record, error) {
+	return view(ctx, r, record, func(s *core.State) (events.Record, error) {
+		described, err := s.Describe()
+		described.Seq, _ = strconv.ParseUint(s.Stored(SeqKey), 10, 64) // absent is 0
+		return described, err
+	})
+}
+
+// Messages returns a page of originals.
+func (r *Reader) Messages(ctx context.Context, record string, q events.Query) (events.Messages, error) {
+	limit, err := bounded("limit", q.Limit, defaultPage, largestPage)
+	if err != nil {
+		return events.Messages{}, err
+	}
+	if q.After < 0 {
+		return events.Messages{}, events.Errorf(events.CodeInvalid, "after %d: want a position, 0 or more", q.After)
+	}
+	return view(ctx, r, record, func(s *core.State) (events.Messages, error) { return s.Messages(q.After, limit) })
+}
+
+// Recall returns the original behind an archive id or a message's id.
+func (r *Reader) Recall(ctx context.Context, record, id string) (events.Stored, error) {
+	return view(ctx, r, record, func(s *core.State) (events.Stored, error) { return s.Recall(id) })
+}
+
+// Search returns the messages that best match q.Q.
+func (r *Reader) Search(ctx context.Context, record string, q events.Query) (events.Messages, error) {
+	k, err := bounded("k", q.K, defaultHits, mostHits)
+	if err != nil {
+		return events.Messages{}, err
+	}
+	if strings.TrimSpace(q.Q) == "" {
+		return events.Messages{}, events.Errorf(events.CodeInvalid, "search needs q, the text to look for")
+	}
+	return view(ctx, r, record, func(s *core.State) (events.Messages, error) {
+		positions, scores, err := r.find(ctx, s, q.Q, k)
+		if err != nil {
+			return events.Messages{}, err
+		}
+		found, err := s.At(positions)
+		for i := range found {
+			found[i].Score = scores[found[i].N]
+		}
+		return events.Messages{Messages: found}, err
+	})
+}
+
+func (r *Reader) find(ctx context.Context, s *core.State, query string, k int) (positions []int, scores map[int]float64, err error) {
+	if query == "" {
+		return nil, nil, nil
+	}
+	hits, err := r.Finder.Find(ctx, s, core.ClipBytes(query, mostQueryBytes), k)
+	scores = map[int]float64{}
+	for _, hit := range hits {
+		positions, scores[hit.N] = append(positions, hit.N), hit.Score
+	}
+	return positions, scores, err
+}
+
+// Context returns what to send to a model, leaving reserve tokens of the budget
+// for what the caller adds.
+func (r *Reader) Context(ctx context.Context, record string, q events.Query, reserve int) (events.Context, error) {
+	if q.MaxTokens < 0 {
+		return events.Context{}, events.Errorf(events.CodeInvalid, "max_tokens %d: want 1 or more", q.MaxTokens)
+	}
+	if q.Through != "" {
+		if err := r.await(ctx, record, q.Through); err != nil {
+			return events.Context{}, err
+		}
+	}
+	return view(ctx, r, record, func(s *core.State) (events.Context, error) {
+		found, _, err := r.find(ctx, s, q.Q, contextHits)
+		if err != nil {
+			return events.Context{}, err
+		}
+		return s.Context(core.ContextOptions{MaxTokens: q.MaxTokens, Reserve: reserve, Found: found})
+	})
+}
+
+// await waits until a message has been accepted.
+func (r *Reader) await(ctx context.Context, record, id string) error {
+	if err := events.CheckID("through", id); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, longestThrough)
+	defer cancel()
+	for wait := firstThroughTry; ; wait = min(2*wait, 100*time.Millisecond) {
+		if has, err := view(ctx, r, record, func(s *core.State) (bool, error) { return s.Has(id), nil }); has || err != nil {
+			return err
+		}
+		select {
+		case <-waiting.Done():
+			return events.Errorf(events.CodeTimeout, "message %q has not reached record %s; it may have been rejected, or ingest may be down", id, record)
+		case <-time.After(wait):
+		}
+	}
+}

@@ -1,0 +1,119 @@
+// Package stage runs core's rules against a store. It has the one loop that
+// loads, claims, commits and publishes, the topic and archive stages that run in
+// it, and the reads.
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/echo/echo/internal/core"
+)
+
+// FormatVersion is the version of what a store holds.
+const FormatVersion = 1
+
+// ErrFormat is the error of a store that this release must not touch.
+var ErrFormat = errors.New("unknown format")
+
+// CheckFormat refuses a store that a newer release wrote.
+func CheckFormat(stored string) error {
+	if stored != fmt.Sprint(FormatVersion) {
+		return fmt.Errorf("%w: the store has format %q, and this release reads format %d; upgrade Echo", ErrFormat, stored, FormatVersion)
+	}
+	return nil
+}
+
+// Errors of a commit that was refused. Any other error is an outage, and the
+// commit may or may not have been applied.
+var (
+	ErrConflict  = errors.New("the record changed since it was loaded")
+	ErrClaimLost = errors.New("another worker has claimed the record")
+)
+
+// Outbox stands in the due index for the work of publishing events.
+const Outbox core.Part = "outbox"
+
+// SeqKey is the field in which a store keeps the number of the latest event.
+const SeqKey = "seq"
+
+// WakesKey is the field in which a store counts the times that a stage was woken.
+func WakesKey(p core.Part) string { return "wakes:" + string(p) }
+
+// RememberFor is how long a store knows a commit that asks for it.
+const RememberFor = 10 * time.Minute
+
+// A Store holds records. It knows nothing of what their fields mean.
+type Store interface {
+	// Fields returns a record's fields from one moment, nil for absent ones.
+	Fields(ctx context.Context, record string, keys []string) ([][]byte, error)
+	// Secrets returns a record's secrets, unless they have expired.
+	Secrets(ctx context.Context, record string) (map[string][]byte, error)
+	Commit(ctx context.Context, record string, c Commit) (Receipt, error)
+
+	// Claim takes a stage's claim on a record if it is free, has expired, or has
+	// this token already. Either way, the stage is next due when the claim expires.
+	Claim(ctx context.Context, record string, c Claim, ttl time.Duration) (bool, error)
+	// Renew extends a claim, unless another token has taken it since.
+	Renew(ctx context.Context, record string, c Claim, ttl time.Duration) (bool, error)
+	// Release frees a claim, and says whether the stage was woken since it rested.
+	Release(ctx context.Context, record string, c Claim) (woken bool, err error)
+
+	// Unpublished returns the oldest events in the outbox, and the first's number.
+	Unpublished(ctx context.Context, record string, limit int) (first uint64, payloads [][]byte, err error)
+	// Published takes the events up to seq out of the outbox.
+	Published(ctx context.Context, record string, seq uint64) error
+
+	// Due returns about limit records that have been due for age or longer, and
+	// makes them due again after lease, so that other workers get other records.
+	Due(ctx context.Context, p core.Part, age, lease time.Duration, limit int) ([]string, error)
+	// Backlog counts the records for which a stage has work, or that wait for less
+	// than within.
+	Backlog(ctx context.Context, p core.Part, within time.Duration) (int, error)
+	// Records returns up to limit ids after the given one, in order.
+	Records(ctx context.Context, after string, limit int) ([]string, error)
+
+	Close() error
+}
+
+// A Claim is one worker's right to a stage's work on a record.
+type Claim struct {
+	Part  core.Part
+	Token string
+}
+
+// A Commit is a change, and what the stage that made it has to add.
+type Commit struct {
+	core.Change
+	// Payloads are Change.Events as the outbox holds them.
+	Payloads [][]byte
+	// Claim, if it has a token, must be the latest that was taken. It may have
+	// expired: what a model returned during an outage is still good.
+	Claim Claim
+	// Rest says that the stage has caught up.
+	Rest *Rest
+	// ID, if set, is remembered, and a repeat of the commit succeeds without
+	// effect. Without it a repeat is a conflict, which costs only a reload.
+	ID string
+}
+
+// Rest takes a stage off the due index, or makes it due at Until, unless it was
+// woken after it loaded the record.
+type Rest struct {
+	Part core.Part
+	// Wakes is the WakesKey field as the stage loaded it.
+	Wakes string
+	Until time.Time
+}
+
+// A Receipt is the state of the record just after a commit.
+type Receipt struct {
+	// Seq is the latest event, and Published the latest known to be in the stream.
+	Seq, Published uint64
+	// Woken says that the commit's Rest came too late.
+	Woken bool
+	// Repeat says that the commit had been applied before.
+	Repeat bool
+}

@@ -1,0 +1,198 @@
+// Package kv is a stage.Store on any transactional set of tables. The memory and
+// the bbolt store are both this one.
+package kv
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/echo/echo/internal/stage"
+)
+
+// A DB runs transactions. Update need not roll back: this package writes nothing
+// before it has checked all that can refuse a commit.
+type DB interface {
+	View(func(Tx) error) error
+	Update(func(Tx) error) error
+	Close() error
+}
+
+// A Tx reads and writes tables, which exist once they are written. A failure to
+// write ends the transaction with that error.
+type Tx interface {
+	// Get returns a value that the caller may keep, or nil.
+	Get(table, key string) []byte
+	// Put deletes the key if value is nil.
+	Put(table, key string, value []byte)
+	Drop(table string)
+	// Scan visits the keys after the given one in order, until visit says false.
+	// The table must not change meanwhile.
+	Scan(table, after string, visit func(key string, value []byte) bool)
+}
+
+// The tables. Those of one record end in its id.
+const (
+	fieldsOf  = "fields/" // what stage.Store.Fields reads
+	outboxOf  = "outbox/" // seq to payload
+	dueOf     = "due/"    // of a part: record to time
+	marks     = "marks"   // record to the latest event published
+	records   = "records" // the list
+	secrets   = "secrets" // record to expiring[map]
+	committed = "commits" // commit id to expiring[bool]
+)
+
+// Store implements stage.Store.
+type Store struct{ db DB }
+
+// New returns a store on db.
+func New(db DB) *Store { return &Store{db} }
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+type expiring[T any] struct {
+	Value   T         `json:"value"`
+	Expires time.Time `json:"expires"`
+}
+
+func get[T any](tx Tx, table, key string) (value T) {
+	_ = json.Unmarshal(tx.Get(table, key), &value) // absent is zero
+	return value
+}
+
+func put(tx Tx, table, key string, value any) {
+	data, _ := json.Marshal(value) // numbers, times and bytes cannot fail
+	tx.Put(table, key, data)
+}
+
+// Fields implements stage.Store.
+func (s *Store) Fields(_ context.Context, record string, keys []string) ([][]byte, error) {
+	values := make([][]byte, len(keys))
+	return values, s.db.View(func(tx Tx) error {
+		table := fieldsOf + record
+		for i, key := range keys {
+			values[i] = tx.Get(table, key)
+		}
+		return nil
+	})
+}
+
+// Secrets implements stage.Store.
+func (s *Store) Secrets(_ context.Context, record string) (held map[string][]byte, err error) {
+	err = s.db.View(func(tx Tx) error {
+		held = liveSecrets(tx, record).Value
+		return nil
+	})
+	return held, err
+}
+
+func liveSecrets(tx Tx, record string) expiring[map[string][]byte] {
+	held := get[expiring[map[string][]byte]](tx, secrets, record)
+	if !time.Now().Before(held.Expires) {
+		held.Value = map[string][]byte{}
+	}
+	return held
+}
+
+// Commit implements stage.Store.
+func (s *Store) Commit(_ context.Context, record string, c stage.Commit) (receipt stage.Receipt, err error) {
+	err = s.db.Update(func(tx Tx) error {
+		fields := fieldsOf + record
+		receipt = stage.Receipt{Seq: get[uint64](tx, fields, stage.SeqKey), Published: get[uint64](tx, marks, record)}
+		if receipt.Repeat = c.ID != "" && tx.Get(committed, c.ID) != nil; receipt.Repeat {
+			return nil
+		}
+		if c.Claim.Token != "" && claimOf(tx, record, c.Claim.Part).Value != c.Claim.Token {
+			return stage.ErrClaimLost
+		}
+		for key, want := range c.Expect {
+			if string(tx.Get(fields, key)) != want {
+				return stage.ErrConflict
+			}
+		}
+		write(tx, record, c)
+		for _, payload := range c.Payloads {
+			receipt.Seq++
+			tx.Put(outboxOf+record, strconv.FormatUint(receipt.Seq, 10), payload)
+		}
+		put(tx, fields, stage.SeqKey, receipt.Seq)
+		receipt.Woken = schedule(tx, record, c)
+		return nil
+	})
+	return receipt, err
+}
+
+func write(tx Tx, record string, c stage.Commit) {
+	if c.Wipe {
+		tx.Drop(fieldsOf + record)
+		tx.Put(secrets, record, nil)
+		tx.Put(records, record, nil)
+	}
+	if c.List {
+		put(tx, records, record, true)
+	}
+	for key, value := range c.Set {
+		tx.Put(fieldsOf+record, key, value)
+	}
+	if c.ID != "" {
+		put(tx, committed, c.ID, expiring[bool]{Expires: time.Now().Add(stage.RememberFor)})
+	}
+	if len(c.Secrets) == 0 {
+		return
+	}
+	held := liveSecrets(tx, record)
+	for name, value := range c.Secrets {
+		if delete(held.Value, name); value != nil {
+			held.Value[name], held.Expires = value, time.Now().Add(c.SecretTTL)
+		}
+	}
+	if tx.Put(secrets, record, nil); len(held.Value) > 0 {
+		put(tx, secrets, record, held)
+	}
+}
+
+// Unpublished implements stage.Store.
+func (s *Store) Unpublished(_ context.Context, record string, limit int) (first uint64, payloads [][]byte, err error) {
+	err = s.db.View(func(tx Tx) error {
+		first = get[uint64](tx, marks, record) + 1
+		for seq := first; len(payloads) < limit; seq++ {
+			payload := tx.Get(outboxOf+record, strconv.FormatUint(seq, 10))
+			if payload == nil {
+				break
+			}
+			payloads = append(payloads, payload)
+		}
+		return nil
+	})
+	return first, payloads, err
+}
+
+// Published implements stage.Store.
+func (s *Store) Published(_ context.Context, record string, seq uint64) error {
+	return s.db.Update(func(tx Tx) error {
+		mark := get[uint64](tx, marks, record)
+		for ; mark < seq; mark++ {
+			tx.Put(outboxOf+record, strconv.FormatUint(mark+1, 10), nil)
+		}
+		put(tx, marks, record, mark)
+		if mark >= get[uint64](tx, fieldsOf+record, stage.SeqKey) {
+			tx.Drop(outboxOf + record)
+			tx.Put(dueOf+string(stage.Outbox), record, nil)
+		}
+		return nil
+	})
+}
+
+// Records implements stage.Store.
+func (s *Store) Records(_ context.Context, after string, limit int) (ids []string, err error) {
+	err = s.db.View(func(tx Tx) error {
+		tx.Scan(records, after, func(id string, _ []byte) bool {
+			ids = append(ids, id)
+			return len(ids) < limit
+		})
+		return nil
+	})
+	return ids, err
+}

@@ -1,0 +1,39 @@
+package redis
+
+import (
+	"hash/fnv"
+	"strconv"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+)
+
+// shards is how many hash tags the records are spread over. A record's keys and
+// its shard's indexes have one tag, so one script can write them on a cluster.
+// It is part of the stored format.
+const shards = 32
+
+// dueParts have a due index each.
+var dueParts = []core.Part{stage.Outbox, core.PartTopic, core.PartWindow, core.PartAgent}
+
+// A shard is the start of its keys: <prefix>:{<prefix>.<number>}:
+type shard string
+
+func (s *Store) shard(number int) shard {
+	return shard(s.prefix + ":{" + s.prefix + "." + strconv.Itoa(number) + "}:")
+}
+
+func (s *Store) shardOf(record string) shard {
+	hash := fnv.New32a()
+	hash.Write([]byte(record))
+	return s.shard(int(hash.Sum32() % shards))
+}
+
+func (s *Store) formatKey() string { return s.prefix + ":format" }
+
+func (s shard) fields(record string) string  { return string(s) + "record:" + record }  // hash
+func (s shard) outbox(record string) string  { return string(s) + "outbox:" + record }  // list
+func (s shard) secrets(record string) string { return string(s) + "secrets:" + record } // hash, expiring
+func (s shard) commit(id string) string      { return string(s) + "commit:" + id }      // string, expiring
+func (s shard) due(p core.Part) string       { return string(s) + "due:" + string(p) }  // sorted set, by Unix milliseconds
+func (s shard) records() string              { return string(s) + "records" }           // sorted set, by name

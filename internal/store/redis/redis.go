@@ -1,0 +1,263 @@
+// Package redis is the store of a deployment: Redis or Valkey, alone or as a
+// cluster.
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+)
+
+// go-redis would write to stderr what it also returns as errors.
+func init() { logging.Disable() }
+
+// Store implements stage.Store.
+type Store struct {
+	client goredis.UniversalClient
+	prefix string
+}
+
+// New returns a store whose keys begin with prefix. It does not connect: call
+// Check first.
+//
+// The URL is redis://[user:password@]host:port[/db], or rediss:// for TLS. With
+// ?cluster=true it names a node of a cluster, and &addr=host:port more of them.
+func New(rawURL, prefix string) (*Store, error) {
+	client, err := newClient(rawURL)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // the rest quotes the URL, with its password
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the Redis URL: %w; want one such as redis://127.0.0.1:6379", err)
+	}
+	return &Store{client: client, prefix: prefix}, nil
+}
+
+func newClient(rawURL string) (goredis.UniversalClient, error) {
+	parsed, err := url.Parse(rawURL)
+	if err != nil {
+		return nil, errors.New("it cannot be parsed")
+	}
+	query := parsed.Query()
+	cluster := query.Get("cluster") == "true"
+	query.Del("cluster")
+	parsed.RawQuery = query.Encode()
+	if cluster {
+		options, err := goredis.ParseClusterURL(parsed.String())
+		if err != nil {
+			return nil, err
+		}
+		options.ContextTimeoutEnabled = true
+		return goredis.NewClusterClient(options), nil
+	}
+	options, err := goredis.ParseURL(parsed.String())
+	if err != nil {
+		return nil, err
+	}
+	options.ContextTimeoutEnabled = true
+	return goredis.NewClient(options), nil
+}
+
+// Check marks a new store with its format, and refuses a newer one with
+// stage.ErrFormat.
+func (s *Store) Check(ctx context.Context) error {
+	format, err := s.client.Get(ctx, s.formatKey()).Result()
+	if errors.Is(err, goredis.Nil) {
+		return s.client.SetNX(ctx, s.formatKey(), stage.FormatVersion, 0).Err()
+	} else if err != nil {
+		return err
+	}
+	return stage.CheckFormat(format)
+}
+
+// Close closes the connections.
+func (s *Store) Close() error { return s.client.Close() }
+
+// Fields implements stage.Store.
+func (s *Store) Fields(ctx context.Context, record string, keys []string) ([][]byte, error) {
+	reply, err := s.client.HMGet(ctx, s.shardOf(record).fields(record), keys...).Result()
+	values := make([][]byte, len(keys))
+	for i, value := range reply {
+		if text, ok := value.(string); ok {
+			values[i] = []byte(text)
+		}
+	}
+	return values, err
+}
+
+// Secrets implements stage.Store.
+func (s *Store) Secrets(ctx context.Context, record string) (map[string][]byte, error) {
+	reply, err := s.client.HGetAll(ctx, s.shardOf(record).secrets(record)).Result()
+	secrets := make(map[string][]byte, len(reply))
+	for name, value := range reply {
+		secrets[name] = []byte(value)
+	}
+	return secrets, err
+}
+
+// Commit implements stage.Store.
+func (s *Store) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
+	sh := s.shardOf(record)
+	keys := []string{sh.fields(record), sh.outbox(record), sh.secrets(record), sh.records(), sh.commit(c.ID)}
+	for _, p := range dueParts {
+		keys = append(keys, sh.due(p))
+	}
+	reply, err := commitScript.Run(ctx, s.client, keys, commitArgs(record, c)...).Slice()
+	if err != nil {
+		return stage.Receipt{}, err
+	}
+	switch reply[0] {
+	case "conflict":
+		return stage.Receipt{}, stage.ErrConflict
+	case "lost":
+		return stage.Receipt{}, stage.ErrClaimLost
+	}
+	return stage.Receipt{
+		Seq: uint64(reply[1].(int64)), Published: uint64(reply[2].(int64)),
+		Woken: reply[0] == "woken", Repeat: reply[0] == "repeat",
+	}, nil
+}
+
+func commitArgs(record string, c stage.Commit) []any {
+	var remember any = ""
+	if c.ID != "" {
+		remember = stage.RememberFor.Milliseconds()
+	}
+	args := []any{record, remember, string(c.Claim.Part), c.Claim.Token, 2 * len(c.Expect)}
+	for key, want := range c.Expect {
+		args = append(args, key, want)
+	}
+	args = appendWrites(append(args, c.Wipe, c.List), c.Set)
+	args = appendWrites(append(args, c.SecretTTL.Milliseconds()), c.Secrets)
+	args = append(args, len(c.Payloads))
+	for _, payload := range c.Payloads {
+		args = append(args, payload)
+	}
+	args = append(args, len(c.Wake))
+	for _, p := range c.Wake {
+		args = append(args, string(p))
+	}
+	switch {
+	case c.Rest == nil:
+		return append(args, "", "", "")
+	case c.Rest.Until.IsZero():
+		return append(args, string(c.Rest.Part), c.Rest.Wakes, "")
+	}
+	return append(args, string(c.Rest.Part), c.Rest.Wakes, c.Rest.Until.UnixMilli()+1)
+}
+
+// appendWrites appends two lists: the pairs to set, and the keys to delete.
+func appendWrites(args []any, writes map[string][]byte) []any {
+	var set, deleted []any
+	for key, value := range writes {
+		if value == nil {
+			deleted = append(deleted, key)
+		} else {
+			set = append(set, key, value)
+		}
+	}
+	return slices.Concat(args, []any{len(set)}, set, []any{len(deleted)}, deleted)
+}
+
+// Claim implements stage.Store.
+func (s *Store) Claim(ctx context.Context, record string, c stage.Claim, ttl time.Duration) (bool, error) {
+	return s.runClaim(ctx, claimScript, record, c, ttl)
+}
+
+// Renew implements stage.Store.
+func (s *Store) Renew(ctx context.Context, record string, c stage.Claim, ttl time.Duration) (bool, error) {
+	return s.runClaim(ctx, renewScript, record, c, ttl)
+}
+
+// Release implements stage.Store.
+func (s *Store) Release(ctx context.Context, record string, c stage.Claim) (bool, error) {
+	return s.runClaim(ctx, releaseScript, record, c, 0)
+}
+
+func (s *Store) runClaim(ctx context.Context, script *goredis.Script, record string, c stage.Claim, ttl time.Duration) (bool, error) {
+	sh := s.shardOf(record)
+	return script.Run(ctx, s.client, []string{sh.fields(record), sh.due(c.Part)}, record, string(c.Part), c.Token, ttl.Milliseconds()).Bool()
+}
+
+// Unpublished implements stage.Store.
+func (s *Store) Unpublished(ctx context.Context, record string, limit int) (uint64, [][]byte, error) {
+	sh := s.shardOf(record)
+	reply, err := unpublishedScript.Run(ctx, s.client, []string{sh.fields(record), sh.outbox(record)}, limit).StringSlice()
+	if err != nil {
+		return 0, nil, err
+	}
+	var payloads [][]byte
+	for _, payload := range reply[1:] {
+		payloads = append(payloads, []byte(payload))
+	}
+	published, err := strconv.ParseUint(reply[0], 10, 64)
+	return published + 1, payloads, err
+}
+
+// Published implements stage.Store.
+func (s *Store) Published(ctx context.Context, record string, seq uint64) error {
+	sh := s.shardOf(record)
+	return publishedScript.Run(ctx, s.client, []string{sh.fields(record), sh.outbox(record), sh.due(stage.Outbox)}, record, seq).Err()
+}
+
+// eachShard sends one command to each shard, in one pipeline.
+func eachShard[C any](ctx context.Context, s *Store, send func(goredis.Pipeliner, shard) C) ([]C, error) {
+	commands := make([]C, shards)
+	_, err := s.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
+		for i := range commands {
+			commands[i] = send(pipe, s.shard(i))
+		}
+		return nil
+	})
+	return commands, err
+}
+
+// Due implements stage.Store. Every shard with due records gives at least one.
+func (s *Store) Due(ctx context.Context, p core.Part, age, lease time.Duration, limit int) ([]string, error) {
+	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.Cmd {
+		// Eval, because a pipeline cannot fall back to it from EvalSha.
+		return dueScript.Eval(ctx, pipe, []string{sh.due(p)}, age.Milliseconds(), lease.Milliseconds(), (limit+shards-1)/shards)
+	})
+	var due []string
+	for _, command := range commands {
+		records, _ := command.StringSlice() // err has the first failure; other shards still count
+		due = append(due, records...)
+	}
+	return due, err
+}
+
+// Backlog implements stage.Store.
+func (s *Store) Backlog(ctx context.Context, p core.Part, within time.Duration) (int, error) {
+	by := strconv.FormatInt(time.Now().Add(within).UnixMilli(), 10)
+	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.IntCmd {
+		return pipe.ZCount(ctx, sh.due(p), "-inf", by)
+	})
+	count := 0
+	for _, command := range commands {
+		count += int(command.Val())
+	}
+	return count, err
+}
+
+// Records implements stage.Store.
+func (s *Store) Records(ctx context.Context, after string, limit int) ([]string, error) {
+	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.StringSliceCmd {
+		return pipe.ZRangeArgs(ctx, goredis.ZRangeArgs{Key: sh.records(), Start: "(" + after, Stop: "+", ByLex: true, Count: int64(limit)})
+	})
+	var ids []string
+	for _, command := range commands {
+		ids = append(ids, command.Val()...)
+	}
+	slices.Sort(ids)
+	return ids[:min(limit, len(ids))], err
+}

@@ -1,0 +1,108 @@
+// Package servers starts real servers on loopback for the length of a test.
+package servers
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/echo/echo/internal/testenv"
+)
+
+// NATS starts a NATS server with JetStream in this process, and returns its URL.
+func NATS(t testing.TB) string {
+	t.Helper()
+	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Start()
+	t.Cleanup(func() {
+		s.Shutdown()
+		s.WaitForShutdown()
+	})
+	if !s.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS did not start")
+	}
+	return s.ClientURL()
+}
+
+// Connect returns a connection that is closed with the test.
+func Connect(t testing.TB, url string) *nats.Conn {
+	t.Helper()
+	conn, err := nats.Connect(url, nats.Timeout(time.Minute))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+// Redis starts redis-server, and returns its URL. If that is not on the PATH it
+// starts miniredis and says so, or in CI fails.
+func Redis(t testing.TB) string {
+	t.Helper()
+	path, err := exec.LookPath("redis-server")
+	if err != nil {
+		if os.Getenv("ECHO_TEST_REQUIRE") != "" {
+			testenv.Missing(t, "needs redis-server on the PATH")
+		}
+		t.Log("redis-server is not on the PATH: this test runs on miniredis")
+		fake := miniredis.RunT(t)
+		fake.ClockTTL(true)
+		return "redis://" + fake.Addr()
+	}
+	var output string
+	for range 5 { // another process may take the port first
+		port := strconv.Itoa(FreePort(t))
+		var ready bool
+		if ready, output = startRedis(t, exec.Command(path, "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())); ready {
+			return "redis://127.0.0.1:" + port
+		}
+	}
+	t.Fatalf("redis-server did not start:\n%s", output)
+	return ""
+}
+
+func startRedis(t testing.TB, cmd *exec.Cmd) (ready bool, output string) {
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		if output += fmt.Sprintln(lines.Text()); strings.Contains(lines.Text(), "Ready to accept connections") {
+			go func() { _, _ = io.Copy(io.Discard, out) }()
+			return true, output
+		}
+	}
+	return false, output
+}
+
+// FreePort returns a port on loopback that was free a moment ago.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}

@@ -1,0 +1,156 @@
+// Package worker joins the stages to the bus: it takes commands and wake-ups,
+// sweeps the due index, and sends events out.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/bus"
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Defaults of a Worker.
+const (
+	DefaultConcurrency = 256
+	DefaultGrace       = 20 * time.Second
+	defaultSweep       = 500 * time.Millisecond
+)
+
+// A Worker runs one role. Zero fields have their defaults.
+type Worker struct {
+	Store stage.Store
+	Bus   *bus.Bus
+	Log   *zap.Logger
+	// Concurrency is how many records a stage works on at once.
+	Concurrency int
+	// Grace is how long work under way may go on after the stop.
+	Grace time.Duration
+	// Sweep is how often the due index is read, and how long work may wait for its
+	// wake-up before any worker takes it.
+	Sweep    time.Duration
+	ClaimTTL time.Duration
+}
+
+// shift is one run of a Worker, in two phases: when stop ends it takes no new
+// work, and when work ends it abandons what is under way.
+type shift struct {
+	*Worker
+	runner     *stage.Runner
+	stop, work context.Context
+	running    sync.WaitGroup
+}
+
+// run has start launch a role's loops, beside the sweep of the outbox that every
+// role does, and returns when all have ended.
+func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
+	stop, stopNow := context.WithCancel(ctx)
+	defer stopNow()
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	s := &shift{Worker: w, stop: stop, work: work, runner: &stage.Runner{
+		Store: w.Store, Outlet: outlet{w.Bus}, Log: w.Log, ClaimTTL: w.ClaimTTL, Stopping: stop.Done(),
+	}}
+	s.serve(stage.Outbox, s.runner.Flush)
+	err := start(s)
+	if err != nil {
+		stopNow()
+	}
+	<-stop.Done()
+	defer time.AfterFunc(cmp.Or(w.Grace, DefaultGrace), abandon).Stop()
+	s.running.Wait()
+	return err
+}
+
+// RunStage runs a stage until ctx ends. It calls ready once it takes wake-ups.
+func (w *Worker) RunStage(ctx context.Context, st stage.Stage, ready func()) error {
+	return w.run(ctx, func(s *shift) error {
+		records := s.serve(st.Part(), func(ctx context.Context, record string) error { return s.runner.Drain(ctx, record, st) })
+		sub, err := w.Bus.OnWake(string(st.Part()), func(record string) {
+			if events.CheckID("record", record) == nil {
+				records.add(record)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		context.AfterFunc(s.stop, func() { _ = sub.Unsubscribe() })
+		ready()
+		return nil
+	})
+}
+
+// serve starts a pool that does a part's work, and the sweep that feeds it.
+func (s *shift) serve(part core.Part, do func(ctx context.Context, record string) error) *pool {
+	records := newPool(cmp.Or(s.Concurrency, DefaultConcurrency), func(record string) {
+		if err := do(s.work, record); err != nil && s.work.Err() == nil {
+			s.Log.Error("a step failed; it will be tried again", zap.String("stage", string(part)), zap.String("record", record), zap.Error(err))
+		}
+	})
+	s.running.Go(func() {
+		s.sweep(part, records)
+		records.close()
+	})
+	return records
+}
+
+// sweep takes overdue work into free slots. While it finds some, it looks again
+// as soon as the pool runs dry, so that workers share a backlog.
+func (s *shift) sweep(part core.Part, records *pool) {
+	every := cmp.Or(s.Sweep, defaultSweep)
+	tick := time.NewTicker(every)
+	defer tick.Stop()
+	var dry <-chan struct{}
+	for failing := false; ; {
+		select {
+		case <-s.stop.Done():
+			return
+		case <-tick.C:
+		case <-dry:
+		}
+		free := records.free()
+		if free == 0 {
+			continue
+		}
+		due, err := s.Store.Due(s.stop, part, every, 4*every, free)
+		if err != nil && !failing && s.stop.Err() == nil {
+			s.Log.Warn("cannot read the due index; trying again", zap.Error(err))
+		}
+		failing, dry = err != nil, nil
+		for _, record := range due {
+			records.add(record)
+			dry = records.dry
+		}
+	}
+}
+
+// outlet sends a commit's effects to the bus.
+type outlet struct{ bus *bus.Bus }
+
+func (o outlet) Wake(record string, p core.Part) { o.bus.Wake(string(p), record) }
+
+// Publish erases before it announces an erasure. The event is thus the note that
+// the work is still to do, and whoever sees it knows that it is done.
+func (o outlet) Publish(ctx context.Context, e stage.Outgoing) error {
+	var err error
+	switch e.Type {
+	case events.RecordDeleted:
+		err = o.bus.Erase(ctx, e.Record, e.Seq, nil)
+	case events.MessageRemoved:
+		var removed struct{ Data events.Ref }
+		if err = json.Unmarshal(e.JSON, &removed); err == nil {
+			err = o.bus.Erase(ctx, e.Record, e.Seq, core.NewEraser(removed.Data.ID))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return o.bus.Emit(ctx, e.Record, e.Type, e.ID, e.JSON)
+}

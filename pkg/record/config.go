@@ -1,0 +1,120 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/judge"
+	"github.com/echo/echo/internal/judge/advisor"
+	"github.com/echo/echo/internal/judge/extract"
+	"github.com/echo/echo/internal/search"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store/memory"
+	"github.com/echo/echo/pkg/events"
+)
+
+// A Synapse is a language model. The packages under pkg/synapse have two.
+type Synapse interface {
+	Prompt(ctx context.Context, text string) (string, error)
+}
+
+// Config makes a Record. The zero value is ready to use.
+type Config struct {
+	// ID is the record's name in events, "default" if empty.
+	ID      string
+	Options Options
+	// Synapse, if set, judges the unclear messages and writes labels, stubs and
+	// the summary. While it fails, the local judge and summariser stand in.
+	Synapse Synapse
+	// Judge is "local", "llm" or "cascade". The default is "cascade" if there is
+	// a Synapse, and else "local".
+	Judge string
+	// Table is the folder of the local judge's embedding table, or NoTable. By
+	// default the table is downloaded once, into the user's cache; if that fails,
+	// New logs a warning and goes on as with NoTable.
+	Table string
+	// Logger gets warnings. By default they go to standard error.
+	Logger *zap.Logger
+}
+
+// NoTable as Config.Table makes the local judge go by words alone.
+const NoTable = "none"
+
+// indexBytes bounds one record's search index.
+const indexBytes = 256 << 20
+
+// New returns an empty record.
+func New(config Config) (*Record, error) {
+	id, log := cmp.Or(config.ID, "default"), config.Logger
+	if err := cmp.Or(events.CheckID("record", id), config.Options.Validate()); err != nil {
+		return nil, err
+	}
+	if log == nil {
+		log = zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), zapcore.Lock(os.Stderr), zap.WarnLevel))
+	}
+	var model stage.Advisor
+	if config.Synapse != nil {
+		model = advisor.New(config.Synapse, advisor.Config{})
+	}
+	shared, err := localFor(config.Table, log)
+	if err != nil {
+		return nil, err
+	}
+	topic, archive, err := stage.New(config.Judge, shared.judge, shared.summariser, model, log)
+	if err != nil {
+		return nil, err
+	}
+	store := memory.New()
+	return &Record{
+		id:     id,
+		reader: stage.Reader{Store: store, Finder: search.New(shared.table, indexBytes)},
+		engine: stage.Inline{Store: store, Stages: []stage.Stage{topic, archive}, Defaults: events.DefaultSettings().With(config.Options), Log: log},
+	}, nil
+}
+
+// local is what all records with one Config.Table share.
+type local struct {
+	table      *embedding.Table
+	judge      *judge.Local
+	summariser *extract.Summariser
+}
+
+var locals = struct {
+	sync.Mutex
+	byTable map[string]local
+}{byTable: map[string]local{}}
+
+func localFor(dir string, log *zap.Logger) (local, error) {
+	locals.Lock()
+	defer locals.Unlock()
+	if shared, ok := locals.byTable[dir]; ok {
+		return shared, nil
+	}
+	table, err := loadTable(dir)
+	if err != nil && dir != "" {
+		return local{}, fmt.Errorf("the embedding table: %w", err)
+	} else if err != nil {
+		log.Warn("the embedding table cannot be had; Echo judges by words alone", zap.Error(err))
+	}
+	locals.byTable[dir] = local{table, judge.NewLocal(table), extract.New()}
+	return locals.byTable[dir], nil
+}
+
+func loadTable(dir string) (table *embedding.Table, err error) {
+	switch dir {
+	case NoTable:
+		return nil, nil
+	case "":
+		if dir, err = embedding.Fetch(context.Background(), embedding.FetchOptions{}); err != nil {
+			return nil, err
+		}
+	}
+	return embedding.Load(dir)
+}

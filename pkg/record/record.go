@@ -1,0 +1,111 @@
+// Package record is Echo in one process: a conversation in memory that keeps its
+// topic, filters strays, archives long messages and gives a context for a model.
+// It runs the same stages as the workers, and needs neither NATS nor Redis.
+//
+// Failures that Echo reports, a rejected command among them, are of the type
+// [*events.Error].
+package record
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/pkg/events"
+)
+
+// The types of the wire that most callers need.
+type (
+	Message = events.Message
+	Options = events.Options
+)
+
+// A Record is one conversation. It is safe for concurrent use, and a read does
+// not wait for a command.
+type Record struct {
+	id     string
+	reader stage.Reader
+
+	mu     sync.Mutex
+	engine stage.Inline
+}
+
+// Add appends a message, settles the record, and returns what happened.
+func (r *Record) Add(ctx context.Context, m Message) ([]events.Event, error) {
+	return r.Do(ctx, events.Command{Message: m})
+}
+
+// Do is Add for any command: a batch, configure, pin, unpin, restore, remove or
+// delete. If ctx ends first, the command may have been taken, and the next call
+// finishes its work.
+func (r *Record) Do(ctx context.Context, c events.Command) ([]events.Event, error) {
+	for _, m := range append([]Message{c.Message}, c.Messages...) {
+		if m.Reply {
+			return nil, events.Errorf(events.CodeInvalid, "reply: a record in one process has no agent; send its Context to your model")
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.engine.Do(ctx, r.id, c)
+}
+
+// Describe returns the topic, the settings, the summary and the totals.
+func (r *Record) Describe(ctx context.Context) (events.Record, error) {
+	described, err := r.reader.Record(ctx, r.id)
+	if unborn(err) {
+		return events.Record{Record: r.id, Options: r.engine.Defaults}, nil
+	}
+	return described, err
+}
+
+// Context returns what to send to a model. It takes q.MaxTokens and q.Q.
+func (r *Record) Context(ctx context.Context, q events.Query) (events.Context, error) {
+	c, err := r.reader.Context(ctx, r.id, q, 0)
+	if unborn(err) {
+		return events.Context{}, nil
+	}
+	return c, err
+}
+
+// ContextAs is Context as the request fields of the provider that q.Format names.
+func (r *Record) ContextAs(ctx context.Context, q events.Query) (json.RawMessage, error) {
+	return r.reader.Read(ctx, r.id, events.ReadContext, q)
+}
+
+// Messages returns every message as it was sent, and where it stands.
+func (r *Record) Messages(ctx context.Context) ([]events.Stored, error) {
+	var all []events.Stored
+	for after := 0; after != math.MaxInt; {
+		page, err := r.reader.Messages(ctx, r.id, events.Query{After: after})
+		if err != nil && !unborn(err) {
+			return nil, err
+		}
+		all, after = append(all, page.Messages...), cmp.Or(page.Next, math.MaxInt)
+	}
+	return all, nil
+}
+
+// Recall returns the original behind an archive id, or a message's id.
+func (r *Record) Recall(ctx context.Context, id string) (events.Stored, error) {
+	return r.reader.Recall(ctx, r.id, id)
+}
+
+// Search returns the k messages that best match the text, or 10 if k is 0.
+func (r *Record) Search(ctx context.Context, text string, k int) ([]events.Stored, error) {
+	found, err := r.reader.Search(ctx, r.id, events.Query{Q: text, K: k})
+	if unborn(err) {
+		return nil, nil
+	}
+	return found.Messages, err
+}
+
+// unborn says whether a read failed because the record has had no command. To
+// whoever holds the Record, it is only empty.
+func unborn(err error) bool {
+	e, ok := errors.AsType[*events.Error](err)
+	return ok && e.Code == events.CodeNotFound
+}
