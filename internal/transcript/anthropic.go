@@ -60,8 +60,6 @@ func anthropicText(content gjson.Result) string {
 // which mean nothing to another provider.
 func blockText(block gjson.Result) string {
 	switch block.Get("type").Str {
-	case "text":
-		return block.Get("text").String()
 	case "image":
 		return "[image]"
 	case "document":
@@ -74,7 +72,7 @@ func blockText(block gjson.Result) string {
 	case "tool_reference":
 		return "[tool " + block.Get("tool_name").Str + "]"
 	}
-	return ""
+	return block.Get("text").String()
 }
 
 func textBlock(text string) string { return `{"type":"text","text":` + quote(text) + "}" }

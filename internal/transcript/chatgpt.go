@@ -22,6 +22,9 @@ func parseChatGPT(v value, root gjson.Result) (conversation, error) {
 		if !ok {
 			continue
 		}
+		if at := node.Get("create_time"); has(at) && m.Time.UnmarshalJSON([]byte(at.Raw)) != nil {
+			return c, atLine(v.lineAt(at.Index), invalid("create_time %.40s: want epoch seconds, as a number", at.Raw))
+		}
 		switch last := len(c.items) - 1; {
 		case len(m.ToolCalls) > 0:
 			open = &m.ToolCalls[0]
@@ -79,9 +82,6 @@ func chatGPTMessage(node gjson.Result) (events.Message, bool) {
 	m := events.Message{Role: strings.ToLower(node.Get("author.role").Str), Text: chatGPTText(content)}
 	if id := node.Get("id").String(); id != "" {
 		m.ID = safeID(id, maxIDBytes)
-	}
-	if m.Time.UnmarshalJSON([]byte(node.Get("create_time").Raw)) != nil {
-		m.Time = events.Time{} // as for a message that has none
 	}
 	switch content.Get("content_type").Str {
 	case "thoughts", "reasoning_recap":

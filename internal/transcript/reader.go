@@ -2,9 +2,11 @@ package transcript
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
@@ -184,7 +186,7 @@ func (r *Reader) expand(record string, m events.Message) ([]events.Message, erro
 	if m.Format != "" && len(m.Raw) > 0 {
 		m.Raw = []byte(lowerRole(gjson.GetBytes(m.Raw, "@ugly").Raw))
 	}
-	data, err := events.Marshal(m)
+	data, err := canonical(m)
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
@@ -205,6 +207,21 @@ func (r *Reader) expand(record string, m events.Message) ([]events.Message, erro
 		}
 	}
 	return pieces, nil
+}
+
+// canonical encodes m whatever the order of keys and the escapes in its file.
+func canonical(m events.Message) ([]byte, error) {
+	data, err := events.Marshal(m)
+	if err != nil || len(m.Raw)+len(m.Metadata)+len(m.ToolCalls) == 0 {
+		return data, err
+	}
+	var tree any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&tree); err != nil {
+		return nil, err
+	}
+	return events.Marshal(tree)
 }
 
 // encodeMessage returns m as a command. If that is too large with both Raw and

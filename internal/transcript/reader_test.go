@@ -145,6 +145,9 @@ func TestMadeUpIDs(t *testing.T) {
 	if all := slices.Compact(slices.Sorted(slices.Values(append(grown, other...)))); len(all) != 7 {
 		t.Errorf("want 7 distinct ids, got %v", all)
 	}
+	if a, b := ids(`{"role":"user","content":"é"}`), ids(`{"content":"\u00e9","role":"user"}`); a[0] != b[0] {
+		t.Errorf("one message, written in two ways, has the ids %s and %s", a[0], b[0])
+	}
 	// A change here would make every earlier import happen again.
 	if want := "m351c993bb0017e0878d9"; short[0] != want {
 		t.Errorf("got the id %s, want %s", short[0], want)
@@ -185,7 +188,7 @@ var brokenFiles = []struct{ format, file, want string }{
 	{"", `{"type":"delete"}`, "holds messages only"},
 	{"", "a\ncaf\xe9", "line 2: the file is not UTF-8"},
 	{"", "{\"text\":\n\"caf\xe9\"}", "line 2: the file is not UTF-8"},
-	{"", "H\x00i\x00", "line 1: the file is not UTF-8"},
+	{"", "H\x00i\x00", "line 1: a NUL byte"},
 	{"", "{\"messages\":[\n{\"role\":\"user\",\"content\":\"a\"},\n{\"role\":\"robot\"}]}", `line 3: openai message: role "robot"`},
 	{"", `{"messages":["a"]}`, "messages: want a list of objects"},
 	{"", "{\"conversations\":[\n{\"from\":\"robot\",\"value\":\"a\"}]}", `line 2: from "robot"`},
@@ -193,6 +196,7 @@ var brokenFiles = []struct{ format, file, want string }{
 	{"", `{"current_node":"a","mapping":{"a":{"parent":"a"}}}`, "its own ancestor"},
 	{"", `{"current_node":"b","mapping":{"a":{}}}`, `no node "b"`},
 	{"", `{"mapping":{"a":{}}}`, `no "current_node"`},
+	{"", `{"current_node":"a","mapping":{"a":{"message":{"create_time":1767366245000,"content":{"text":"a"}}}}}`, "want epoch seconds"},
 	{"gemini", `{"messages":[]}`, `with a list of "contents"`},
 	{"echo", "Hello", "line 1: want a JSON object"},
 	{"csv", "", `format "csv": want one of`},

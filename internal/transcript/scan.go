@@ -89,6 +89,8 @@ func (s *scanner) next() (value, error) {
 		case c == '{' || c == '[':
 			s.needComma = s.opened > 0
 			return s.value()
+		case afterComma:
+			return value{}, badJSON(s.line, "want a JSON object after the comma but found %s", s.found())
 		default:
 			return value{}, badJSON(s.line, "want a JSON object but found %s; if this is plain text, give the format text", s.found())
 		}
@@ -202,8 +204,11 @@ func (s *scanner) textLine() (string, error) {
 				return "", atLine(s.line, events.Errorf(events.CodeLimit, "a line of text may have 512 KiB"))
 			}
 		}
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+		if !utf8.Valid(line) {
 			return "", atLine(s.line, invalid(notUnicode))
+		}
+		if bytes.IndexByte(line, 0) >= 0 {
+			return "", atLine(s.line, invalid("a NUL byte: the file is binary, or UTF-16 without a byte-order mark; save it as UTF-8"))
 		}
 		if line = bytes.TrimSpace(line); len(line) > 0 {
 			return string(line), nil
