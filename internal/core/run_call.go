@@ -164,9 +164,7 @@ func (s *State) FinishCall(ref CallRef, result CallResult) {
 func (s *State) land(run *Run, index int, result CallResult) {
 	call, text := &run.Calls[index], strings.ToValidUTF8(result.Text, "\uFFFD")
 	if run.Erased {
-		for _, input := range result.Inputs {
-			text = strings.ReplaceAll(text, input, removedMark)
-		}
+		text = withoutQuotes(text, result.Inputs)
 	}
 	if len(text) > events.MaxTextBytes {
 		const mark = "\n[cut at 512 KiB]"

@@ -24,8 +24,11 @@ func copiesKey(n int) string { return "q:" + strconv.Itoa(n) } // []int
 func (s *State) forgetInRuns(e *entry) {
 	s.cancelQueued(func(r Request) bool { return r.N == e.N })
 	if run := s.Run(); run != nil {
-		if len(run.Calls) > 0 && !run.Erased && (e.N == run.N || e.leader() == run.latest() || s.stepQuotes(run, e)) {
-			s.eraseStep(s.editRuns().Run)
+		erased := s.erasedText(e)
+		for _, n := range run.Own {
+			if e.N == run.N || e.leader() == n || s.stepQuotes(run, n, erased) {
+				s.eraseStep(s.editRuns().Run, n, erased)
+			}
 		}
 		if e.N == run.N {
 			s.stop(events.StopCancelled)
@@ -42,52 +45,98 @@ func (s *State) forgetInRuns(e *entry) {
 	}
 }
 
-// stepQuotes says whether the run's unfinished calls or their questions share a
-// text with e, one within the other.
-func (s *State) stepQuotes(run *Run, e *entry) bool {
+// erasedText fetches e's text past the change, which has already dropped it.
+func (s *State) erasedText(e *entry) string {
 	erased := events.Message{Text: e.Gist}
 	if e.More {
-		// The body is already marked for deletion, so read would not find it.
 		bodies, err := s.source([]string{bodyKey(e.N)})
 		if err != nil {
 			s.fail(err)
-			return false
+			return ""
 		}
 		_ = json.Unmarshal(bodies[0], &erased) // without a body the gist stands
 	}
-	var texts []string
-	for i, call := range run.Calls {
-		texts = append(texts, Texts(s.Arguments(i), shortestQuote)...)
+	return erased.Text
+}
+
+// inputs returns the texts in the arguments of the reply at position n.
+func (s *State) inputs(n int) (texts []string) {
+	for _, call := range s.original(s.entry(n)).ToolCalls {
+		texts = append(texts, Texts(call.Arguments, shortestQuote)...)
+	}
+	return texts
+}
+
+// stepQuotes says whether the calls of the run's reply at position n, or their
+// open questions, share a text with erased, one within the other.
+func (s *State) stepQuotes(run *Run, n int, erased string) bool {
+	texts := s.inputs(n)
+	for _, call := range run.Calls {
 		for _, q := range call.Questions {
-			texts = append(texts, Texts(q.Input, shortestQuote)...)
+			if n == run.latest() {
+				texts = append(texts, Texts(q.Input, shortestQuote)...)
+			}
 		}
 	}
-	return len(erased.Text) >= shortestQuote && slices.ContainsFunc(texts, func(text string) bool {
-		return strings.Contains(erased.Text, text) || strings.Contains(text, erased.Text)
+	return len(erased) >= shortestQuote && slices.ContainsFunc(texts, func(text string) bool {
+		return strings.Contains(erased, text) || strings.Contains(text, erased)
 	})
 }
 
-// eraseStep empties the run's latest reply, and ends all of its calls but those
-// in flight.
-func (s *State) eraseStep(run *Run) {
-	run.Erased = true
-	if e := *s.entry(run.latest()); !e.Removed {
-		m := s.original(&e)
-		if s.err != nil || len(m.ToolCalls) == 0 {
-			return
-		}
-		m.Text, m.Format, m.Raw = "", "", nil
-		for i := range m.ToolCalls {
-			m.ToolCalls[i].Arguments = json.RawMessage(`{}`)
-		}
-		e.Gist, e.Tokens, e.TextTokens, e.TextBytes = "", e.Tokens-e.TextTokens, 0, 0
-		s.write(bodyKey(e.N), m)
-		s.putEntry(&e)
+// eraseStep empties the run's reply at position n, and takes what it held out of
+// its results. The results stay, or the model would make the calls again. Of the
+// calls that have none, only those in flight go on.
+func (s *State) eraseStep(run *Run, n int, erased string) {
+	quotes := s.inputs(n)
+	if len(erased) >= shortestQuote {
+		quotes = slices.Insert(quotes, 0, erased)
 	}
+	if leader := s.entry(n); !leader.Removed {
+		for _, e := range s.unit(leader, s.log().Count) {
+			m := s.original(e)
+			if m.Text = withoutQuotes(m.Text, quotes); e.N == n {
+				m.Text, m.Format, m.Raw = "", "", nil
+			}
+			for i := range m.ToolCalls {
+				m.ToolCalls[i].Arguments = json.RawMessage(`{}`)
+			}
+			s.rewrite(e, m)
+		}
+	}
+	if n != run.latest() || len(run.Calls) == 0 {
+		return
+	}
+	run.Erased = true
 	s.closeCalls(run, events.OutcomeCancelled, "a message that it came from was removed", false)
 	for i := range run.Calls {
 		run.Calls[i].Questions = nil
 		s.setState(run, i, "")
+	}
+}
+
+func withoutQuotes(text string, quotes []string) string {
+	for _, quote := range quotes {
+		text = strings.ReplaceAll(text, quote, removedMark)
+	}
+	return text
+}
+
+// rewrite replaces a piece of tool traffic, and drops what was made from it.
+func (s *State) rewrite(e *entry, m events.Message) {
+	after := newEntry(m, e.N)
+	after.Turn, after.Unit, after.Call, after.marks = e.Turn, e.Unit, e.Call, e.marks
+	s.log().Tokens += after.Tokens - e.Tokens
+	s.putEntry(after)
+	s.write(bodyKey(e.N), m)
+	if archived, ok := read[stub](s, stubKey(e.N)); ok {
+		s.drop(archiveKey(archived.ArchiveID))
+		s.drop(stubKey(e.N))
+	}
+	w, whole := edit[windowHead](s, PartWindow), wholeSlot(after)
+	at, present := w.find(e.N)
+	whole.Pinned = present && w.Slots[at].Pinned
+	if w.forget(e.N); present {
+		w.put(whole)
 	}
 }
 

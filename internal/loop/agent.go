@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/echo/echo/internal/core"
@@ -124,4 +125,13 @@ func (a *Agent) Offers(ctx context.Context, toolContext map[string]any) ([]Offer
 
 func declare(t tool.Tool) llm.Tool {
 	return llm.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema}
+}
+
+// Close ends the connections to the agent's MCP servers.
+func (a *Agent) Close() {
+	var closing sync.WaitGroup
+	for _, server := range a.Servers {
+		closing.Go(server.Close)
+	}
+	closing.Wait()
 }

@@ -13,10 +13,6 @@ import (
 	"github.com/echo/echo/pkg/tool"
 )
 
-// holderGrace is how long an answered call is left to the process that holds it,
-// before that is taken for dead.
-const holderGrace = 5 * time.Second
-
 var errCancelled = errors.New("the run was cancelled")
 
 // dueCalls returns the calls that this worker can act on, and when that may
@@ -112,32 +108,7 @@ func (l *Loop) ask(ctx context.Context, step *stage.Step, agent *Agent, j job, r
 		first = firstQuestion(s.Run().Call(j.ref))
 	})
 	if result.Release != nil {
-		l.holding.Go(func() {
-			defer result.Release()
-			l.hold(step.Record, j.ref, first)
-		})
+		l.hold(held{step.Record, j.ref, first, result.Release})
 	}
 	return err
-}
-
-func firstQuestion(call *core.Call) string {
-	if call == nil || len(call.Questions) == 0 {
-		return ""
-	}
-	return call.Questions[0].ID
-}
-
-// hold waits for the answers to a call that only this process can go on with,
-// and then does, wherever their wake-up went. It takes no slot and no claim
-// meanwhile, and returns once the call has ended or asked something else.
-func (l *Loop) hold(record string, ref core.CallRef, question string) {
-	for question != "" && pause(l.life) {
-		call := l.glance(l.life, record).Run().Call(ref)
-		if firstQuestion(call) != question {
-			return
-		}
-		if call.Phase == core.CallReady {
-			_ = l.Runner.Drain(l.life, record, l) // tried again in a moment
-		}
-	}
 }

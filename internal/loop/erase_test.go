@@ -52,14 +52,16 @@ func TestResultLandsWithoutTheErasedText(t *testing.T) {
 		time.Sleep(time.Second)
 		return fmt.Sprintf("filed %s as BK-1", call.Arguments), nil
 	})
+	note := doing("note", func(_ context.Context, call tool.Call) (string, error) { return "noted " + string(call.Arguments), nil })
 	step := calls("file", `{"number":"`+private+`"}`, "elicit_selection", `{"component":"pills","text":"Is it `+private+`?","options":["a"]}`)
 	for target, stop := range map[string]string{"old": events.StopEnd, "request": events.StopCancelled} {
-		bubble(t, loop.Agent{Tools: []tool.Tool{file}}, []reply{step, parrot}, func(r *rig) {
+		bubble(t, loop.Agent{Tools: []tool.Tool{file, note}}, []reply{calls("note", `{"number":"`+private+`"}`), step, parrot}, func(r *rig) {
 			texts := map[string]string{"old": "Hello", "request": "File it", target: "My number is " + private}
 			r.send(`{"id":"old","text":%q}`, texts["old"])
 			r.send(`{"id":"request","text":%q,"reply":true}`, texts["request"])
 			later := r.erase(`{"type":"remove","message":"` + target + `"}`)
 			r.lacks(private, r.stored())
+			r.result(events.OutcomeOK, "noted")
 			r.result(events.OutcomeError, "was removed")
 			r.result(events.OutcomeOK, "as BK-1")
 			r.finished(stop)

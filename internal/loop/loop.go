@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
@@ -28,7 +30,8 @@ const watchEvery = 200 * time.Millisecond
 
 // Config is what a [Loop] works with.
 type Config struct {
-	Runner *stage.Runner
+	Store  stage.Store
+	Log    *zap.Logger
 	Finder stage.Finder
 	// Agents are by name.
 	Agents map[string]*Agent
@@ -39,24 +42,21 @@ type Config struct {
 // Loop is the agent's stage.
 type Loop struct {
 	Config
+	// loader only reads. Commits go through a step.
+	loader *stage.Runner
 	// self tells this process from others, for calls that it holds.
-	self    string
-	life    context.Context
-	end     context.CancelFunc
-	holding sync.WaitGroup
+	self string
+
+	mu    sync.Mutex
+	holds []held
+	// checked is when the sweep, which alone uses it, last looked at the holds.
+	checked time.Time
 }
 
-// New returns the stage. The caller must Close it.
+// New returns the stage. Its worker must sweep [Loop.Sweeping], and the caller
+// must Close it.
 func New(config Config) *Loop {
-	l := &Loop{Config: config, self: rand.Text()}
-	l.life, l.end = context.WithCancel(context.Background())
-	return l
-}
-
-// Close gives up the calls that this process holds. Call it once no step runs.
-func (l *Loop) Close() {
-	l.end()
-	l.holding.Wait()
+	return &Loop{Config: config, loader: &stage.Runner{Store: config.Store, Log: config.Log}, self: rand.Text()}
 }
 
 // Part implements [stage.Stage].
@@ -134,7 +134,7 @@ func (l *Loop) unfit(name string) (code, cause string) {
 
 // glance loads no more than the runs and the epoch.
 func (l *Loop) glance(ctx context.Context, record string) *core.State {
-	return l.Runner.Load(ctx, record, []core.Part{core.PartAgent})
+	return l.loader.Load(ctx, record, []core.Part{core.PartAgent})
 }
 
 func (l *Loop) vault(ctx context.Context, step *stage.Step, run *core.Run) (vault, error) {

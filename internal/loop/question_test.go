@@ -1,8 +1,10 @@
 package loop_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -218,4 +220,18 @@ func TestHeldCallResumesWhereItIsHeld(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOpenQuestionsHoldNoGoroutines(t *testing.T) {
+	bubble(t, loop.Agent{}, []reply{calls("elicit_selection", choose)}, func(r *rig) {
+		for i := range 1000 {
+			r.sendTo(fmt.Sprint("r", i), `{"text":"Go","reply":true}`)
+			synctest.Wait()
+		}
+		stacks := make([]byte, 16<<20)
+		stacks = stacks[:runtime.Stack(stacks, true)]
+		if open := len(r.all(events.ElicitationRequested)); open != 1000 || bytes.Contains(stacks, []byte("internal/loop.")) || runtime.NumGoroutine() > 100 {
+			t.Errorf("%d questions are open, with %d goroutines:\n%.4000s", open, runtime.NumGoroutine(), stacks)
+		}
+	})
 }

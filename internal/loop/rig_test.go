@@ -49,13 +49,12 @@ type rig struct {
 
 type worker struct {
 	stage.Store
-	*loop.Loop
+	loop   *loop.Loop
+	runner *stage.Runner
 	ctx    context.Context
 	cancel context.CancelFunc
 	dead   atomic.Bool
 }
-
-func (w *worker) Close() error { return nil }
 
 // Commit fails once the worker is dead, so that it saves nothing on its way out.
 func (w *worker) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
@@ -104,8 +103,9 @@ func newRig(t testing.TB, agent *loop.Agent) *rig {
 func (r *rig) start() {
 	w := &worker{Store: r.store}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
-	w.Loop = loop.New(loop.Config{
-		Runner: &stage.Runner{Store: w, Outlet: r, Log: zap.NewNop()},
+	w.runner = &stage.Runner{Store: w, Outlet: r, Log: zap.NewNop()}
+	w.loop = loop.New(loop.Config{
+		Store: w, Log: zap.NewNop(),
 		Finder: plain{}, Agents: map[string]*loop.Agent{"default": r.agent},
 		Stream: func(_ string, d events.Delta) {
 			r.mu.Lock()
@@ -126,7 +126,7 @@ func (r *rig) kill() {
 	r.mu.Unlock()
 	w.dead.Store(true)
 	w.cancel()
-	w.Loop.Close()
+	w.loop.Close()
 }
 
 func (r *rig) restart() { r.kill(); r.start() }
@@ -142,30 +142,34 @@ func (r *rig) sweep() {
 		select {
 		case <-r.t.Context().Done():
 			return
-		case <-time.After(time.Second):
+		case <-time.After(500 * time.Millisecond):
 		}
-		due, _ := r.store.Due(r.t.Context(), core.PartAgent, 0, time.Second, 100)
-		for _, id := range due {
-			r.Wake(id, core.PartAgent)
+		for _, w := range slices.Backward(r.alive()) {
+			due, _ := w.loop.Sweeping().Due(r.t.Context(), core.PartAgent, 0, time.Second, 100)
+			for _, id := range due {
+				r.drain(w.ctx, w.runner, id, w.loop)
+			}
 		}
 	}
 }
 
 // Wake gives the agent's work to the newest worker.
 func (r *rig) Wake(id string, p core.Part) {
-	ctx, runner, work := r.t.Context(), r.runner, stage.Stage(stage.Topic{Judge: plain{}, Log: zap.NewNop()})
-	if p == core.PartWindow {
-		work = stage.Archive{Summariser: plain{}, Log: zap.NewNop()}
-	} else if workers := r.alive(); p == core.PartAgent {
-		if len(workers) == 0 {
-			return
-		}
+	switch workers := r.alive(); {
+	case p == core.PartTopic:
+		r.drain(r.t.Context(), r.runner, id, stage.Topic{Judge: plain{}, Log: zap.NewNop()})
+	case p == core.PartWindow:
+		r.drain(r.t.Context(), r.runner, id, stage.Archive{Summariser: plain{}, Log: zap.NewNop()})
+	case len(workers) > 0:
 		w := workers[len(workers)-1]
-		ctx, runner, work = w.ctx, w.Runner, w.Loop
+		r.drain(w.ctx, w.runner, id, w.loop)
 	}
+}
+
+func (r *rig) drain(ctx context.Context, runner *stage.Runner, id string, work stage.Stage) {
 	r.work.Go(func() {
 		if err := runner.Drain(ctx, id, work); err != nil && ctx.Err() == nil && !errors.Is(err, stage.ErrClaimLost) {
-			r.t.Errorf("%s: %v", p, err)
+			r.t.Errorf("%s: %v", work.Part(), err)
 		}
 	})
 }

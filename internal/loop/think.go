@@ -115,7 +115,7 @@ func (l *Loop) request(ctx context.Context, step *stage.Step, seen *core.State, 
 	if len(down) > 0 {
 		notes = append(notes, serverDownNote)
 		if run.Step == 0 && ctx.Err() == nil {
-			l.Runner.Log.Warn("a run goes without some of its tools", zap.String("record", step.Record), zap.String("cause", secrets.hide(errors.Join(down...).Error())))
+			l.Log.Warn("a run goes without some of its tools", zap.String("record", step.Record), zap.String("cause", secrets.hide(errors.Join(down...).Error())))
 		}
 	}
 	if request.NoTools = run.Step >= agent.maxSteps(); request.NoTools {
@@ -148,7 +148,7 @@ func (l *Loop) found(ctx context.Context, seen *core.State, agent *Agent) (posit
 	}
 	hits, err := l.Finder.Find(ctx, seen, query, contextHits)
 	if err != nil && ctx.Err() == nil {
-		l.Runner.Log.Warn("a run goes without search", zap.String("record", seen.Record), zap.Error(err))
+		l.Log.Warn("a run goes without search", zap.String("record", seen.Record), zap.Error(err))
 	}
 	for _, hit := range hits {
 		positions = append(positions, hit.N)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -266,4 +267,31 @@ func TestConfigErrors(t *testing.T) {
 			t.Errorf("got %v, want %s", err, text)
 		}
 	}
+}
+
+func TestAServerThatFailedIsNotWaitedForAndComesBack(t *testing.T) {
+	var down atomic.Bool
+	hung, web := make(chan struct{}), server.NewStreamableHTTPServer(with("find", says("found")))
+	s := open(t, "test", mcp.Config{URL: serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			http.Error(w, "down", http.StatusBadGateway)
+			return
+		}
+		<-hung
+		web.ServeHTTP(w, r)
+	}))})
+	down.Store(true)
+	if _, err := s.Tools(t.Context(), nil); err == nil {
+		t.Error("no error from a server that is down")
+	}
+	down.Store(false)
+	for waited := false; !waited; {
+		began := time.Now()
+		if _, err := s.Tools(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "502") {
+			t.Fatalf("while it hangs: %v", err)
+		}
+		waited = time.Since(began) >= time.Second
+	}
+	close(hung)
+	want(t, call(t, s, "find", tool.Call{}), "found")
 }

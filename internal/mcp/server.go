@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -19,8 +21,8 @@ import (
 const (
 	// listLife bounds the age of a list, for servers that announce no changes.
 	listLife = time.Minute
-	// retryAfter spares each step of each run the wait for a server that is down.
-	retryAfter = 5 * time.Second
+	// patience is the longest wait for the list of a server that has failed.
+	patience = time.Second
 	// idleLife is how long one user's connection outlasts its last use.
 	idleLife = time.Minute
 	// maxConns bounds the children that wait for answers.
@@ -50,11 +52,17 @@ type session struct {
 	hider   *strings.Replacer
 	idle    *time.Timer
 
-	// turn is a lock that can be given up on. It guards the fields below.
-	turn    chan struct{}
-	conns   []*conn
+	list atomic.Pointer[listing]
+
+	// turn is a lock that can be given up on. It guards conns.
+	turn  chan struct{}
+	conns []*conn
+}
+
+// listing is the outcome of the latest attempt to list the tools.
+type listing struct {
 	tools   []Tool
-	err     error // of the latest listing
+	err     error
 	expires time.Time
 }
 
@@ -98,17 +106,27 @@ func (s *Server) Tools(ctx context.Context, toolContext map[string]any) ([]Tool,
 	if err != nil {
 		return nil, fmt.Errorf("MCP server %s: %w", s.name, err)
 	}
-	if err := session.lock(ctx); err != nil {
-		return nil, err
+	wait := ctx
+	if session.list.Load().err != nil {
+		var cancel context.CancelFunc
+		wait, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
 	}
-	defer session.unlock()
-	changed := slices.ContainsFunc(session.conns, func(c *conn) bool { return c.changed.Swap(false) })
-	if time.Now().After(session.expires) || changed && session.err == nil {
-		if err := session.refresh(ctx); ctx.Err() != nil {
-			return session.tools, err
+	if session.lock(wait) == nil {
+		// The listing goes on without a caller that cannot wait for it.
+		done := make(chan struct{})
+		s.work.Go(func() {
+			defer close(done)
+			defer session.unlock()
+			session.refresh(s.ctx)
+		})
+		select {
+		case <-done:
+		case <-wait.Done():
 		}
 	}
-	return session.tools, session.err
+	list := session.list.Load()
+	return list.tools, cmp.Or(context.Cause(ctx), list.err)
 }
 
 func (s *Server) session(toolContext map[string]any) (*session, error) {
@@ -125,6 +143,7 @@ func (s *Server) session(toolContext map[string]any) (*session, error) {
 	found := s.sessions[key]
 	if found == nil {
 		found = &session{server: s, headers: headers, hider: s.config.hider(headers), turn: make(chan struct{}, 1)}
+		found.list.Store(&listing{})
 		found.idle = time.AfterFunc(idleLife, func() { s.trim(key, found) })
 		s.sessions[key] = found
 	}
@@ -222,23 +241,27 @@ func (s *session) connect(ctx context.Context) (*conn, error) {
 	}
 }
 
-// refresh lists the tools. The session is locked.
-func (s *session) refresh(ctx context.Context) error {
-	definitions, err := s.list(ctx)
-	switch {
-	case ctx.Err() != nil:
-		s.expires = time.Time{}
-		return context.Cause(ctx)
-	case err != nil:
-		s.err, s.expires = s.explain(err), time.Now().Add(retryAfter)
-		s.server.log.Warn("cannot list the MCP server's tools", zap.Error(s.err))
-	default:
-		s.tools, s.err, s.expires = s.server.wrap(definitions), nil, time.Now().Add(listLife)
+// refresh lists the tools if the last list is stale. The session is locked. After
+// a failure it waits ten times as long as that took, so a server that hangs is
+// seldom waited for, and one that refused a connection is seen as soon as it is up.
+func (s *session) refresh(ctx context.Context) {
+	began, last := time.Now(), s.list.Load()
+	changed := slices.ContainsFunc(s.conns, func(c *conn) bool { return c.changed.Swap(false) })
+	if began.Before(last.expires) && (!changed || last.err != nil) {
+		return
 	}
-	return s.err
+	definitions, err := s.definitions(ctx)
+	if err == nil {
+		s.list.Store(&listing{tools: s.server.wrap(definitions), expires: time.Now().Add(listLife)})
+		return
+	}
+	if err = s.explain(err); last.err == nil && ctx.Err() == nil {
+		s.server.log.Warn("cannot list the MCP server's tools", zap.Error(err))
+	}
+	s.list.Store(&listing{tools: last.tools, err: err, expires: time.Now().Add(min(10*time.Since(began), listLife))})
 }
 
-func (s *session) list(ctx context.Context) ([]mcp.Tool, error) {
+func (s *session) definitions(ctx context.Context) ([]mcp.Tool, error) {
 	for {
 		c, fresh, err := s.take(ctx)
 		if err != nil {
