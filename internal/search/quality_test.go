@@ -95,10 +95,13 @@ func TestQualityRecall(t *testing.T) {
 		messages, questions := records[record], byRecord(all)[record]
 		x, share := indexOf(embeddingtest.Table(t), messages), float64(len(questions))/float64(len(all))
 		recall, _ := measure(x, messages, questions)
+		if total += share * recall; !testing.Verbose() {
+			continue // the rest is for the log alone
+		}
 		words, _ := measure(indexOf(nil, messages), messages, questions)
 		lone, _ := measure(withSharing(x, 0), messages, questions)
 		t.Logf("%s, %d questions: %.3f; no table %.3f; no neighbours %.3f", record, len(questions), recall, words, lone)
-		total, noTable, alone = total+share*recall, noTable+share*words, alone+share*lone
+		noTable, alone = noTable+share*words, alone+share*lone
 		for i := range messages {
 			messages[i].Author = ""
 		}

@@ -38,7 +38,7 @@ func CheckID(what, id string) error {
 // Validate returns an [*Error] that names the first thing wrong with c.
 func (c Command) Validate() error {
 	if c.Kind() == CommandMessage {
-		return c.Message.validate()
+		return c.validate()
 	}
 	if c.ID != "" {
 		if err := CheckID("id", c.ID); err != nil {
