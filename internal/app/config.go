@@ -38,6 +38,8 @@ type Config struct {
 	// ClaimTTL is how long a dead worker's records wait for another worker.
 	ClaimTTL Duration `json:"claim_ttl"`
 	Log      Log      `json:"log"`
+	// Metrics is the address of /metrics, /healthz and /readyz. They are off without it.
+	Metrics string `json:"metrics"`
 }
 
 // NATSAuth names files: a CA for tls:// URLs, a client certificate and its key,

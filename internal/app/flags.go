@@ -26,6 +26,7 @@ var settings = []setting{
 	{"base-url", "`URL` of the judge's model server", func(c *Config) *string { return &c.Synapse.BaseURL }},
 	{"table", "`folder` of the embedding table, or none to judge by words alone", func(c *Config) *string { return &c.Table.Dir }},
 	{"hub", "`URL` of a mirror of the Hugging Face hub", func(c *Config) *string { return &c.Table.Hub }},
+	{"metrics", "`address` for /metrics, /healthz and /readyz (default off)", func(c *Config) *string { return &c.Metrics }},
 	{"log-level", "debug, info, warn or error (default info)", func(c *Config) *string { return &c.Log.Level }},
 	{"log-format", "json or text (default text on a terminal)", func(c *Config) *string { return &c.Log.Format }},
 }

@@ -1,0 +1,254 @@
+package store_test
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store/bolt"
+	"github.com/echo/echo/internal/store/memory"
+	"github.com/echo/echo/internal/store/redis"
+	"github.com/echo/echo/internal/testenv/servers"
+)
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	url := servers.Redis(t)
+	stores := map[string]func(t *testing.T, name string) (stage.Store, error){
+		"memory": func(*testing.T, string) (stage.Store, error) { return memory.New(), nil },
+		"bolt": func(t *testing.T, _ string) (stage.Store, error) {
+			return bolt.Open(filepath.Join(t.TempDir(), "echo.db"))
+		},
+		"redis": func(_ *testing.T, name string) (stage.Store, error) { return redis.New(url, name) },
+	}
+	for kind, open := range stores {
+		for name, test := range suite {
+			t.Run(kind+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				store := must(open(t, name))
+				defer store.Close()
+				test(probe{t, store})
+			})
+		}
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// probe works on the record "r".
+type probe struct {
+	*testing.T
+	stage.Store
+}
+
+type fields = map[string][]byte
+
+const topic = core.PartTopic
+
+func (p probe) commit(c stage.Commit) stage.Receipt {
+	p.Helper()
+	receipt, err := p.Commit(p.Context(), "r", c)
+	if err != nil {
+		p.Fatal(err)
+	}
+	return receipt
+}
+
+func (p probe) change(c core.Change) stage.Receipt { return p.commit(stage.Commit{Change: c}) }
+
+func (p probe) refuse(c stage.Commit, want error) {
+	p.Helper()
+	c.Set, c.Payloads = fields{"refused": []byte("1")}, [][]byte{[]byte("e")}
+	before := p.field(stage.SeqKey)
+	if _, err := p.Commit(p.Context(), "r", c); !errors.Is(err, want) {
+		p.Errorf("commit: %v, want %v", err, want)
+	}
+	p.is("what a refused commit wrote", p.field("refused")+p.field(stage.SeqKey), before)
+}
+
+func (p probe) field(key string) string {
+	return string(must(p.Fields(p.Context(), "r", []string{key}))[0])
+}
+
+// due looks without leasing.
+func (p probe) due(part core.Part) bool { return len(must(p.Due(p.Context(), part, 0, 0, 100))) > 0 }
+
+func (p probe) claim(token string, ttl time.Duration) bool {
+	return must(p.Claim(p.Context(), "r", stage.Claim{Part: topic, Token: token}, ttl))
+}
+
+func (p probe) rest(wakes string, until time.Time) stage.Receipt {
+	return p.commit(stage.Commit{Rest: &stage.Rest{Part: topic, Wakes: wakes, Until: until}})
+}
+
+func (p probe) is(what string, got, want any) {
+	p.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		p.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func payloads(texts ...string) (all [][]byte) {
+	for _, text := range texts {
+		all = append(all, []byte(text))
+	}
+	return all
+}
+
+var wake = core.Change{Wake: []core.Part{topic}}
+
+var suite = map[string]func(probe){
+	"fields": func(p probe) {
+		odd := []byte("[] \x00\xff 1234567890123456789")
+		p.change(core.Change{Set: fields{"a": odd, "b": []byte("2")}})
+		p.change(core.Change{Set: fields{"b": nil}})
+		p.is("fields", must(p.Fields(p.Context(), "r", []string{"a", "b", "c"})), [][]byte{odd, nil, nil})
+		p.is("another record's", must(p.Fields(p.Context(), "other", []string{"a"})), [][]byte{nil})
+	},
+	"large-commit": func(p probe) {
+		c := stage.Commit{Change: core.Change{Set: fields{}}}
+		for i := range 9001 {
+			c.Set[strconv.Itoa(i)], c.Payloads = []byte("v"+strconv.Itoa(i)), append(c.Payloads, []byte("e"))
+		}
+		p.is("seq", p.commit(c).Seq, uint64(9001))
+		p.is("first and last", p.field("0")+p.field("9000"), "v0v9000")
+	},
+	"expect": func(p probe) {
+		p.change(core.Change{Expect: map[string]string{"v": ""}, Set: fields{"v": []byte("1")}})
+		p.refuse(stage.Commit{Change: core.Change{Expect: map[string]string{"v": ""}}}, stage.ErrConflict)
+		p.refuse(stage.Commit{Change: core.Change{Expect: map[string]string{"v": "1", "w": "1"}}}, stage.ErrConflict)
+		p.change(core.Change{Expect: map[string]string{"v": "1", "w": ""}, Set: fields{"v": []byte("2")}})
+		p.is("v", p.field("v"), "2")
+	},
+	"one-writer-wins": func(p probe) {
+		var writers sync.WaitGroup
+		for range 8 {
+			writers.Go(func() {
+				for done := 0; done < 5; {
+					old := p.field("count")
+					n, _ := strconv.Atoi(old)
+					change := core.Change{Expect: map[string]string{"count": old}, Set: fields{"count": []byte(strconv.Itoa(n + 1))}}
+					if _, err := p.Commit(p.Context(), "r", stage.Commit{Change: change}); err == nil {
+						done++
+					} else if !errors.Is(err, stage.ErrConflict) {
+						p.Error(err)
+						return
+					}
+				}
+			})
+		}
+		writers.Wait()
+		p.is("count", p.field("count"), "40")
+	},
+	"repeat": func(p probe) {
+		first := stage.Commit{ID: "one", Payloads: payloads("a"), Change: core.Change{Expect: map[string]string{"v": ""}, Set: fields{"v": []byte("1")}}}
+		p.commit(first)
+		p.commit(stage.Commit{Payloads: payloads("b"), Change: core.Change{Set: fields{"v": []byte("2")}}})
+		p.is("receipt", p.commit(first), stage.Receipt{Seq: 2, Repeat: true})
+		p.is("v", p.field("v"), "2")
+	},
+	"outbox": func(p probe) {
+		p.commit(stage.Commit{Payloads: payloads("a", "b")})
+		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("c")}), stage.Receipt{Seq: 3})
+		for _, step := range []struct {
+			mark uint64
+			want string
+		}{{0, `1 ["a" "b"] true`}, {2, `3 ["c"] true`}, {1, `3 ["c"] true`}, {3, `4 [] false`}} {
+			if err := p.Published(p.Context(), "r", step.mark); err != nil {
+				p.Fatal(err)
+			}
+			first, left, err := p.Unpublished(p.Context(), "r", 2)
+			p.is(fmt.Sprint("after mark ", step.mark), fmt.Sprintf("%d %q %v", must(first, err), left, p.due(stage.Outbox)), step.want)
+		}
+		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("d")}), stage.Receipt{Seq: 4, Published: 3})
+	},
+	"wake-and-rest": func(p probe) {
+		p.change(wake)
+		seen := p.field(stage.WakesKey(topic))
+		p.change(wake)
+		p.is("a rest that missed a wake", []bool{p.rest(seen, time.Time{}).Woken, p.due(topic)}, []bool{true, true})
+		seen = p.field(stage.WakesKey(topic))
+		p.is("a rest", []bool{p.rest(seen, time.Time{}).Woken, p.due(topic), p.due(core.PartWindow)}, []bool{false, false, false})
+		p.rest(seen, time.Now().Add(time.Hour))
+		p.is("a timer", []any{p.due(topic), must(p.Backlog(p.Context(), topic, 0)), must(p.Backlog(p.Context(), topic, 2*time.Hour))}, []any{false, 0, 1})
+		p.change(wake)
+		p.is("a wake before the timer", p.due(topic), true)
+		p.rest(p.field(stage.WakesKey(topic)), time.Now().Add(-time.Hour))
+		p.is("a timer that is past", p.due(topic), true)
+	},
+	"lease": func(p probe) {
+		p.change(wake)
+		p.is("too young", len(must(p.Due(p.Context(), topic, time.Hour, time.Hour, 10))), 0)
+		p.is("due", must(p.Due(p.Context(), topic, 0, time.Hour, 10)), []string{"r"})
+		p.is("leased", p.due(topic), false)
+	},
+	"claim": func(p probe) {
+		a, b := stage.Claim{Part: topic, Token: "a"}, stage.Claim{Part: topic, Token: "b"}
+		p.change(wake)
+		p.is("take, retake, contest", []bool{p.claim("a", time.Hour), p.claim("a", time.Hour), p.claim("b", time.Hour)}, []bool{true, true, false})
+		p.is("due while claimed", p.due(topic), false)
+		p.is("another part", must(p.Claim(p.Context(), "r", stage.Claim{Part: core.PartWindow, Token: "b"}, time.Hour)), true)
+		p.refuse(stage.Commit{Claim: b}, stage.ErrClaimLost)
+		p.is("a stranger's release", must(p.Release(p.Context(), "r", b)) || p.claim("b", time.Hour), false)
+		p.is("release with work left", []bool{must(p.Release(p.Context(), "r", a)), p.due(topic)}, []bool{true, true})
+		p.is("renew after release", must(p.Renew(p.Context(), "r", a, time.Hour)), false)
+
+		p.claim("b", time.Hour)
+		p.rest(p.field(stage.WakesKey(topic)), time.Time{})
+		p.is("release after a rest", []bool{must(p.Release(p.Context(), "r", b)), p.due(topic)}, []bool{false, false})
+	},
+	"expired-claim": func(p probe) {
+		a := stage.Claim{Part: topic, Token: "a"}
+		p.claim("a", -time.Second)
+		p.is("due", p.due(topic), true)
+		p.commit(stage.Commit{Claim: a}) // nobody else has taken it
+		p.is("renewed", []bool{must(p.Renew(p.Context(), "r", a, time.Hour)), p.due(topic), p.claim("b", time.Hour)}, []bool{true, false, false})
+		must(p.Renew(p.Context(), "r", a, -time.Second))
+		p.is("taken over", []bool{p.claim("b", time.Hour), must(p.Renew(p.Context(), "r", a, time.Hour))}, []bool{true, false})
+		p.refuse(stage.Commit{Claim: a}, stage.ErrClaimLost)
+	},
+	"secrets": func(p probe) {
+		p.change(core.Change{Secrets: fields{"a": []byte("1"), "b": []byte("2")}, SecretTTL: time.Hour})
+		p.change(core.Change{Secrets: fields{"a": nil}})
+		p.is("secrets", must(p.Secrets(p.Context(), "r")), fields{"b": []byte("2")})
+		p.change(core.Change{Secrets: fields{"c": []byte("3")}, SecretTTL: -time.Second})
+		p.is("expired", must(p.Secrets(p.Context(), "r")), fields{})
+	},
+	"wipe": func(p probe) {
+		p.commit(stage.Commit{Payloads: payloads("a"), Change: core.Change{
+			List: true, Set: fields{"text": []byte("1")}, Secrets: fields{"otp": []byte("1")}, SecretTTL: time.Hour,
+		}})
+		p.claim("a", time.Hour)
+		receipt := p.commit(stage.Commit{Payloads: payloads("b"), Change: core.Change{Wipe: true, Set: fields{"tomb": []byte("2")}}})
+		_, left, err := p.Unpublished(p.Context(), "r", 10)
+		p.is("the outbox and its count", []any{receipt.Seq, must(left, err)}, []any{uint64(2), payloads("a", "b")})
+		p.is("fields", p.field("text")+p.field("tomb"), "2")
+		p.is("secrets and records", len(must(p.Secrets(p.Context(), "r")))+len(must(p.Records(p.Context(), "", 10))), 0)
+		p.refuse(stage.Commit{Claim: stage.Claim{Part: topic, Token: "a"}}, stage.ErrClaimLost)
+	},
+	"records": func(p probe) {
+		var want, got []string
+		for i := range 70 {
+			want = append(want, fmt.Sprintf("r%02d", i))
+			must(p.Commit(p.Context(), want[i], stage.Commit{Change: core.Change{List: true}}))
+		}
+		for page := []string{""}; len(page) > 0; got = slices.Concat(got, page) {
+			page = must(p.Records(p.Context(), page[len(page)-1], 9))
+		}
+		p.is("records", got, want)
+	},
+}
