@@ -1,0 +1,199 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+const plainWidth, narrowest, widest = 100, 60, 160
+
+var (
+	faint  = lipgloss.NewStyle().Faint(true)
+	bold   = lipgloss.NewStyle().Bold(true)
+	good   = lipgloss.NewStyle().Foreground(lipgloss.Green)
+	bad    = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	accent = lipgloss.NewStyle().Foreground(lipgloss.Magenta).Bold(true)
+	aside  = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
+)
+
+// A console is a command's input and output. Whatever a user, a model or a tool
+// wrote passes through safe or oneLine before it is printed.
+type console struct {
+	in          *input
+	out, errOut *output
+	progress    *progress
+	// json is the flag of that name.
+	json   bool
+	colour bool
+	width  int
+}
+
+func newConsole(ctx context.Context, in io.Reader, out, errOut io.Writer) *console {
+	p := &progress{}
+	if _, ok := terminal(errOut); ok {
+		p.out = errOut
+	}
+	c := &console{
+		in: &input{ctx: ctx, from: in}, out: newOutput(out, p), errOut: newOutput(errOut, p), progress: p,
+		colour: os.Getenv("NO_COLOR") == "" && colorprofile.Detect(out, os.Environ()) >= colorprofile.ANSI, width: plainWidth,
+	}
+	if fd, ok := terminal(out); ok {
+		if width, _, err := term.GetSize(fd); err == nil && width > 0 {
+			c.width = min(max(width, narrowest), widest)
+		}
+	}
+	return c
+}
+
+// terminal returns the descriptor of a stream that is one.
+func terminal(stream any) (fd int, ok bool) {
+	if file, isFile := stream.(*os.File); isFile {
+		fd = int(file.Fd())
+		return fd, term.IsTerminal(fd)
+	}
+	return 0, false
+}
+
+// An output keeps its first error, so that a full disk fails the command.
+type output struct {
+	to       io.Writer
+	terminal bool
+	progress *progress
+	mu       sync.Mutex
+	err      error
+}
+
+func newOutput(to io.Writer, p *progress) *output {
+	_, ok := terminal(to)
+	return &output{to: to, terminal: ok, progress: p}
+}
+
+func (o *output) Write(data []byte) (n int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.terminal {
+		o.progress.clear()
+	}
+	if o.err == nil {
+		n, o.err = o.to.Write(data)
+	}
+	return n, o.err
+}
+
+// An input stops waiting when ctx ends, which a read of a pipe or a terminal
+// would not.
+type input struct {
+	ctx  context.Context
+	from io.Reader
+}
+
+func (in *input) Read(into []byte) (int, error) {
+	data, err := interruptible(in.ctx, func() ([]byte, error) {
+		data := make([]byte, len(into))
+		n, err := in.from.Read(data)
+		return data[:n], err
+	})
+	return copy(into, data), err
+}
+
+// interruptible leaves a blocked read behind if ctx ends first.
+func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		data, err = read()
+	}()
+	select {
+	case <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *console) printf(format string, args ...any) { fmt.Fprintf(c.out, format, args...) }
+
+// note writes a line to standard error.
+func (c *console) note(format string, args ...any) {
+	fmt.Fprintln(c.errOut, "echoctl:", safe(fmt.Sprintf(format, args...)))
+}
+
+// printJSON writes v on one line.
+func (c *console) printJSON(v any) error {
+	data, err := events.Marshal(v)
+	if err == nil {
+		_, err = io.WriteString(c.out, safeJSON(string(data))+"\n")
+	}
+	return err
+}
+
+func (c *console) paint(style lipgloss.Style, text string) string {
+	if !c.colour || text == "" {
+		return text
+	}
+	return style.Render(text)
+}
+
+// steers says whether a terminal would obey r instead of showing it.
+func steers(r rune) bool {
+	return r != '\n' && r != '\t' && unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
+}
+
+// safeJSON escapes what JSON allows raw but a terminal obeys. The value stays
+// the same.
+func safeJSON(text string) string {
+	if !strings.ContainsFunc(text, steers) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if steers(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// safe shows control characters, but for newline and tab, as escapes.
+func safe(text string) string {
+	return safeJSON(strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\ufffd"))
+}
+
+// oneLine returns the start of text, safe, in at most width columns.
+func oneLine(text string, width int) string {
+	const bytesPerColumn = 16
+	if most := width * bytesPerColumn; len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return ansi.Truncate(safe(strings.Join(strings.Fields(text), " ")), width, "…")
+}
+
+// wrapped returns all of text, safe, for a place that starts at column indent.
+func (c *console) wrapped(text string, indent int) string {
+	return strings.ReplaceAll(ansi.Wrap(safe(text), c.width-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
+}
+
+// count returns "1 message" or "2 messages".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

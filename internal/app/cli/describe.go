@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+func pad(text string, width int) string {
+	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
+}
+
+// row lays out a message. The text is safe already, and position 0 is not shown.
+func (c *console) row(n int, mark, who, text string) string {
+	position := ""
+	if n > 0 {
+		position = strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s %s %s  %s", c.paint(faint, fmt.Sprintf("%4s", position)), mark, c.paint(bold, pad(oneLine(who, whoWidth), whoWidth)), text)
+}
+
+// field prints a named value.
+func (c *console) field(name, value string) {
+	const width = 10
+	c.printf("  %s %s\n", c.paint(faint, pad(name, width)), c.wrapped(value, width+3))
+}
+
+// contentOf returns a message's text and its tool calls.
+func contentOf(m events.Message) string {
+	parts := []string{m.Text}
+	for _, call := range m.ToolCalls {
+		parts = append(parts, fmt.Sprintf("→ %s(%s)", call.Name, call.Arguments))
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n"))
+}
+
+// printContextMessage shows a message whole or on one line. What Echo wrote is
+// always whole. A stray is in a context only as part of the open turn.
+func (c *console) printContextMessage(m events.ContextMessage, whole, stray bool) {
+	mark, who, text := " ", cmp.Or(m.Author, m.Role), contentOf(m.Message)
+	switch {
+	case m.Kind == events.KindStub:
+		mark, whole = c.paint(aside, "▸"), true
+	case m.Kind == events.KindSummary:
+		who, whole = "summary", true
+	case stray:
+		mark, text = c.paint(bad, "✗"), "(until the talk moves on) "+text
+	}
+	if whole {
+		text = c.wrapped(text, textColumn)
+	} else {
+		text = oneLine(text, c.width-textColumn)
+	}
+	c.printf("%s\n", c.row(m.N, mark, who, text))
+}
+
+func describeSettings(s events.Settings) string {
+	limit := func(n int) string {
+		if n == 0 {
+			return "unlimited"
+		}
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("topic %s · capacity %s · max tokens %s", s.Topic, limit(s.Capacity), limit(s.MaxTokens))
+}
+
+func describeTopic(r events.Record) string {
+	if r.Anchor != r.Topic && r.Anchor != "" {
+		return fmt.Sprintf("%s (began as: %s)", r.Topic, r.Anchor)
+	}
+	return cmp.Or(r.Topic, "none")
+}
+
+func describeSaving(before, after int) string {
+	text := fmt.Sprintf("%d before, %d after", before, after)
+	if after < before {
+		text += fmt.Sprintf(": %d%% saved", 100*(before-after)/before)
+	}
+	return text
+}
+
+func addUsage(a, b events.RecordUsage) events.RecordUsage {
+	return events.RecordUsage{
+		Verdicts: a.Verdicts.Plus(b.Verdicts), Labels: a.Labels.Plus(b.Labels),
+		Summaries: a.Summaries.Plus(b.Summaries), Agent: a.Agent.Plus(b.Agent),
+	}
+}
+
+func describeUsage(u events.RecordUsage) string {
+	all := u.Verdicts.Plus(u.Labels).Plus(u.Summaries).Plus(u.Agent)
+	if all.Calls == 0 {
+		return "no calls"
+	}
+	return fmt.Sprintf("%s (verdicts %d, labels %d, summaries %d, agent %d), %d tokens in, %d out", count(all.Calls, "call"),
+		u.Verdicts.Calls, u.Labels.Calls, u.Summaries.Calls, u.Agent.Calls, all.InputTokens, all.OutputTokens)
+}

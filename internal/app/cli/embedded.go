@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store/memory"
+	"github.com/echo/echo/internal/transcript"
+	"github.com/echo/echo/pkg/events"
+)
+
+// embedded is the pipeline in this process, on the memory store.
+type embedded struct {
+	inline stage.Inline
+	reader *stage.Reader
+	// judge says who gives the verdicts.
+	judge     string
+	batchSize int
+}
+
+// embeddedFlags adds the flags of the judge and of a record's options. Call start
+// once set is parsed.
+func (c *console) embeddedFlags(set *pflag.FlagSet) (start func(context.Context) (*embedded, error)) {
+	given := optionFlags(set)
+	backlog := set.Bool("batch", false, "send messages in batches, as a backlog, which needs fewer model calls than one by one")
+	load := app.Flags(set, "judge", "provider", "model", "base-url", "table", "hub")
+	return func(ctx context.Context) (*embedded, error) {
+		options, err := given()
+		if err != nil {
+			return nil, err
+		}
+		config, err := load()
+		if err != nil {
+			return nil, err
+		}
+		table, err := c.loadTable(ctx, config)
+		if err != nil {
+			return nil, err
+		}
+		log := c.warnings()
+		topic, archive, err := config.Stages(ctx, table, log)
+		store := memory.New()
+		e := &embedded{
+			inline: stage.Inline{Store: store, Stages: []stage.Stage{topic, archive}, Defaults: config.Settings().With(options), Log: log},
+			reader: config.Reader(store, table), judge: "local", batchSize: 1,
+		}
+		if topic.Advisor != nil {
+			e.judge = cmp.Or(config.Judge, "cascade")
+		}
+		if *backlog {
+			e.batchSize = events.MaxBatch
+		}
+		return e, err
+	}
+}
+
+// loadTable goes on without a table that cannot be downloaded, but not without
+// one that the user named.
+func (c *console) loadTable(ctx context.Context, config app.Config) (*embedding.Table, error) {
+	table, err := config.LoadTable(ctx, func(done, total int64) { c.progress.show("downloading the embedding table", done, total) })
+	c.progress.end()
+	if err != nil && config.Table.Dir == "" && ctx.Err() == nil {
+		c.note("%v", err)
+		c.note("going on by words alone, which catches fewer strays; --table names a folder that holds the table, --hub a mirror")
+		return nil, nil
+	}
+	return table, err
+}
+
+// warnings returns a log that tells of a model's failures, but not of each.
+func (c *console) warnings() *zap.Logger {
+	const first, thenEvery = 2, 100
+	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", ConsoleSeparator: " "})
+	all := zapcore.NewCore(encoder, zapcore.AddSync(noteWriter{c}), zap.WarnLevel)
+	return zap.New(zapcore.NewSamplerWithOptions(all, time.Hour, first, thenEvery))
+}
+
+type noteWriter struct{ console *console }
+
+func (w noteWriter) Write(line []byte) (int, error) {
+	w.console.note("%s", line[:len(line)-1])
+	return len(line), nil
+}
+
+// play runs a transcript through the pipeline. It shows each message to sent,
+// and then its events to see. What precedes an unreadable line is still played.
+func (e *embedded) play(ctx context.Context, s *source, sent func(transcript.Item), see func(events.Event) error) error {
+	rejected := 0
+	batches := newBatcher(e.batchSize, func(b batch) error {
+		do := func(command events.Command) error {
+			all, err := e.inline.Do(ctx, b.record, command)
+			for _, event := range all {
+				if err := see(event); err != nil {
+					return err
+				}
+			}
+			return cmp.Or(ctx.Err(), err)
+		}
+		return b.deliver(do, func(item transcript.Item, cause error) {
+			rejected++
+			s.reject(item, cause)
+		})
+	})
+	err := s.each(func(item transcript.Item) error {
+		item.Message.Reply, item.Message.ToolContext = false, nil // no agent runs here
+		sent(item)
+		return batches.add(item)
+	})
+	return errors.Join(err, batches.flush(), rejectedError(rejected))
+}

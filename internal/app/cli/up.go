@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/app/up"
+)
+
+func upCommand(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run NATS, the store and every worker in one process",
+		Long: "Run NATS, the store and every worker in one process, until it is interrupted.\n" +
+			"A line that starts with \"ready\" gives the addresses. Port 0 takes a free one.",
+		Args: arguments(0, 0),
+	}
+	var o up.Options
+	cmd.Flags().StringVar(&o.Dir, "dir", "", "`folder` for the data (default echo in $XDG_DATA_HOME or ~/.local/share)")
+	cmd.Flags().StringVar(&o.Listen, "listen", "127.0.0.1:4222", "`address` of NATS")
+	load := app.Flags(cmd.Flags(), "http", "redis", "prefix", "judge", "provider", "model", "base-url", "table", "hub", "log-level", "log-format")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		ctx := cmd.Context()
+		if o.Config, err = load(); err != nil {
+			return err
+		}
+		if o.Dir, err = dataDir(o.Dir); err != nil {
+			return err
+		}
+		if o.Log, err = o.Config.Logger(); err != nil {
+			return err
+		}
+		if o.Table, err = c.loadTable(ctx, o.Config); err != nil {
+			return err
+		}
+		o.Roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker}
+		o.Ready = func(natsURL string) { c.printReady(natsURL, "", o.Dir) }
+		if err = up.Run(ctx, o); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			return nil
+		}
+		return err
+	}
+	return cmd
+}
+
+func (c *console) printReady(natsURL, httpURL, dir string) {
+	if c.json {
+		_ = c.printJSON(map[string]any{"ready": true, "nats": natsURL, "http": httpURL, "dir": dir}) // the output keeps its error
+		return
+	}
+	c.printf("ready nats=%s http=%s dir=%s\n", natsURL, httpURL, safe(dir))
+}
+
+func dataDir(given string) (string, error) {
+	if dir := cmp.Or(given, os.Getenv("ECHO_DIR")); dir != "" {
+		return dir, nil
+	}
+	if base := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "echo"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; pass --dir", err)
+	}
+	return filepath.Join(home, ".local", "share", "echo"), nil
+}
