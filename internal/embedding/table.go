@@ -43,6 +43,9 @@ func Load(dir string) (*Table, error) {
 // Dim is the length of every vector.
 func (t *Table) Dim() int { return t.dim }
 
+// Len is the number of tokens, which count from 0.
+func (t *Table) Len() int { return len(t.scales) }
+
 // Embed returns the mean of the text's token vectors, scaled to unit length. It
 // returns nil if the table knows none of the tokens.
 func (t *Table) Embed(text string) []float32 {

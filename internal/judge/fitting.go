@@ -6,7 +6,7 @@ import "github.com/echo/echo/internal/core"
 
 // Resemblances counts the first verdict features, which say how like its topic a
 // message is. More of any must not make a stray more likely.
-const Resemblances = 10
+const Resemblances = 13
 
 // With returns the same judge with other weights.
 func (l *Local) With(w Weights) *Local {
@@ -18,10 +18,11 @@ func (l *Local) With(w Weights) *Local {
 func (l *Local) VerdictFeatures(q core.Question) []float32 {
 	s := l.scene(q)
 	m, topic := s.last(), s.topic(s.last())
-	if len(topic) == 0 || !s.covered(m, topic) {
+	if !s.covered(m, topic) {
 		return nil
 	}
-	return s.verdictFeatures(m, topic)
+	t := s.tie(m, topic)
+	return s.verdictFeatures(m, topic, &t)
 }
 
 // A Candidate is a run of the latest messages that may be a new topic.
@@ -34,9 +35,12 @@ type Candidate struct {
 // Candidates returns the runs that the judge would consider.
 func (l *Local) Candidates(q core.Question) []Candidate {
 	s := l.scene(q)
+	s.lines[s.last()].Stray = l.verdict(s, q).Stray
 	var candidates []Candidate
 	for _, b := range s.starts(max(2, q.ShiftAfter)) {
-		candidates = append(candidates, Candidate{len(s.lines) - b, s.shiftFeatures(b, &l.weights.Verdicts)})
+		if f := s.shiftFeatures(b, &l.weights.Verdicts); f != nil {
+			candidates = append(candidates, Candidate{len(s.lines) - b, f})
+		}
 	}
 	return candidates
 }

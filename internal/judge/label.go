@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/embedding"
@@ -13,44 +11,47 @@ import (
 )
 
 const (
-	// A label has at most labelPhrases phrases, each of at most phraseWords
-	// words and phraseRunes characters.
-	labelPhrases = 3
-	phraseWords  = 3
-	phraseRunes  = 32
+	// The most phrases in a label, words in a phrase, and characters in a phrase.
+	broadPhrases, strictPhrases = 2, 4
+	broadWords, strictWords     = 2, 3
+	phraseRunes                 = 32
+	// A phrase must score this share of the best.
+	leastScore = 0.3
+	// labelLines is how many lines a label is made from.
+	labelLines = 16
 	// noLabel names a topic that has no subject.
 	noLabel = "small talk"
 )
 
 // HasSubject is false for a greeting, an offer of help and the like.
 func (*Local) HasSubject(text string) bool {
-	return slices.ContainsFunc(cutUnspaced(split(text)), func(w word) bool {
-		return !w.class.has(functional | courtesy | foreign | filler | number)
-	})
-}
-
-// A phrase is a run of words that tell of a subject, such as "car insurance".
-type phrase struct {
-	words []word
-	order int
-	score float32
+	words := cutUnspaced(split(text))
+	for i, w := range words {
+		if !w.class.has(functional|courtesy|foreign|number) && !isAddressed(words, i) && len(w.key) > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // Label names what the lines are about, in their own words. A broad label lists
 // one or two key words ("sky, sun"); a strict one keeps whole phrases, and more
-// of them ("sky, blue, sun").
+// of them ("sky, blue, sun, yellow").
 func (l *Local) Label(lines []core.Line, strict bool) string {
 	phrases := l.phrases(lines)
 	slices.SortStableFunc(phrases, func(a, b phrase) int { return cmp.Compare(b.score, a.score) })
-	limit, width := labelPhrases-1, phraseWords-1
+	limit, width := broadPhrases, broadWords
 	if strict {
-		limit, width = labelPhrases, phraseWords
+		limit, width = strictPhrases, strictWords
 	}
 	var chosen []phrase
 	used := map[string]bool{}
 	for _, p := range phrases {
 		p.words = p.words[max(0, len(p.words)-width):]
-		if len(chosen) == limit || slices.ContainsFunc(p.words, func(w word) bool { return used[stem(w.key)] }) {
+		if len(chosen) == limit || p.score < leastScore*phrases[0].score {
+			break
+		}
+		if slices.ContainsFunc(p.words, func(w word) bool { return used[stem(w.key)] }) {
 			continue
 		}
 		for _, w := range p.words {
@@ -72,14 +73,14 @@ func (l *Local) phrases(lines []core.Line) []phrase {
 	var phrases []phrase
 	var all []string
 	mentions := map[string]int{}
-	for _, line := range lines {
+	for _, line := range lines[:min(len(lines), labelLines)] {
 		if !l.HasSubject(line.Text) {
 			continue
 		}
 		found := findPhrases(line.Text)
 		for i, p := range found {
 			p.order = len(phrases)
-			p.score *= (1 - 0.35*flag(line.Role == events.RoleAssistant)) * (1 - 0.4*saturate(i, 4))
+			p.score *= (1 - 0.55*flag(line.Role == events.RoleAssistant)) * (1 - 0.4*saturate(i, 6))
 			phrases = append(phrases, p)
 			for _, w := range p.words {
 				mentions[stem(w.key)]++
@@ -105,54 +106,4 @@ func (l *Local) embed(text string) []float32 {
 		return nil
 	}
 	return l.reader.table.Embed(text)
-}
-
-// findPhrases scores each phrase by the word before it, which hints at whether
-// it is a noun.
-func findPhrases(text string) []phrase {
-	var phrases []phrase
-	var previous word
-	open := false
-	for _, w := range cutUnspaced(split(text)) {
-		switch {
-		case w.class.has(functional|weak|foreign|filler) || len(w.key) == 1:
-			open = false
-		case open && w.joined:
-			p := &phrases[len(phrases)-1]
-			p.words = append(p.words, w)
-		default:
-			open = true
-			phrases = append(phrases, phrase{words: []word{w}, score: nounLikelihood(previous, w)})
-		}
-		previous = w
-	}
-	return phrases
-}
-
-func nounLikelihood(previous, w word) float32 {
-	switch {
-	case !w.joined:
-		return 0.8
-	case previous.class.has(definite|indefinite|own) || previous.key == "about":
-		return 1
-	case w.isName():
-		return 0.8
-	case previous.class.has(self|we|you|auxiliary) || previous.key == "to":
-		return 0.5
-	}
-	return 0.75
-}
-
-func (p phrase) String() string {
-	texts := make([]string, len(p.words))
-	for i, w := range p.words {
-		texts[i] = w.text
-		// A capital that only starts a sentence is dropped.
-		_, size := utf8.DecodeRuneInString(w.text)
-		if w.opens && !strings.ContainsFunc(w.text[size:], unicode.IsUpper) && (i+1 == len(p.words) || !p.words[i+1].isName()) {
-			texts[i] = strings.ToLower(w.text)
-		}
-	}
-	runes := []rune(strings.Join(texts, " "))
-	return strings.TrimSpace(string(runes[:min(len(runes), phraseRunes)]))
 }

@@ -49,7 +49,7 @@ func (l *language) add(more language) {
 }
 
 func (l language) english() bool {
-	if l.alien > 0 && 2*l.alien >= l.common {
+	if l.alien > 0 && 3*l.alien >= 2*l.common {
 		return false
 	}
 	return 6*l.common >= l.spelled || 4*l.known >= 3*l.spelled

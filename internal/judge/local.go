@@ -15,15 +15,27 @@ import (
 const (
 	// strayBar is what makes a stray at the middle sensitivity. The ends of the
 	// scale move it by sensitivityReach, and strictness lowers it by strictStep.
-	strayBar         = 0.0
+	strayBar         = 0.4
 	sensitivityReach = 3.0
 	strictStep       = 0.4
-	// A verdict within doubtBelow and doubtAbove of the bar is unsure.
-	doubtBelow, doubtAbove = 0.8, 0.6
 	// shiftBar is what changes the topic, and shiftDoubt how near to it is unsure.
 	shiftBar   = 0.0
 	shiftDoubt = 0.3
+	// returnLikeness, a cosine, is how closely a run that returns resembles the anchor.
+	returnLikeness = 0.25
 )
+
+// A band is a range of log-odds around the bar.
+type band struct{ low, high float32 }
+
+func (b band) holds(margin float32) bool { return b.low < margin && margin < b.high }
+
+// A verdict within doubt is unsure. So is one within lastingDoubt, for doubtLines
+// after that: errors come in clusters, and on a backlog the second question
+// shares the first one's call.
+var doubt, lastingDoubt = band{-2.75, 1}, band{-5, 3}
+
+const doubtLines = 10
 
 // cachedReadings bounds the memory of a Local to about 25 MB for the longest
 // texts, and 4 MB for chat.
@@ -66,50 +78,73 @@ func (l *Local) read(text string) *reading {
 // that is not, but the opinion on it is unsure.
 func (l *Local) Weigh(q core.Question) core.Opinion {
 	s := l.scene(q)
-	m, topic := s.last(), s.topic(s.last())
-	if len(topic) == 0 {
-		return core.Opinion{}
-	}
-	if !s.covered(m, topic) {
-		return core.Opinion{Unsure: s.lines[m].byUser() && s.lines[m].strong > 0}
-	}
-	var o core.Opinion
-	if s.lines[m].byUser() && s.lines[m].strong > 0 {
-		margin := l.strayOdds(s, q) - bar(q)
-		o.Stray, o.Unsure = margin > 0, -doubtBelow < margin && margin < doubtAbove
-	}
+	o := l.verdict(s, q)
 	switch {
 	case q.ShiftAfter == 1 && o.Stray:
 		o.Run = 1
 	case q.ShiftAfter > 0:
+		s.lines[s.last()].Stray = o.Stray
 		start, odds := l.likeliestStart(s, max(2, q.ShiftAfter))
-		o.Unsure = o.Unsure || shiftBar-shiftDoubt < odds && odds < shiftBar+shiftDoubt
+		o.Unsure = o.Unsure || band{-shiftDoubt, shiftDoubt}.holds(odds-shiftBar)
 		if odds > shiftBar {
 			o.Run = len(s.lines) - start
-			o.Returns = q.Anchor.Since != q.Topic.Since && s.returns(start)
+			o.Returns = s.homeward(start) > returnLikeness
 		}
 	}
 	return o
 }
 
-func bar(q core.Question) float32 {
-	return strayBar + float32(sensitivityReach*(1-2*q.Sensitivity)) - strictStep*flag(q.Strict)
+func (l *Local) verdict(s *scene, q core.Question) core.Opinion {
+	m := s.last()
+	if !s.lines[m].mayStray() {
+		return core.Opinion{}
+	}
+	bar := strayBar + float32(sensitivityReach*(1-2*q.Sensitivity)) - strictStep*flag(q.Strict)
+	odds, covered := l.strayOdds(s, m)
+	if !covered {
+		return core.Opinion{Unsure: true}
+	}
+	margin := odds - bar
+	return core.Opinion{Stray: margin > 0, Unsure: doubt.holds(margin) || lastingDoubt.holds(margin) && l.doubted(s, bar)}
 }
 
-// strayOdds is the log-odds that the message fits neither topic nor anchor.
-func (l *Local) strayOdds(s *scene, q core.Question) float32 {
-	m := s.last()
-	odds := l.weights.Verdicts.Score(s.verdictFeatures(m, s.topic(m)))
-	if anchor := s.anchor(m); q.Anchor.Since != q.Topic.Since && len(anchor) > 0 {
-		odds = min(odds, l.weights.Verdicts.Score(s.verdictFeatures(m, anchor)))
+// doubted says whether one of the latest messages was a close call.
+func (l *Local) doubted(s *scene, bar float32) bool {
+	for i := s.last() - 1; i >= max(2, s.recent, s.last()-doubtLines); i-- {
+		if s.lines[i].mayStray() {
+			if odds, covered := l.strayOdds(s, i); covered && doubt.holds(odds-bar) {
+				return true
+			}
+		}
 	}
-	return odds
+	return false
+}
+
+// strayOdds is the log-odds that line i fits neither the topic nor the anchor.
+func (l *Local) strayOdds(s *scene, i int) (odds float32, covered bool) {
+	topic := s.topic(i)
+	if !s.covered(i, topic) {
+		return 0, false
+	}
+	_, odds = s.weigh(i, topic, &l.weights.Verdicts)
+	if !s.away {
+		return odds, true
+	}
+	if anchor := s.anchor(i); len(anchor.lines) > 0 {
+		_, fromAnchor := s.weigh(i, anchor, &l.weights.Verdicts)
+		odds = min(odds, fromAnchor)
+	}
+	return odds, true
 }
 
 func (l *Local) likeliestStart(s *scene, shiftAfter int) (start int, odds float32) {
 	odds = -100
 	for _, b := range s.starts(shiftAfter) {
-		if x := l.weights.Shifts.Score(s.shiftFeatures(b, &l.weights.Verdicts)); x > odds {
+		f := s.shiftFeatures(b, &l.weights.Verdicts)
+		if f == nil {
+			continue
+		}
+		if x := l.weights.Shifts.Score(f); x > odds {
 			start, odds = b, x
 		}
 	}

@@ -23,8 +23,9 @@ type term struct {
 	stem uint64
 	// weight, up to 1, is how much it tells.
 	weight float32
-	name   bool
-	sketch sketch
+	// name says that it has a capital, and inQuestion that it stands in a question.
+	name, inQuestion bool
+	sketch           sketch
 }
 
 // A reading is all that the judge takes from one text. It never changes.
@@ -34,11 +35,16 @@ type reading struct {
 	classes, opening class
 	// asks says that the text has a question, and endsAsking that it ends in one.
 	asks, endsAsking bool
+	// introduces says that it starts with "I am", and asks for nothing.
+	introduces bool
 	// sentences counts those that start, and strong the terms that are not weak.
 	sentences, strong int
 	// terms are the heaviest first, and stems are sorted.
-	terms  []term
-	stems  []uint64
+	terms []term
+	stems []uint64
+	// vector is the unit sum of the terms, and mass how much it counts in a group.
+	vector []float32
+	mass   float32
 	sketch sketch
 	language
 }
@@ -48,13 +54,25 @@ type reader struct {
 	table *embedding.Table
 	// baseNorm is the length of the vector of a word that tells nothing.
 	baseNorm float32
+	// common is what the vectors of everyday words share. Without it, words that
+	// have nothing to do with each other come nearer to a cosine of 0.
+	common []float32
 }
 
 func newReader(table *embedding.Table) reader {
 	if table == nil {
 		return reader{}
 	}
-	return reader{table, length(table.Sum(table.Tokens("the")))}
+	// A BERT vocabulary lists symbols first, and then words by their frequency.
+	var everyday []int32
+	for id := table.Len() / 15; id < table.Len()*2/5; id += 3 {
+		everyday = append(everyday, int32(id))
+	}
+	common := table.Sum(everyday)
+	for i := range common {
+		common[i] /= float32(max(1, len(everyday)))
+	}
+	return reader{table, length(table.Sum(table.Tokens("the"))), common}
 }
 
 func (rd reader) read(text string) *reading {
@@ -64,7 +82,7 @@ func (rd reader) read(text string) *reading {
 	if rd.table != nil {
 		sum = make([]float32, rd.table.Dim())
 	}
-	for _, w := range words {
+	for i, w := range words {
 		r.noteForm(w)
 		if w.class.has(functional) {
 			r.count(w, true)
@@ -87,12 +105,31 @@ func (rd reader) read(text string) *reading {
 				sum[i] += float32(scale * x)
 			}
 		}
+		t.inQuestion = inQuestion(words[i:])
 		r.terms = append(r.terms, t)
 	}
-	r.sketch = newSketch(sum)
+	if len(words) > 1 && !r.classes.has(wish) {
+		r.introduces = words[0].key == "im" || words[0].key == "i" && words[1].key == "am"
+	}
+	r.mass = float32(math.Sqrt(float64(length(sum))))
+	r.vector = embedding.Unit(sum)
+	r.sketch = newSketch(r.vector)
 	slices.SortStableFunc(r.terms, func(a, b term) int { return cmp.Compare(b.weight, a.weight) })
 	r.terms = slices.Clone(r.terms[:min(len(r.terms), keptTerms)])
 	return r
+}
+
+// inQuestion says whether the sentence of the first word ends in a question mark.
+func inQuestion(words []word) bool {
+	for i, w := range words {
+		if i > 0 && w.opens {
+			break
+		}
+		if w.asks {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reading) noteForm(w word) {
@@ -118,6 +155,9 @@ func (rd reader) term(w word) (t term, vector []float32, whole bool) {
 		vector, whole = rd.table.Sum(tokens), len(tokens) == 1
 		if whole && rd.baseNorm > 0 {
 			t.weight = 0.4 + float32(0.6*ramp(length(vector)/rd.baseNorm, 1.1, 1.35))
+		}
+		for i := 0; i < len(vector) && len(tokens) > 0; i++ {
+			vector[i] -= rd.common[i]
 		}
 	}
 	if w.class.has(weak) {

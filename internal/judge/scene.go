@@ -2,9 +2,11 @@ package judge
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/embedding"
 )
 
 // A scene is a question's lines, each once, in order, with the message last.
@@ -13,14 +15,18 @@ type scene struct {
 	lines []sceneLine
 	// recent is the first of the lines that run without a gap to the message.
 	recent int
+	// away says that the topic is not the anchor.
+	away bool
 }
 
 type sceneLine struct {
 	core.Line
 	*reading
 	inTopic, inAnchor bool
-	// pairs compares this line with each earlier one, when first needed.
+	// pairs compares this line with each earlier one, and rough holds the cosines
+	// of their sketches. Each is made when first needed.
 	pairs []pair
+	rough []float32
 }
 
 // A pair says how a line resembles an earlier one.
@@ -49,41 +55,12 @@ func (l *Local) scene(q core.Question) *scene {
 	for _, line := range q.Recent {
 		add(line).inTopic = !line.Stray
 	}
-	s.recent = max(0, len(s.lines)-len(q.Recent))
+	s.recent, s.away = max(0, len(s.lines)-len(q.Recent)), q.Anchor.Since != q.Topic.Since
 	s.lines = append(s.lines, sceneLine{Line: q.Message, reading: l.read(q.Message.Text)})
 	return s
 }
 
 func (s *scene) last() int { return len(s.lines) - 1 }
-
-// topic lists the topic's lines before end.
-func (s *scene) topic(end int) []int {
-	return s.pick(end, func(l *sceneLine) bool { return l.inTopic })
-}
-
-// anchor lists the anchor's lines before end.
-func (s *scene) anchor(end int) []int {
-	return s.pick(end, func(l *sceneLine) bool { return l.inAnchor })
-}
-
-func (s *scene) pick(end int, wanted func(*sceneLine) bool) []int {
-	picked := make([]int, 0, end)
-	for i := range end {
-		if wanted(&s.lines[i]) {
-			picked = append(picked, i)
-		}
-	}
-	return picked
-}
-
-// covered says whether line i and its context are both in English.
-func (s *scene) covered(i int, context []int) bool {
-	var all language
-	for _, j := range context {
-		all.add(s.lines[j].language)
-	}
-	return all.english() && s.lines[i].english()
-}
 
 func (s *scene) pair(i, earlier int) *pair {
 	a, b := &s.lines[i], &s.lines[earlier]
@@ -94,7 +71,7 @@ func (s *scene) pair(i, earlier int) *pair {
 	if p.done {
 		return p
 	}
-	p.done, p.cosine = true, a.sketch.cosine(&b.sketch)
+	p.done, p.cosine = true, embedding.Dot(a.vector, b.vector)
 	for k := range a.asked() {
 		t := &a.terms[k]
 		if _, same := slices.BinarySearch(b.stems, t.stem); same {
@@ -111,76 +88,64 @@ func (s *scene) pair(i, earlier int) *pair {
 	return p
 }
 
-// A tie says how a line resembles a set of earlier lines. Each field lies
-// between about 0 and 1.
-type tie struct {
-	// Cosines between whole lines: the mean, the highest, with the first two
-	// lines and with the last.
-	mean, peak, first, latest float32
-	// How well the line's terms are matched: on average, the best and the second
-	// best, the best in the last line, and the best by all lines on average.
-	matched, best, second, answered, steady float32
-	// The shares of the line's weight that are repeated words, and new ones.
-	repeated, novel float32
+// A group is some of a scene's lines, in order, as the context of a later one.
+type group struct {
+	lines []int
+	// norm is the length of the sum of their vectors, each times its mass, and
+	// cohesion the mean cosine between two of them.
+	norm, cohesion float32
+	language
 }
 
-func (s *scene) tie(i int, context []int) tie {
-	var t tie
-	var match, total [askedTerms]float32
-	var telling float32
-	terms := s.lines[i].asked()
-	for _, j := range context {
-		if len(s.lines[j].terms) == 0 {
+// topic groups the topic's lines before end.
+func (s *scene) topic(end int) *group {
+	return s.group(0, end, func(l *sceneLine) bool { return l.inTopic })
+}
+
+// anchor groups the anchor's lines before end.
+func (s *scene) anchor(end int) *group {
+	return s.group(0, end, func(l *sceneLine) bool { return l.inAnchor })
+}
+
+func (s *scene) span(from, end int) *group {
+	return s.group(from, end, func(*sceneLine) bool { return true })
+}
+
+func (s *scene) group(from, end int, wanted func(*sceneLine) bool) *group {
+	g := &group{lines: make([]int, 0, end-from)}
+	var own, shared, weight float32
+	for i := from; i < end; i++ {
+		l := &s.lines[i]
+		if !wanted(l) {
 			continue
 		}
-		p := s.pair(i, j)
-		if telling++; telling <= 2 {
-			t.first = max(t.first, p.cosine)
+		rough := s.roughCosines(i)
+		for _, j := range g.lines {
+			both := l.mass * s.lines[j].mass
+			shared += both * rough[j]
+			weight += both
 		}
-		t.mean += p.cosine
-		t.peak, t.latest, t.answered = max(t.peak, p.cosine), p.cosine, 0
-		for k := range terms {
-			match[k] = max(match[k], p.match[k])
-			total[k] += likeness(p.match[k])
-			t.answered = max(t.answered, terms[k].weight*likeness(p.match[k]))
-		}
+		own += l.mass * l.mass
+		g.lines = append(g.lines, i)
+		g.add(l.language)
 	}
-	telling = max(1, telling)
-	t.mean /= telling
-	var weight float32
-	for k := range terms {
-		w, like := terms[k].weight, likeness(match[k])
-		weight += w
-		t.matched += w * like
-		t.best, t.second = max(t.best, w*like), max(t.second, min(t.best, w*like))
-		t.steady = max(t.steady, w*total[k]/telling)
-		if match[k] == 1 {
-			t.repeated += w
-		}
-		if !terms[k].name {
-			t.novel += w * (1 - ramp(match[k], 0.15, 0.4))
-		}
-	}
-	if weight > 0 {
-		t.matched /= weight
-		t.repeated /= weight
-	}
-	t.novel = saturate(t.novel, 2)
-	return t
+	g.norm = float32(math.Sqrt(float64(own + 2*max(0, shared))))
+	g.cohesion = shared / (weight + 1)
+	return g
 }
 
-// likeness turns a cosine between words into 0 for chance and 1 for the same
-// thing.
-func likeness(cosine float32) float32 { return ramp(cosine, 0.12, 0.6) }
-
-// saturate maps an amount to [0, 1), reaching a half at half.
-func saturate[T int | float32](amount T, half float32) float32 {
-	return float32(amount) / (float32(amount) + half)
+func (s *scene) roughCosines(i int) []float32 {
+	l := &s.lines[i]
+	if l.rough == nil {
+		l.rough = make([]float32, i)
+		for j := 0; j < i && l.vector != nil; j++ {
+			l.rough[j] = l.sketch.cosine(&s.lines[j].sketch)
+		}
+	}
+	return l.rough
 }
 
-func flag(b bool) float32 {
-	if b {
-		return 1
-	}
-	return 0
+// covered says whether line i and its context are both in English.
+func (s *scene) covered(i int, context *group) bool {
+	return len(context.lines) > 0 && context.english() && s.lines[i].english()
 }

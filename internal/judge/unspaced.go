@@ -28,8 +28,11 @@ var unspacedFillers = func() *strings.Replacer {
 // which leaves mostly nouns.
 func cutUnspaced(words []word) []word {
 	cut := make([]word, 0, len(words))
+	spaced := false
 	for _, w := range words {
-		if first, _ := utf8.DecodeRuneInString(w.text); !unspaced(first) {
+		first, _ := utf8.DecodeRuneInString(w.text)
+		w.joined = w.joined && spaced
+		if spaced = !unspaced(first); spaced {
 			cut = append(cut, w)
 			continue
 		}

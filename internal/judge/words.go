@@ -11,7 +11,7 @@ const maxTextBytes = 2000
 
 // A word is a run of letters and digits.
 type word struct {
-	// text is as written, and key in lower case without apostrophes.
+	// text is as written, and key in lower case, without a possessive ending.
 	text, key string
 	class     class
 	// opens says that the word starts a sentence, and joined that only a space
@@ -60,7 +60,7 @@ func wordEnd(text string) int {
 			if next, _ := utf8.DecodeRuneInString(text[i+utf8.RuneLen(r):]); !unicode.IsLetter(next) {
 				return i
 			}
-		case !unicode.IsMark(r):
+		case r != '_' && !unicode.IsMark(r):
 			return i
 		}
 	}
@@ -76,14 +76,27 @@ func newWord(text string) word {
 	w := word{text: text, key: strings.ToLower(text)}
 	if strings.ContainsAny(text, "'’") {
 		marked := strings.ReplaceAll(w.key, "’", "'")
-		if w.key = strings.ReplaceAll(marked, "'", ""); lexicon[w.key] == 0 {
-			w.key = strings.ReplaceAll(strings.TrimSuffix(marked, "'s"), "'", "")
+		for _, key := range [...]string{marked, strings.ReplaceAll(marked, "'", ""), strings.TrimSuffix(marked, "'s")} {
+			if w.key = key; lexicon[key] != 0 {
+				break
+			}
 		}
 	}
-	if w.class = lexicon[w.key]; '0' <= text[0] && text[0] <= '9' {
+	if w.class = lexicon[w.key]; isCode(text) {
 		w.class |= number
 	}
 	return w
+}
+
+// isCode is true for an amount such as "3pm", and an id such as "AB1234".
+func isCode(text string) bool {
+	digits := 0
+	for _, r := range text {
+		if unicode.IsDigit(r) {
+			digits++
+		}
+	}
+	return digits >= 3 || '0' <= text[0] && text[0] <= '9'
 }
 
 // isName is true for a word with a capital inside a sentence.

@@ -107,14 +107,37 @@ func (p *composer) talksWithStrays(times int) []record {
 	return records
 }
 
+// notesWithStrays follows the first few of one person's notes with as many strays.
+func (p *composer) notesWithStrays(times int) []record {
+	var records []record
+	for range times {
+		for _, talk := range p.talks {
+			if !isNotes(talk) {
+				continue
+			}
+			r := p.vary(talk)[:4]
+			for range 4 {
+				r = p.insert(r, p.stray(talk[0].Subject)[:1])
+			}
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
 // tasksWithStrays replaces the strays of the pertinence file with other kinds.
 func (p *composer) tasksWithStrays() []record {
 	var records []record
 	for _, r := range p.pertinence {
 		r = slices.DeleteFunc(slices.Clone(r), func(m message) bool { return m.OffTopic })
-		for range 2 {
-			r = p.insert(r, p.stray("booking", "travel", "money", "food", "shopping"))
+		if twin := p.any(p.pertinence); twin[0].Subject == r[0].Subject && len(twin[0].Text) > 40 {
+			// A fresh request on the same subject looks like a stray, and is none.
+			twin = record{twin[0]}
+			twin[0].thread = r[0].thread
+			r = slices.Concat(r, twin)
 		}
+		r = p.insert(r, p.stray("booking", "travel", "money", "food", "shopping"))
+		r = p.insert(r, p.thread(p.any(p.asides)))
 		records = append(records, r)
 	}
 	return records

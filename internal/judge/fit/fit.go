@@ -11,7 +11,15 @@ import (
 type source struct {
 	records []record
 	weight  float32
+	// loose says that subjects drift, so that a change is worth finding even if
+	// another follows at once.
+	loose bool
 }
+
+var (
+	forVerdicts = restraint{falling: judge.Resemblances, decay: 0.001}
+	forShifts   = restraint{decay: 0.005}
+)
 
 // fit finds both networks. Each is first fitted to the questions that perfect
 // opinions lead to, and then also to those that its own lead to.
@@ -22,19 +30,20 @@ func fit(j *judge.Local, c corpus) judge.Weights {
 	// The shifts-tasks file shares the subjects of the pertinence file, so it is
 	// kept from the verdicts: a held-out subject must be unseen.
 	strays := []source{
-		{c.pertinence, 1.5}, {p.tasksWithStrays(), 0.5}, {p.chatsWithStrays(), 0.7}, {p.talksWithStrays(8), 0.8},
+		{c.pertinence, 1.5, false}, {p.tasksWithStrays(), 0.8, false}, {p.chatsWithStrays(), 0.7, false}, {p.talksWithStrays(8), 0.8, false},
+		{p.notesWithStrays(8), 0.8, false},
 	}
 	examples := verdictExamples(j, strays, false)
-	w.Verdicts = train(examples, judge.Resemblances)
-	w.Verdicts = train(append(examples, verdictExamples(j.With(w), strays, true)...), judge.Resemblances)
+	w.Verdicts = train(examples, forVerdicts)
+	w.Verdicts = train(append(examples, verdictExamples(j.With(w), strays, true)...), forVerdicts)
 
 	shifts := []source{
-		{c.tasks, 1}, {c.chitchat, 1}, {c.pertinence, 0.5},
-		{p.joinedTalks(5), 1}, {p.scatteredTalks(3), 1}, {p.talksWithStrays(3), 1},
+		{c.tasks, 1, false}, {c.chitchat, 1.2, true}, {c.pertinence, 0.5, false},
+		{p.joinedTalks(5), 1, false}, {p.scatteredTalks(4), 1.5, false}, {p.talksWithStrays(3), 1, false},
 	}
 	examples = shiftExamples(j.With(w), shifts, false)
-	w.Shifts = train(examples, 0)
-	w.Shifts = train(append(examples, shiftExamples(j.With(w), shifts, true)...), 0)
+	w.Shifts = train(examples, forShifts)
+	w.Shifts = train(append(examples, shiftExamples(j.With(w), shifts, true)...), forShifts)
 	return w
 }
 
@@ -42,9 +51,11 @@ func verdictExamples(j *judge.Local, sources []source, closedLoop bool) []exampl
 	var examples []example
 	for _, s := range sources {
 		for i, r := range s.records {
-			ru := nsnmt2
-			ru.first = 1 + i%2
-			play(r, ru, j, func(q core.Question) core.Opinion {
+			settings := nsnmt2
+			if i%3 == 0 {
+				settings = nsimt
+			}
+			r.play(settings, j, func(q core.Question) core.Opinion {
 				m := r[q.Message.N-1]
 				if f := j.VerdictFeatures(q); f != nil && !m.open {
 					examples = append(examples, example{f, m.OffTopic, s.weight})
@@ -63,14 +74,16 @@ func shiftExamples(j *judge.Local, sources []source, closedLoop bool) []example 
 	var examples []example
 	for _, s := range sources {
 		for i, r := range s.records {
-			ru := nsate2
+			settings := nsate2
 			if i%8 == 7 {
-				ru.shiftAfter = 2
+				settings.ShiftAfter = 2
 			}
-			play(r, ru, j, func(q core.Question) core.Opinion {
+			r.play(settings, j, func(q core.Question) core.Opinion {
 				seen := r[:q.Message.N]
 				for _, c := range j.Candidates(q) {
-					if yes, known := isNewTopic(seen, c.Run, q); known {
+					if s.loose {
+						examples = append(examples, looseExample(seen, c, s.weight))
+					} else if yes, known := isNewTopic(seen, c.Run, q); known {
 						examples = append(examples, example{c.Features, yes, s.weight})
 					}
 				}
@@ -82,6 +95,19 @@ func shiftExamples(j *judge.Local, sources []source, closedLoop bool) []example 
 		}
 	}
 	return examples
+}
+
+// looseExample weighs a change in chit-chat by what it does to Pk: one that is a
+// message away from the label costs little.
+func looseExample(seen record, c judge.Candidate, weight float32) example {
+	start := len(seen) - c.Run
+	switch {
+	case seen[start].Shift:
+		return example{c.Features, true, 2 * weight}
+	case seen[start-1].Shift || seen[start+1].Shift:
+		return example{c.Features, false, weight / 2}
+	}
+	return example{c.Features, false, weight}
 }
 
 // isNewTopic says whether the last run messages are one whole thread that the

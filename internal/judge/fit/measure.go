@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/judge"
+	"github.com/echo/echo/internal/judge/fit/play"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -22,25 +23,25 @@ type tally struct {
 	pk                  float64
 }
 
-func (t *tally) add(j *judge.Local, records []record, ru rules) {
+func (t *tally) add(j *judge.Local, records []record, settings events.Settings) {
 	for _, r := range records {
-		out := play(r, ru, j, j.Weigh)
+		out := r.play(settings, j, j.Weigh)
 		t.records++
 		t.messages += len(r)
-		t.doubted += count(slices.ContainsFunc(out, func(o outcome) bool { return o.unsure }))
+		t.doubted += count(slices.ContainsFunc(out, func(o play.Outcome) bool { return o.Opinion.Unsure }))
 		t.pk += pk(r, out)
 		for i, m := range r {
 			o := out[i]
-			t.unsure += count(o.unsure)
+			t.unsure += count(o.Opinion.Unsure)
 			t.shifts += count(m.Shift)
-			t.found += count(o.opens)
-			t.hits += count(m.Shift && o.opens)
+			t.found += count(o.Opens)
+			t.hits += count(m.Shift && o.Opens)
 			if m.Role == events.RoleUser && !m.open {
 				t.strays += count(m.OffTopic)
-				t.caught += count(m.OffTopic && o.excluded)
+				t.caught += count(m.OffTopic && o.Excluded)
 				t.onTopic += count(!m.OffTopic)
-				t.dropped += count(!m.OffTopic && o.excluded)
-				t.covered += count(m.OffTopic != o.excluded && o.unsure)
+				t.dropped += count(!m.OffTopic && o.Excluded)
+				t.covered += count(m.OffTopic != o.Excluded && o.Opinion.Unsure)
 			}
 		}
 	}
@@ -48,7 +49,7 @@ func (t *tally) add(j *judge.Local, records []record, ru rules) {
 
 // pk is the share of windows, half a mean segment long, in which the outcomes
 // and the labels disagree on whether a topic opens.
-func pk(r record, out []outcome) float64 {
+func pk(r record, out []play.Outcome) float64 {
 	segments := 1
 	for _, m := range r {
 		segments += count(m.Shift)
@@ -57,7 +58,7 @@ func pk(r record, out []outcome) float64 {
 	wrong := 0
 	for i := 1; i+k <= len(r); i++ {
 		labelled := slices.ContainsFunc(r[i:i+k], func(m message) bool { return m.Shift })
-		wrong += count(labelled != slices.ContainsFunc(out[i:i+k], func(o outcome) bool { return o.opens }))
+		wrong += count(labelled != slices.ContainsFunc(out[i:i+k], func(o play.Outcome) bool { return o.Opens }))
 	}
 	return share(wrong, len(r)-k)
 }
@@ -93,7 +94,7 @@ func share(part, whole int) float64 { return float64(part) / float64(max(1, whol
 type measure struct {
 	name    string
 	records func(*composer) []record
-	rules   rules
+	rules   events.Settings
 	figures func(*tally) string
 }
 
@@ -114,7 +115,7 @@ func measures() []measure {
 	}
 	for _, sensitivity := range []float64{0, 0.25, 0.75, 1} {
 		ru := nsnmt2
-		ru.sensitivity = sensitivity
+		ru.Sensitivity = sensitivity
 		list = append(list, measure{fmt.Sprint("pertinence, sensitivity ", sensitivity), pertinence, ru, (*tally).verdicts})
 	}
 	return list

@@ -22,12 +22,18 @@ const (
 	steps       = 2500
 	batch       = 64
 	rate        = 0.01
-	decay       = 0.001
 )
 
-// train fits a network by logistic loss. Its score cannot rise with any of the
-// first falling features.
-func train(examples []example, falling int) judge.Network {
+// A restraint keeps a network from learning its examples by heart.
+type restraint struct {
+	// The score cannot rise with any of the first falling features.
+	falling int
+	// decay pulls each weight toward 0.
+	decay float32
+}
+
+// train fits a network by logistic loss.
+func train(examples []example, r restraint) judge.Network {
 	mean, deviation := moments(examples)
 	scaled := make([]example, len(examples))
 	for i, e := range examples {
@@ -39,7 +45,7 @@ func train(examples []example, falling int) judge.Network {
 	}
 	var n judge.Network
 	for seed := range uint64(members) {
-		m := trainMember(scaled, falling, rand.New(rand.NewPCG(seed, 7)))
+		m := trainMember(scaled, r, rand.New(rand.NewPCG(seed, 7)))
 		n.Bias = round(n.Bias + m.bias()/members)
 		for u := range memberUnits {
 			in := m.unit(u)
@@ -85,7 +91,7 @@ func (m member) unit(u int) []float32 {
 }
 
 // trainMember runs Adam with a falling rate.
-func trainMember(examples []example, falling int, rng *rand.Rand) member {
+func trainMember(examples []example, r restraint, rng *rand.Rand) member {
 	size := memberUnits*len(examples[0].features) + 1
 	m, gradient := make(member, size), make(member, size)
 	for i := range m {
@@ -99,7 +105,7 @@ func trainMember(examples []example, falling int, rng *rand.Rand) member {
 		}
 		pace := rate * float32(steps-step) / steps * min(1, float32(step+1)/100)
 		for i := range m {
-			g := gradient[i]/batch + decay*m[i]
+			g := gradient[i]/batch + r.decay*m[i]
 			momentum[i] += 0.1 * (g - momentum[i])
 			energy[i] += 0.01 * (g*g - energy[i])
 			m[i] -= pace * momentum[i] / (float32(math.Sqrt(float64(energy[i]))) + 1e-6)
@@ -108,7 +114,7 @@ func trainMember(examples []example, falling int, rng *rand.Rand) member {
 			}
 		}
 		for u := range memberUnits {
-			for k, w := range m.unit(u)[:falling] {
+			for k, w := range m.unit(u)[:r.falling] {
 				if w*sign(u) > 0 {
 					m.unit(u)[k] = 0
 				}
