@@ -101,7 +101,7 @@ func (c Config) advisor(ctx context.Context) (stage.Advisor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("synapse: %w", err)
 	}
-	return advisor.New(synapse, advisor.Config{Limits: c.Synapse.limits(), MaxInputTokens: c.Synapse.MaxInputTokens}), nil
+	return metered{advisor.New(synapse, advisor.Config{Limits: c.Synapse.limits(), MaxInputTokens: c.Synapse.MaxInputTokens})}, nil
 }
 
 // LoadTable returns the embedding table, or nil if the configuration wants none.

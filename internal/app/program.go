@@ -33,6 +33,7 @@ func Main(role Role) {
 	set := pflag.NewFlagSet(role.Name, pflag.ContinueOnError)
 	set.SortFlags = false
 	load := Flags(set)
+	askReady := set.Bool("probe", false, "ask the running program at the metrics address whether it is ready, and exit")
 	showVersion := set.Bool("version", false, "print the version")
 	set.Usage = func() {
 		fmt.Printf("%s\n\nUsage: %s [flags]\n\n%s\nECHO_<FLAG> in the environment, such as ECHO_NATS, stands for a flag.\n", role.Purpose, role.Name, set.FlagUsages())
@@ -50,7 +51,9 @@ func Main(role Role) {
 		ctx, stop := UntilSignal(context.Background())
 		defer stop()
 		var config Config
-		if config, err = load(); err == nil {
+		if config, err = load(); err == nil && *askReady {
+			err = probe(config.Metrics)
+		} else if err == nil {
 			err = Serve(ctx, config, role)
 		}
 	}
@@ -80,6 +83,11 @@ func Serve(ctx context.Context, config Config, role Role) (err error) {
 		return err
 	}
 	log := n.Log.Named(role.Name)
+	stop, err := n.observe(ctx, "echo-"+role.Name)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	if role.NeedsTable {
 		if n.Table, err = config.LoadTable(ctx, nil); err != nil {
 			return fmt.Errorf("%w; give --table a folder that holds it, or --table none to go by words alone", err)

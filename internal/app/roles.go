@@ -24,6 +24,8 @@ type Node struct {
 	// Table is nil if the judge and search go by words alone.
 	Table  *embedding.Table
 	Reader *stage.Reader
+
+	observer *observer
 }
 
 // A Role is one program's work.
@@ -82,11 +84,19 @@ func (n *Node) worker(role string) *worker.Worker {
 // Run runs roles until ctx ends or one fails. It calls ready when all are at work
 // and NATS has their subscriptions.
 func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
+	stop, err := n.observe(ctx, "echo")
+	if err != nil {
+		return err
+	}
+	defer stop()
 	n.Reader = n.Config.Reader(n.Store, n.Table)
 	group, ctx := errgroup.WithContext(ctx)
 	started := make(chan struct{}, len(roles))
 	for _, role := range roles {
 		group.Go(func() error {
+			if err := n.serveStatus(ctx, role.Name); err != nil {
+				return err
+			}
 			if err := role.Run(ctx, n, sync.OnceFunc(func() { started <- struct{}{} })); err != nil {
 				return fmt.Errorf("%s: %w", role.Name, err)
 			}
@@ -101,8 +111,9 @@ func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
 		}
 	}
 	_ = n.Bus.Conn.FlushTimeout(5 * time.Second) // after a reconnect they are sent again
+	n.observer.watch(ctx, n)
 	ready()
-	err := group.Wait()
+	err = group.Wait()
 	_ = n.Bus.Conn.FlushTimeout(time.Second) // the last acks; without them commands come again, and are known
 	return err
 }

@@ -154,13 +154,3 @@ func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]str
 	}
 	return have.Metadata, err
 }
-
-// Wake tells one worker of a stage that a record has work. It is not stored.
-func (b *Bus) Wake(stage, record string) {
-	_ = b.Conn.Publish(b.wake(stage), []byte(record)) // the due index makes up for a lost one
-}
-
-// OnWake calls woken with this worker's share of a stage's wake-ups.
-func (b *Bus) OnWake(stage string, woken func(record string)) (*nats.Subscription, error) {
-	return b.Conn.QueueSubscribe(b.wake(stage), stage, func(m *nats.Msg) { woken(string(m.Data)) })
-}

@@ -20,7 +20,7 @@ const ackWait = 4 * time.Second
 // Send publishes a command, and returns once JetStream has stored it. Sending
 // again under the same request id, within two minutes, stores nothing new.
 func (b *Bus) Send(ctx context.Context, record, request string, payload []byte) error {
-	m := &nats.Msg{Subject: b.In(record), Data: payload, Header: nats.Header{events.HeaderRequest: {request}}}
+	m := &nats.Msg{Subject: b.In(record), Data: payload, Header: traced(ctx, nats.Header{events.HeaderRequest: {request}})}
 	_, err := b.js.PublishMsg(ctx, m, jetstream.WithMsgID(record+":"+request))
 	switch {
 	case errors.Is(err, nats.ErrMaxPayload):

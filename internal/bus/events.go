@@ -13,12 +13,13 @@ import (
 )
 
 // Emit stores an event, unless one of this id was stored a moment ago.
-func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte) error {
-	_, err := b.js.PublishMsg(ctx, &nats.Msg{Subject: b.emit(record, kind), Data: data}, jetstream.WithMsgID(id))
+func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte) (first bool, err error) {
+	m := &nats.Msg{Subject: b.emit(record, kind), Data: data, Header: traced(ctx, nats.Header{})}
+	ack, err := b.js.PublishMsg(ctx, m, jetstream.WithMsgID(id))
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		return errors.Join(err, b.Ensure(ctx))
+		return false, errors.Join(err, b.Ensure(ctx))
 	}
-	return err
+	return err == nil && !ack.Duplicate, err
 }
 
 // Follow passes the stored events of a record, or of "*", to handle, and then the

@@ -48,6 +48,8 @@ type Delivery struct {
 	Origin  Origin
 	// Request is repeated on the command's events.
 	Request string
+	// Trace is the W3C traceparent of the command, kept for a run that it requests.
+	Trace string
 	// Defaults are the settings of a record that this command creates.
 	Defaults events.Settings
 }
@@ -73,6 +75,7 @@ func IDKeys(c events.Command) []string {
 func (s *State) Apply(d Delivery) *events.Error {
 	log := edit[logHead](s, PartLog)
 	log.take(d.Origin)
+	s.trace = d.Trace
 	repeated, err := s.apply(d)
 	if err != nil {
 		s.Reset()

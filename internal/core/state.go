@@ -32,6 +32,8 @@ type State struct {
 	heads  map[Part]any
 	edited []Part
 	change Change
+	// trace is Delivery.Trace, while a command is applied.
+	trace string
 }
 
 // NewState returns a view of a record. It fetches the heads of parts, and the

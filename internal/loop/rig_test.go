@@ -154,7 +154,7 @@ func (r *rig) sweep() {
 }
 
 // Wake gives the agent's work to the newest worker.
-func (r *rig) Wake(id string, p core.Part) {
+func (r *rig) Wake(_ context.Context, id string, p core.Part) {
 	switch workers := r.alive(); {
 	case p == core.PartTopic:
 		r.drain(r.t.Context(), r.runner, id, stage.Topic{Judge: plain{}, Log: zap.NewNop()})

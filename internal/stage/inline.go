@@ -51,7 +51,7 @@ func (in *Inline) Do(ctx context.Context, record string, c events.Command) ([]ev
 
 type collector []events.Event
 
-func (c *collector) Wake(string, core.Part) {}
+func (c *collector) Wake(context.Context, string, core.Part) {}
 
 func (c *collector) Publish(_ context.Context, out Outgoing) error {
 	var e events.Event

@@ -18,7 +18,7 @@ type Outlet interface {
 	// Publish returns once the event is durable. It may get an event twice.
 	Publish(ctx context.Context, e Outgoing) error
 	// Wake tells a stage that a record has work. It may be lost.
-	Wake(record string, p core.Part)
+	Wake(ctx context.Context, record string, p core.Part)
 }
 
 // Outgoing is a numbered event.
@@ -75,7 +75,7 @@ func (r *Runner) Announce(ctx context.Context, c Committed) error {
 		err = r.Flush(ctx, c.record)
 	}
 	for _, p := range c.wake {
-		r.Outlet.Wake(c.record, p)
+		r.Outlet.Wake(ctx, c.record, p)
 	}
 	return err
 }

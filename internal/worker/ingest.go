@@ -10,6 +10,7 @@ import (
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -49,13 +50,16 @@ func (s *shift) consume(partition int, defaults events.Settings) {
 // ingest acks a command only once it, or its rejection, is committed.
 func (s *shift) ingest(c *bus.Command, defaults events.Settings) {
 	in := s.intake(c, defaults)
-	done, refusal, err := s.runner.Ingest(s.work, in)
+	ctx, end := telemetry.Start(withCause(s.work, bus.Cause{Stored: c.Time, Traceparent: c.Traceparent()}), "ingest", telemetry.Record(in.Record))
+	in.Trace = telemetry.Traceparent(ctx)
+	done, refusal, err := s.runner.Ingest(ctx, in)
+	defer func() { end(err) }()
 	if err != nil && s.work.Err() == nil {
 		// The record cannot be read. Its commands must not hold up the partition.
 		s.Log.Error("a record cannot take commands", zap.String("record", in.Record), zap.Error(err))
 		in.Refusal = events.Errorf(events.CodeInternal, "record %s cannot be read; the log of ingest has the cause", in.Record)
 		in.Record = events.InvalidRecord
-		done, refusal, err = s.runner.Ingest(s.work, in)
+		done, refusal, err = s.runner.Ingest(ctx, in)
 	}
 	if err == nil && (holdsSecret(in.Command) || (in.Refusal != nil && mayHoldSecret(c.Data))) {
 		err = s.runner.Retry(s.work, "erase a command with a secret", func() error { return c.Shred(s.work) })
@@ -67,7 +71,9 @@ func (s *shift) ingest(c *bus.Command, defaults events.Settings) {
 	if refusal != nil {
 		s.Log.Info("rejected a command", zap.String("record", in.Record), zap.String("code", refusal.Code))
 	}
-	_ = s.runner.Announce(s.work, done) // fails only when work is abandoned, and then the sweep announces
+	if err = s.runner.Announce(ctx, done); err == nil { // else the work was abandoned, and the sweep announces
+		telemetry.Reached("accepted", c.Time)
+	}
 }
 
 func (s *shift) intake(c *bus.Command, defaults events.Settings) stage.Intake {

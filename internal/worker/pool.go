@@ -1,6 +1,10 @@
 package worker
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/echo/echo/internal/bus"
+)
 
 // longestQueue bounds the records that wait in one worker. Those past it are left
 // to the sweep.
@@ -10,12 +14,14 @@ const longestQueue = 4096
 // once. A record that is added while it runs is run again afterwards.
 type pool struct {
 	size int
-	work func(record string)
+	work func(record string, cause bus.Cause)
 	// dry gets a signal when a slot is free and nothing waits.
 	dry chan struct{}
 
-	mu      sync.Mutex
-	states  map[string]poolState
+	mu     sync.Mutex
+	states map[string]poolState
+	// causes has the first cause of each record's next turn.
+	causes  map[string]bus.Cause
 	queue   []string
 	busy    int
 	closed  bool
@@ -31,32 +37,32 @@ const (
 	again
 )
 
-func newPool(size int, work func(record string)) *pool {
-	return &pool{size: size, work: work, dry: make(chan struct{}, 1), states: map[string]poolState{}}
+func newPool(size int, work func(record string, cause bus.Cause)) *pool {
+	return &pool{size: size, work: work, dry: make(chan struct{}, 1), states: map[string]poolState{}, causes: map[string]bus.Cause{}}
 }
 
-func (p *pool) add(record string) {
+func (p *pool) add(record string, cause bus.Cause) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch state := p.states[record]; {
 	case state == working:
-		p.states[record] = again
+		p.states[record], p.causes[record] = again, cause
 	case state != absent || p.closed:
 	case p.busy < p.size:
 		p.busy++
 		p.states[record] = working
 		p.running.Go(func() {
-			for ok := true; ok; record, ok = p.next(record) {
-				p.work(record)
+			for ok := true; ok; record, cause, ok = p.next(record) {
+				p.work(record, cause)
 			}
 		})
 	case len(p.queue) < longestQueue:
-		p.states[record], p.queue = waiting, append(p.queue, record)
+		p.states[record], p.causes[record], p.queue = waiting, cause, append(p.queue, record)
 	}
 }
 
 // next ends the work on one record, and takes the next or gives up the slot.
-func (p *pool) next(done string) (record string, ok bool) {
+func (p *pool) next(done string) (record string, cause bus.Cause, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.states[done] == again {
@@ -70,11 +76,12 @@ func (p *pool) next(done string) (record string, ok bool) {
 		case p.dry <- struct{}{}:
 		default:
 		}
-		return "", false
+		return "", cause, false
 	}
 	record, p.queue = p.queue[0], p.queue[1:]
-	p.states[record] = working
-	return record, true
+	p.states[record], cause = working, p.causes[record]
+	delete(p.causes, record)
+	return record, cause, true
 }
 
 func (p *pool) free() int {

@@ -5,7 +5,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
-	"github.com/echo/echo/pkg/events"
+	"github.com/echo/echo/internal/telemetry"
 )
 
 // Defaults of a Worker.
@@ -73,11 +72,7 @@ func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
 func (w *Worker) RunStage(ctx context.Context, st stage.Stage, ready func()) error {
 	return w.run(ctx, func(s *shift) error {
 		records := s.serve(st.Part(), func(ctx context.Context, record string) error { return s.runner.Drain(ctx, record, st) })
-		sub, err := w.Bus.OnWake(string(st.Part()), func(record string) {
-			if events.CheckID("record", record) == nil {
-				records.add(record)
-			}
-		})
+		sub, err := w.Bus.OnWake(string(st.Part()), records.add)
 		if err != nil {
 			return err
 		}
@@ -87,11 +82,30 @@ func (w *Worker) RunStage(ctx context.Context, st stage.Stage, ready func()) err
 	})
 }
 
+// StageName is what users call the stage that works on a part.
+func StageName(part core.Part) string {
+	if part == core.PartWindow {
+		return "archive"
+	}
+	return string(part)
+}
+
+// milestones name how far a command has got when a stage has caught up with it.
+var milestones = map[core.Part]string{core.PartTopic: "verdict", core.PartWindow: "settled"}
+
 // serve starts a pool that does a part's work, and the sweep that feeds it.
 func (s *shift) serve(part core.Part, do func(ctx context.Context, record string) error) *pool {
-	records := newPool(cmp.Or(s.Concurrency, DefaultConcurrency), func(record string) {
-		if err := do(s.work, record); err != nil && s.work.Err() == nil {
-			s.Log.Error("a step failed; it will be tried again", zap.String("stage", string(part)), zap.String("record", record), zap.Error(err))
+	records := newPool(cmp.Or(s.Concurrency, DefaultConcurrency), func(record string, cause bus.Cause) {
+		name := StageName(part)
+		ctx, end := telemetry.Start(withCause(s.work, cause), name, telemetry.Record(record))
+		err := do(ctx, record)
+		end(err)
+		switch {
+		case err != nil && s.work.Err() == nil:
+			telemetry.StepFailed(name)
+			s.Log.Error("a step failed; it will be tried again", zap.String("stage", name), zap.String("record", record), zap.Error(err))
+		case err == nil && !cause.Stored.IsZero() && milestones[part] != "":
+			telemetry.Reached(milestones[part], cause.Stored)
 		}
 	})
 	s.running.Go(func() {
@@ -125,32 +139,8 @@ func (s *shift) sweep(part core.Part, records *pool) {
 		}
 		failing, dry = err != nil, nil
 		for _, record := range due {
-			records.add(record)
+			records.add(record, bus.Cause{})
 			dry = records.dry
 		}
 	}
-}
-
-// outlet sends a commit's effects to the bus.
-type outlet struct{ bus *bus.Bus }
-
-func (o outlet) Wake(record string, p core.Part) { o.bus.Wake(string(p), record) }
-
-// Publish erases before it announces an erasure. The event is thus the note that
-// the work is still to do, and whoever sees it knows that it is done.
-func (o outlet) Publish(ctx context.Context, e stage.Outgoing) error {
-	var err error
-	switch e.Type {
-	case events.RecordDeleted:
-		err = o.bus.Erase(ctx, e.Record, e.Seq, nil)
-	case events.MessageRemoved:
-		var removed struct{ Data events.Ref }
-		if err = json.Unmarshal(e.JSON, &removed); err == nil {
-			err = o.bus.Erase(ctx, e.Record, e.Seq, core.NewEraser(removed.Data.ID))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return o.bus.Emit(ctx, e.Record, e.Type, e.ID, e.JSON)
 }

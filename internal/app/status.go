@@ -1,0 +1,44 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/worker"
+	"github.com/echo/echo/pkg/events"
+)
+
+// underWay is how far ahead a record may be due and yet count as backlog. It takes
+// in the work that a worker holds, and leaves out questions that wait for a user.
+const underWay = 10 * time.Second
+
+// backlog counts the records that wait for each stage.
+func (n *Node) backlog(ctx context.Context) (map[string]int, error) {
+	counts := map[string]int{}
+	for _, part := range []core.Part{core.PartTopic, core.PartWindow, core.PartAgent, stage.Outbox} {
+		count, err := n.Store.Backlog(ctx, part, max(underWay, 2*time.Duration(n.Config.ClaimTTL)))
+		if err != nil {
+			return nil, err
+		}
+		counts[worker.StageName(part)] = count
+	}
+	return counts, nil
+}
+
+// serveStatus answers for a role until ctx ends.
+func (n *Node) serveStatus(ctx context.Context, role string) error {
+	sub, err := n.Bus.ServeStatus(func(ctx context.Context) events.Worker {
+		answer := events.Worker{Role: role, Version: Version()}
+		var err error
+		if answer.Backlog, err = n.backlog(ctx); err != nil {
+			answer.Error = "cannot read the store: " + err.Error()
+		}
+		return answer
+	})
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	}
+	return err
+}

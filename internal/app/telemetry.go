@@ -1,0 +1,131 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/telemetry"
+)
+
+const probeTimeout = 3 * time.Second
+
+// observer serves a process's metrics and health.
+type observer struct {
+	registry *prometheus.Registry
+	// node is set while its roles are at work.
+	node atomic.Pointer[Node]
+}
+
+// observe starts the metrics and the export of traces, as far as they are
+// configured, unless they are running already.
+func (n *Node) observe(ctx context.Context, service string) (stop func(), err error) {
+	if n.observer != nil {
+		return func() {}, nil
+	}
+	n.observer = &observer{registry: telemetry.NewRegistry()}
+	stopTraces, err := exportTraces(ctx, service, n.Log)
+	if err != nil || n.Config.Metrics == "" {
+		return stopTraces, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", n.Config.Metrics)
+	if err != nil {
+		stopTraces()
+		return nil, fmt.Errorf("metrics address: %w", err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(n.observer.registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "alive") })
+	mux.HandleFunc("GET /readyz", n.observer.serveReady)
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	n.Log.Info("serving metrics", zap.Stringer("address", listener.Addr()))
+	return func() {
+		server.Close()
+		stopTraces()
+	}, nil
+}
+
+// watch has the observer report on a node that is ready, until ctx ends.
+func (o *observer) watch(ctx context.Context, n *Node) {
+	o.registry.MustRegister(telemetry.Waiting{Backlog: n.backlog, Commands: n.Bus.Waiting})
+	o.node.Store(n)
+	context.AfterFunc(ctx, func() { o.node.Store(nil) })
+}
+
+func (o *observer) serveReady(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout/2)
+	defer cancel()
+	n := o.node.Load()
+	if n == nil {
+		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
+	} else if !n.Bus.Conn.IsConnected() {
+		http.Error(w, "not connected to NATS", http.StatusServiceUnavailable)
+	} else if _, err := n.Store.Records(ctx, "", 1); err != nil {
+		http.Error(w, "cannot read the store", http.StatusServiceUnavailable)
+	} else {
+		fmt.Fprintln(w, "ready")
+	}
+}
+
+// probe asks the program on this host that has the metrics address whether it is ready.
+func probe(address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return errors.New("--probe needs the program's metrics address: set --metrics or ECHO_METRICS")
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	client := http.Client{Timeout: probeTimeout, Transport: &http.Transport{}} // never through a proxy
+	response, err := client.Get("http://" + net.JoinHostPort(host, port) + "/readyz")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		cause, _ := io.ReadAll(io.LimitReader(response.Body, 200))
+		return fmt.Errorf("not ready: %s", strings.TrimSpace(string(cause)))
+	}
+	return nil
+}
+
+// exportTraces sends spans by OTLP over HTTP, if OpenTelemetry's own variables name an endpoint.
+func exportTraces(ctx context.Context, service string, log *zap.Logger) (stop func(), err error) {
+	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") == "" {
+		return func() {}, nil
+	}
+	exporter, err := otlptracehttp.New(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("traces: %w", err)
+	}
+	described, err := resource.New(ctx,
+		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", Version())), resource.WithFromEnv())
+	if err != nil {
+		return nil, fmt.Errorf("traces: %w", err)
+	}
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(described))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("cannot export traces", zap.Error(err)) }))
+	otel.SetTracerProvider(provider)
+	return func() {
+		flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		defer cancel()
+		_ = provider.Shutdown(flushing) // spans that cannot be sent now are lost
+	}, nil
+}

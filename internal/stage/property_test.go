@@ -1,0 +1,253 @@
+package stage_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/goleak"
+	"pgregory.net/rapid"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// TestMain seeds the property tests. -rapid.seed=0 -rapid.checks=N explores more.
+func TestMain(m *testing.M) {
+	check(flag.Set("rapid.seed", "1"))
+	check(flag.Set("rapid.nofailfile", "true"))
+	check(flag.Set("rapid.checks", "40"))
+	code := m.Run()
+	if err := goleak.Find(goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock")); err != nil && code == 0 {
+		fmt.Println(err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func drawOptions(t *rapid.T) *events.Options {
+	return &events.Options{
+		Topic:      rapid.SampledFrom([]string{"NSATE2", "SATE1", "SIMT", "NSNMT3", "none"}).Draw(t, "topic"),
+		ShiftAfter: new(rapid.IntRange(1, 4).Draw(t, "shift_after")),
+		Capacity:   new(rapid.IntRange(0, 8).Draw(t, "capacity")),
+		MaxTokens:  new(rapid.SampledFrom([]int{0, 90, 250, 600, 8000}).Draw(t, "max_tokens")),
+		Archive:    new(rapid.IntRange(0, 3).Draw(t, "archive") > 0),
+		KeepRecent: new(rapid.IntRange(0, 4).Draw(t, "keep_recent")),
+		Summary:    new(rapid.Bool().Draw(t, "summary")),
+	}
+}
+
+// drawCommands returns a conversation with tool traffic and controls.
+func drawCommands(t *rapid.T, controls ...string) []events.Command {
+	commands := []events.Command{{Type: "configure", Message: events.Message{ID: "first"}, Options: drawOptions(t)}}
+	subject, count := "sky", 0
+	for i := range rapid.IntRange(1, 90).Draw(t, "commands") {
+		kind := rapid.SampledFrom([]string{"user", "user", "user", "assistant", "assistant", "call", "tool", "tool", "system", "control"}).Draw(t, "kind")
+		if kind == "control" {
+			c := events.Command{Type: rapid.SampledFrom(controls).Draw(t, "control"), Message: events.Message{ID: "c" + strconv.Itoa(i)}}
+			if c.Type == "configure" {
+				c.Options = drawOptions(t)
+			} else {
+				c.Target = strconv.Itoa(rapid.IntRange(1, count+1).Draw(t, "target"))
+			}
+			commands = append(commands, c)
+			continue
+		}
+		if rapid.IntRange(0, 3).Draw(t, "moves") == 0 {
+			subject = rapid.SampledFrom([]string{"sky", "pizza", "rain", "hi"}).Draw(t, "subject")
+		}
+		count++
+		m := events.Message{ID: strconv.Itoa(count), Role: kind, Text: fmt.Sprintf("%s Note %d is about 天空.", subject, count)}
+		if kind != "system" && rapid.IntRange(0, 4).Draw(t, "long") == 0 {
+			m.Text = long(m.Text)
+		}
+		m.Pinned = rapid.IntRange(0, 24).Draw(t, "pinned") == 24
+		callID := rapid.SampledFrom([]string{"a", "b", ""})
+		switch kind {
+		case "call":
+			m.Role = events.RoleAssistant
+			for _, id := range rapid.SliceOfN(callID, 1, 3).Draw(t, "calls") {
+				m.ToolCalls = append(m.ToolCalls, events.ToolCall{ID: id, Name: "f", Arguments: []byte(`{"n":1}`)})
+			}
+		case "tool":
+			m.ToolCallID, m.Name = callID.Draw(t, "answers"), "f"
+		}
+		commands = append(commands, events.Command{Message: m})
+	}
+	return commands
+}
+
+// outcome is all that no schedule may change.
+func (r *rig) outcome() (lines []string) {
+	for _, m := range r.messages() {
+		lines = append(lines, fmt.Sprint(m.N, m.ID, m.Status, m.Reason, m.Pinned, m.Stub))
+	}
+	for _, stage := range [][]string{
+		{events.MessageIncluded, events.MessageExcluded, events.TopicSet, events.TopicChanged},
+		{events.MessageArchived, events.MessageEvicted},
+	} {
+		for _, e := range r.eventsOf(stage...) {
+			lines = append(lines, e.Type+string(e.Data))
+		}
+	}
+	c, err := r.context()
+	for _, m := range c.Messages {
+		lines = append(lines, fmt.Sprint(m.ID, m.Kind, m.Text))
+	}
+	return append(lines, fmt.Sprint(err))
+}
+
+// scramble sends commands as a troubled pipeline would: the stages run now and
+// then, and commands come again, under their id or as redeliveries.
+func (r *rig) scramble(t *rapid.T, commands []events.Command, after func()) {
+	origin := core.Origin{Stream: "s", Time: time.Unix(0, 0)}
+	for _, c := range commands {
+		data := must(events.Marshal(c))
+		origin.Seq++
+		refusal := r.deliver(data, origin)
+		switch rapid.IntRange(0, 11).Draw(t, "then") {
+		case 1:
+			check(r.runner.Drain(ctx, "r", r.topic))
+		case 2:
+			check(r.runner.Drain(ctx, "r", r.archive))
+		case 3:
+			r.settle()
+		case 4:
+			before := len(r.events)
+			if r.deliver(data, origin); len(r.events) != before {
+				t.Fatalf("a redelivery had events: %s", r.events[before].Type)
+			}
+		case 5:
+			if origin.Seq++; (r.deliver(data, origin) == nil) != (refusal == nil) {
+				t.Fatalf("%s was taken once and rejected once", data)
+			}
+		}
+		after()
+	}
+	r.settle()
+	after()
+}
+
+func TestNoScheduleChangesTheOutcome(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		commands := drawCommands(t, "configure", "pin", "unpin", "restore")
+		steady, troubled, backlog := newRig(), newRig(), newRig()
+		for _, c := range commands {
+			_, _ = steady.send(c), backlog.send(c) // a control may name a message yet to come
+			steady.settle()
+		}
+		backlog.settle()
+		troubled.scramble(t, commands, func() {})
+		for _, other := range []*rig{troubled, backlog} {
+			if diff := cmp.Diff(steady.outcome(), other.outcome()); diff != "" {
+				t.Fatal(diff)
+			}
+		}
+	})
+}
+
+func TestNothingIsLostOrRepeated(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		commands := drawCommands(t, "configure", "pin", "unpin", "restore")
+		r := newRig()
+		r.scramble(t, commands, func() {})
+		var want, got []string
+		for _, c := range commands {
+			if c.Type == "" {
+				want = append(want, c.ID+c.Text)
+			}
+		}
+		for _, m := range r.messages() {
+			got = append(got, m.ID+m.Text)
+			if m.Status == events.StatusPending {
+				t.Fatalf("message %s is stuck", m.ID)
+			}
+			if m.ArchiveID != "" && (must(r.reader.Recall(ctx, "r", m.ArchiveID)).Text != m.Text || core.Tokens(m.Stub) >= m.Tokens) {
+				t.Fatalf("message %s has a bad stub or archive: %q", m.ID, m.Stub)
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatal(diff)
+		}
+		for i, e := range r.events {
+			if int(e.Seq) != i+1 {
+				t.Fatalf("event %d has seq %d", i+1, e.Seq)
+			}
+		}
+	})
+}
+
+func TestTheContextIsAlwaysValid(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		r := newRig()
+		r.scramble(t, drawCommands(t, "configure", "pin", "unpin", "restore", "remove"), func() {
+			if problem := r.contextProblem(); problem != "" {
+				t.Fatal(problem)
+			}
+		})
+	})
+}
+
+// contextProblem checks a context against the record's other reads.
+func (r *rig) contextProblem() string {
+	budget := must(r.reader.Record(ctx, "r")).Options.MaxTokens
+	required, latest := map[string]int{}, ""
+	for _, e := range r.eventsOf(events.MessageAccepted) {
+		if m := must(events.DataOf[events.Accepted](e)); m.Role == events.RoleUser {
+			latest = m.ID // removing it does not open the turn before it again
+		}
+	}
+	for _, m := range r.messages() {
+		if m.Pinned || m.Role == events.RoleSystem {
+			required[m.ID] = m.Tokens + 4 + 8*len(m.ToolCalls) + 12 // at most, with placeholders or as an orphan
+		}
+		if m.ID == latest {
+			required[m.ID] = m.Tokens + 4
+		}
+	}
+	c, err := r.context()
+	if err != nil {
+		need := 0
+		for _, tokens := range required {
+			need += tokens
+		}
+		if code(err) != events.CodeOverBudget || need <= budget {
+			return fmt.Sprintf("%v, with %d tokens required", err, need)
+		}
+		return ""
+	}
+
+	tokens, used := 0, map[string]bool{}
+	var awaited []events.ToolCall
+	for _, m := range c.Messages {
+		delete(required, m.ID)
+		tokens += core.Tokens(m.Text) + 4
+		switch {
+		case (m.Role == events.RoleTool) != (len(awaited) > 0), len(awaited) > 0 && m.ToolCallID != awaited[0].ID:
+			return "a call is parted from its result at " + m.ID
+		case len(awaited) > 0:
+			awaited = awaited[1:]
+		case strings.ToValidUTF8(m.Text, "") != m.Text:
+			return "a character is cut in " + m.ID
+		}
+		for _, call := range m.ToolCalls {
+			if call.ID == "" || used[call.ID] {
+				return "a call's id is empty or repeated in " + m.ID
+			}
+			used[call.ID], awaited = true, append(awaited, call)
+			tokens += core.Tokens(call.Name) + core.Tokens(string(call.Arguments))
+		}
+	}
+	if len(awaited)+len(required) > 0 || tokens > c.Tokens || (budget > 0 && c.Tokens > budget) {
+		return fmt.Sprintf("unanswered %v, missing %v, %d tokens counted as %d in a budget of %d", awaited, required, tokens, c.Tokens, budget)
+	}
+	return ""
+}

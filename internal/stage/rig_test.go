@@ -1,0 +1,159 @@
+package stage_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/judge/extract"
+	"github.com/echo/echo/internal/search"
+	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store/memory"
+	"github.com/echo/echo/pkg/events"
+)
+
+// firstWord is a judge for which a message is about its first word. One that
+// starts with "hi" has no subject, and one that starts with "maybe" is unclear.
+type firstWord struct{}
+
+func subjectOf(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	return word
+}
+
+func (firstWord) HasSubject(text string) bool { return subjectOf(text) != "hi" }
+
+func (firstWord) Label(lines []core.Line, _ bool) string { return subjectOf(lines[0].Text) }
+
+func (firstWord) Weigh(q core.Question) core.Opinion {
+	subject := subjectOf(q.Message.Text)
+	about := func(s core.Subject) bool { return subjectOf(s.Lines[0].Text) == subject }
+	o := core.Opinion{Stray: !about(q.Topic) && !about(q.Anchor), Returns: about(q.Anchor), Unsure: subject == "maybe"}
+	if !about(q.Topic) {
+		o.Run = 1
+		for i := len(q.Recent) - 1; i >= 0 && subjectOf(q.Recent[i].Text) == subject; i-- {
+			o.Run++
+		}
+	}
+	return o
+}
+
+// rig is a pipeline for the record "r" whose every move the test makes.
+type rig struct {
+	runner  *stage.Runner
+	reader  *stage.Reader
+	topic   stage.Topic
+	archive stage.Archive
+
+	mu     sync.Mutex
+	events []events.Event
+}
+
+var (
+	ctx        = context.Background()
+	noOrigin   core.Origin
+	summariser = extract.New()
+)
+
+func newRig() *rig {
+	store, log := memory.New(), zap.NewNop()
+	r := &rig{
+		reader:  &stage.Reader{Store: store, Finder: search.New(nil, 1<<20)},
+		topic:   stage.Topic{Judge: firstWord{}, Log: log},
+		archive: stage.Archive{Summariser: summariser, Log: log},
+	}
+	r.runner = &stage.Runner{Store: store, Outlet: r, Log: log}
+	return r
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func (r *rig) Wake(context.Context, string, core.Part) {}
+
+// Publish drops what it has seen, as the stream does.
+func (r *rig) Publish(_ context.Context, out stage.Outgoing) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var e events.Event
+	check(json.Unmarshal(out.JSON, &e))
+	if int(e.Seq) > len(r.events) {
+		r.events = append(r.events, e)
+	}
+	return nil
+}
+
+// deliver ingests a command's JSON, and returns its rejection.
+func (r *rig) deliver(data []byte, origin core.Origin) *events.Error {
+	in := stage.Intake{Record: "r", Delivery: core.Delivery{Origin: origin, Defaults: events.DefaultSettings()}}
+	in.Parse(data)
+	done, refusal, err := r.runner.Ingest(ctx, in)
+	check(errors.Join(err, r.runner.Announce(ctx, done)))
+	return refusal
+}
+
+func (r *rig) send(c events.Command) *events.Error {
+	return r.deliver(must(events.Marshal(c)), core.Origin{})
+}
+
+func (r *rig) configure(o events.Options) {
+	if err := r.send(events.Command{Type: events.CommandConfigure, Options: &o}); err != nil {
+		panic(err)
+	}
+}
+
+func (r *rig) add(texts ...string) {
+	for _, text := range texts {
+		if err := r.send(events.Command{Message: events.Message{Text: text}}); err != nil {
+			panic(err)
+		}
+	}
+}
+
+func (r *rig) settle() {
+	check(r.runner.Drain(ctx, "r", r.topic))
+	check(r.runner.Drain(ctx, "r", r.archive))
+}
+
+func (r *rig) messages() (all []events.Stored) {
+	for q := (events.Query{}); ; {
+		page := must(r.reader.Messages(ctx, "r", q))
+		if all, q.After = append(all, page.Messages...), page.Next; page.Next == 0 {
+			return all
+		}
+	}
+}
+
+func (r *rig) context() (events.Context, error) { return r.reader.Context(ctx, "r", events.Query{}, 0) }
+
+func (r *rig) eventsOf(types ...string) []events.Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.events), func(e events.Event) bool { return !slices.Contains(types, e.Type) })
+}
+
+func code(err error) string {
+	if e, ok := errors.AsType[*events.Error](err); ok && e != nil {
+		return e.Code
+	}
+	return ""
+}
+
+// long returns a text about a subject, of some 150 tokens.
+func long(subject string) string {
+	return subject + strings.Repeat(" The harbour ferry leaves every hour and takes bicycles on board.", 12)
+}

@@ -1,0 +1,23 @@
+package events
+
+// Worker is how each running role answers a request on echo.status.
+type Worker struct {
+	// Role is a program's name, such as "topic-worker".
+	Role    string `json:"role"`
+	Version string `json:"version"`
+	// Backlog counts the records that wait for each of "topic", "archive",
+	// "agent" and "outbox". If the store cannot be read, Error says why.
+	Backlog map[string]int `json:"backlog,omitempty"`
+	Error   string         `json:"error,omitempty"`
+}
+
+// Status is the state of a deployment.
+type Status struct {
+	// Commands wait for ingest.
+	Commands int `json:"commands"`
+	// Backlog is that of a [Worker], and nil if none could tell.
+	Backlog map[string]int `json:"backlog"`
+	Workers []Worker       `json:"workers"`
+	// Missing are those of the four workers' roles that did not answer.
+	Missing []string `json:"missing"`
+}
