@@ -40,6 +40,12 @@ type Config struct {
 	Log      Log      `json:"log"`
 	// Metrics is the address of /metrics, /healthz and /readyz. They are off without it.
 	Metrics string `json:"metrics"`
+
+	// HTTP is the gateway's address. Off loopback it needs Token, the bearer token.
+	HTTP  string `json:"http"`
+	Token string `json:"token"`
+	// Origins are the sites whose pages may call the gateway.
+	Origins Origins `json:"origins"`
 }
 
 // NATSAuth names files: a CA for tls:// URLs, a client certificate and its key,
@@ -100,6 +106,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 const (
 	DefaultNATS  = "nats://127.0.0.1:4222"
 	DefaultRedis = "redis://127.0.0.1:6379"
+	DefaultHTTP  = "127.0.0.1:8080"
 )
 
 // Settings returns those of a new record.

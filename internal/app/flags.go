@@ -19,6 +19,8 @@ type setting struct {
 var settings = []setting{
 	{"nats", "`URL` of NATS; several may be joined by commas (default " + DefaultNATS + ")", func(c *Config) *string { return &c.NATS }},
 	{"redis", "`URL` of Redis", func(c *Config) *string { return &c.Redis }},
+	{"http", "`address` of the gateway; off loopback it needs ECHO_TOKEN (default " + DefaultHTTP + ")", func(c *Config) *string { return &c.HTTP }},
+	{"origins", "`sites` whose pages may call the gateway, joined by commas", func(c *Config) *string { return (*string)(&c.Origins) }},
 	{"prefix", "first `token` of subjects and keys (default echo)", func(c *Config) *string { return &c.Prefix }},
 	{"judge", "local, llm or cascade (default cascade with a provider, else local)", func(c *Config) *string { return &c.Judge }},
 	{"provider", "the judge's model is at gemini or openai (any compatible server)", func(c *Config) *string { return &c.Synapse.Name }},
@@ -57,6 +59,8 @@ func Flags(set *pflag.FlagSet, names ...string) (load func() (Config, error)) {
 			field := s.field(&config)
 			*field = cmp.Or(*given[s.flag], environment(s.flag), *field)
 		}
+		// A flag would show the token to every user of the host.
+		config.Token = strings.TrimSpace(cmp.Or(environment("token"), config.Token))
 		if err := config.validate(); err != nil {
 			return config, fmt.Errorf("configuration: %w", err)
 		}
