@@ -33,6 +33,7 @@ func (g *gateway) routes() []route {
 		{get, record + "/events", "after " + tokenParam, true, g.stream},
 		{post, record + "/commands", "wait timeout", true, g.command},
 		{post, record + "/tokens", "", false, g.issue},
+		{get, "/v1/status", "", false, g.status},
 		{post, "/mcp", "", false, g.mcp()},
 	}
 }
@@ -124,6 +125,14 @@ func (g *gateway) read(verb string) func(*call) error {
 		}
 		return g.answer(c, http.StatusOK, answer)
 	}
+}
+
+func (g *gateway) status(c *call) error {
+	status, err := g.Bus.Status(c.r.Context())
+	if err != nil {
+		return err
+	}
+	return g.answer(c, http.StatusOK, status)
 }
 
 // quietFailure holds back a plain-text 404 or 405, for one in Echo's shape.
