@@ -1,6 +1,8 @@
 agents:
   default:
-    model: {provider: gemini, model: gemini-3.5-flash-lite}   # key from GEMINI_API_KEY
+    # The clinic's scripted stand-in. For a real model, take one of the next two lines.
+    model: {provider: openai, base_url: "${CLINIC_URL:-http://127.0.0.1:8090}/v1", model: stand-in}
+    # model: {provider: gemini, model: gemini-3.5-flash-lite}   # key from GEMINI_API_KEY
     # model: {provider: openai, base_url: "http://127.0.0.1:11434/v1", model: llama3.2}
     persona:
       role: Receptionist of a small clinic
@@ -12,11 +14,11 @@ agents:
         let the patient choose with elicit_doctor and then choose a slot, send a code, ask for it
         with elicit_otp, and book.
       expected_output: Two or three plain sentences, with the booking code if there is one.
-    max_steps: 12
+    max_steps: 15
     tools: [elicit_selection, elicit_otp, elicit_doctor, recall, search]
     secret_tools: [book]
     mcp:
       clinic:
         transport: streamable_http
-        url: http://127.0.0.1:8090/mcp
+        url: "${CLINIC_URL:-http://127.0.0.1:8090}/mcp"
         headers: {Authorization: "Bearer ${tool_context.token}"}
