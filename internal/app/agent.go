@@ -97,18 +97,19 @@ func chooseTools(wanted []string, builtins, own []tool.Tool) (chosen []tool.Tool
 
 // giveModel leaves the agent without one if none is configured.
 func (c Config) giveModel(ctx context.Context, name string, agent *loop.Agent, log *zap.Logger) (err error) {
-	m := cmp.Or(c.Agents[name].Model, AgentModel{Provider: c.Synapse.Provider})
+	m := c.Agents[name].Model
+	m.Provider = cmp.Or(m.Provider, c.Synapse.Provider)
 	switch {
 	case m.Name == "":
 		return nil
 	case m.Name == "gemini" && m.key() == "":
 		return errors.New("gemini needs a key: set GEMINI_API_KEY")
 	case m.Name == "gemini":
-		agent.Model, err = gemini.New(ctx, gemini.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL})
+		agent.Model, err = gemini.New(ctx, gemini.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL, Extra: m.ExtraBody})
 	case m.BaseURL == "" && m.key() == "":
 		return errors.New("openai needs a key or another server: set OPENAI_API_KEY, or base_url")
 	default:
-		agent.Model, err = openai.New(openai.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL, ReasoningEffort: m.ReasoningEffort})
+		agent.Model, err = openai.New(openai.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL, ReasoningEffort: m.ReasoningEffort, Extra: m.ExtraBody})
 	}
 	limits := m.limits()
 	limits.OnFailure = func(f *llm.Failure) {

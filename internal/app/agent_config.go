@@ -44,6 +44,8 @@ type Agent struct {
 type AgentModel struct {
 	Provider
 	ReasoningEffort string `json:"reasoning_effort"`
+	// ExtraBody has further fields for each request, in the provider's own names.
+	ExtraBody map[string]any `json:"extra_body"`
 }
 
 // MCPServer has the fields of [mcp.Config].
@@ -93,6 +95,8 @@ func (a Agent) validate() error {
 	switch {
 	case a.Model.ReasoningEffort != "" && a.Model.Name != "openai":
 		return errors.New("model: reasoning_effort belongs to the provider openai")
+	case len(a.Model.ExtraBody) > 0 && a.Model.Name == "":
+		return errors.New("model: extra_body needs a provider beside it")
 	case !slices.Contains([]string{"", "answer", "refuse"}, a.OffTopic):
 		return fmt.Errorf("off_topic %q: want answer or refuse", a.OffTopic)
 	case a.MaxSteps != nil && *a.MaxSteps == 0:

@@ -33,6 +33,8 @@ type Request struct {
 	Agent   string `json:"agent"`
 	// Contexts name the secrets that hold its tool_context, oldest first.
 	Contexts []string `json:"contexts,omitempty"`
+	// Trace is the W3C traceparent of the command that made it, if that had one.
+	Trace string `json:"trace,omitempty"`
 }
 
 // A Run is a request in progress. It holds no text of any message, so that
@@ -102,7 +104,7 @@ func (s *State) request(e *entry, toolContext map[string]any) error {
 	}
 	r := Request{
 		ID: "r" + shortHash(s.Record, s.log().position(), s.Now.UnixNano()),
-		N:  e.N, Message: e.ID, Agent: s.log().Settings.Agent,
+		N:  e.N, Message: e.ID, Agent: s.log().Settings.Agent, Trace: s.trace,
 	}
 	s.addContext(&r, toolContext)
 	runs.Queue = append(runs.Queue, r)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +41,17 @@ func (r Request) Split() (system string, messages []events.Message) {
 		}
 	}
 	return strings.Join(texts, "\n\n"), messages
+}
+
+// CheckExtra refuses further fields for a request's body that would replace the
+// adapter's own.
+func CheckExtra(extra map[string]any, own ...string) error {
+	for _, name := range own {
+		if _, ok := extra[name]; ok {
+			return fmt.Errorf("extra_body: Echo sets %s itself", name)
+		}
+	}
+	return nil
 }
 
 // maxCallIDBytes is OpenAI's limit, the lowest.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
@@ -14,6 +16,13 @@ import (
 )
 
 var errCancelled = errors.New("the run was cancelled")
+
+// stacked is the error of a tool that panicked. Only the stack is logged: the
+// panic's value may quote a user.
+type stacked interface {
+	error
+	Stack() string
+}
 
 // dueCalls returns the calls that this worker can act on, and when that may
 // change without a wake-up.
@@ -77,7 +86,12 @@ func (l *Loop) call(ctx context.Context, step *stage.Step, agent *Agent) error {
 // perform calls a tool under working, and commits what came of it under ctx.
 func (l *Loop) perform(ctx, working context.Context, step *stage.Step, agent *Agent, j job) error {
 	quotes := make(chan []int, 1)
-	result, err := j.offer.Invoke(context.WithValue(working, quotesKey{}, quotes), j.call)
+	working, end := startToolCall(context.WithValue(working, quotesKey{}, quotes), j)
+	result, err := j.offer.Invoke(working, j.call)
+	end(err)
+	if panicked, ok := errors.AsType[stacked](err); ok {
+		l.Log.Error("a tool panicked", zap.String("record", step.Record), zap.String("tool", j.offer.Name), zap.String("stack", panicked.Stack()))
+	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx) // the next worker decides whether to repeat it
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -89,6 +90,8 @@ func (l *Loop) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
 		step.FailRun(run.ID, code, cause)
 		return again, nil
 	}
+	// Whatever woke this step, its work belongs to the trace of the run's message.
+	ctx = telemetry.WithTraceparent(ctx, run.Trace)
 	if len(run.Calls) > 0 {
 		return again, l.call(ctx, step, agent)
 	}

@@ -91,6 +91,7 @@ func (l *Loop) generate(ctx context.Context, step *stage.Step, seen *core.State,
 	if err != nil {
 		return llm.Reply{}, err
 	}
+	ctx, end := startModelCall(ctx, step.Record, run.ID, run.Agent, run.Step+1)
 	reply, err := agent.Guard.Generate(ctx, agent.Model, request, func(attempt int, text string) {
 		l.Stream(step.Record, events.Delta{Run: run.ID, Step: run.Step + 1, Attempt: (run.Tries-1)*attemptsPerTry + attempt, Text: text})
 	})
@@ -100,6 +101,7 @@ func (l *Loop) generate(ctx context.Context, step *stage.Step, seen *core.State,
 			u.OutputTokens += core.Tokens(call.Name) + core.Tokens(string(call.Arguments))
 		}
 	}
+	end(reply, err)
 	return reply, err
 }
 

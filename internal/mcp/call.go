@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/tool"
 )
 
@@ -54,6 +56,10 @@ func (s *Server) call(ctx context.Context, name string, repeatable bool, call to
 	request := mcp.CallToolRequest{}
 	request.Params.Name, request.Params.Arguments = name, call.Arguments
 	request.Params.Meta = &mcp.Meta{AdditionalFields: map[string]any{MetaKey: call.Key}}
+	if parent := telemetry.Traceparent(ctx); parent != "" {
+		// A child process has no headers, so MCP also gives it a place in _meta.
+		request.Header, request.Params.Meta.AdditionalFields["traceparent"] = http.Header{"Traceparent": {parent}}, parent
+	}
 	switch {
 	case p.Held != "":
 		if e := s.unhold(p.Held); e != nil {

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime/debug"
 	"time"
 )
 
@@ -161,11 +162,18 @@ type outcome struct {
 	err    error
 }
 
+type panicError struct{ value, stack string }
+
+func (p panicError) Error() string { return "the tool panicked: " + p.value }
+
+// Stack is for the worker's log.
+func (p panicError) Stack() string { return p.stack }
+
 func (t Tool) run(ctx context.Context, call Call, done chan<- outcome) {
 	o := outcome{err: errors.New("the tool ended without returning")}
 	defer func() {
 		if p := recover(); p != nil {
-			o = outcome{err: fmt.Errorf("the tool panicked: %v", p)}
+			o = outcome{err: panicError{fmt.Sprint(p), string(debug.Stack())}}
 		}
 		done <- o
 	}()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 
 	"google.golang.org/genai"
 
@@ -24,18 +25,21 @@ const (
 type Config struct {
 	// APIKey is required. BaseURL ends before /v1beta.
 	APIKey, Model, BaseURL string
+	// Extra has further fields for each request, such as generationConfig.
+	Extra map[string]any
 }
 
 // Model is an [llm.Model].
 type Model struct {
 	endpoint synapse.Endpoint
+	extra    map[string]any
 	models   *genai.Models
 }
 
 // New checks cfg and returns a model. It calls no server.
 func New(ctx context.Context, cfg Config) (*Model, error) {
 	e := synapse.Endpoint{Provider: "gemini", Model: cmp.Or(cfg.Model, defaultModel), BaseURL: cmp.Or(cfg.BaseURL, defaultBaseURL), APIKey: cfg.APIKey}
-	if err := e.Check(); err != nil {
+	if err := cmp.Or(e.Check(), llm.CheckExtra(cfg.Extra, "contents", "systemInstruction", "tools", "toolConfig")); err != nil {
 		return nil, err
 	}
 	if cfg.APIKey == "" {
@@ -49,16 +53,18 @@ func New(ctx context.Context, cfg Config) (*Model, error) {
 	if err != nil {
 		return nil, e.Explain(err)
 	}
-	return &Model{e, client.Models}, nil
+	return &Model{e, cfg.Extra, client.Models}, nil
 }
 
 // Generate implements [llm.Model].
 func (m *Model) Generate(ctx context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
 	// The SDK's types cannot write an empty text part, which may carry a
 	// signature, so the body goes past them.
+	fields := body(req)
+	maps.Copy(fields, m.extra)
 	config := &genai.GenerateContentConfig{
 		AutomaticContinuation: new(false),
-		HTTPOptions:           &genai.HTTPOptions{ExtraBody: body(req)},
+		HTTPOptions:           &genai.HTTPOptions{ExtraBody: fields},
 	}
 	d := draft{usage: events.Usage{Calls: 1}}
 	for chunk, err := range m.models.GenerateContentStream(ctx, m.endpoint.Model, nil, config) {

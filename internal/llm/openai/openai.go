@@ -24,19 +24,22 @@ type Config struct {
 	APIKey, Model, BaseURL string
 	// ReasoningEffort is sent if set. Some models take tools only with "none".
 	ReasoningEffort string
+	// Extra has further fields for each request, such as temperature.
+	Extra map[string]any
 }
 
 // Model is an [llm.Model].
 type Model struct {
 	endpoint synapse.Endpoint
 	effort   string
+	extra    map[string]any
 	chat     sdk.ChatCompletionService
 }
 
 // New checks cfg and returns a model. It calls no server.
 func New(cfg Config) (*Model, error) {
 	e := synapse.Endpoint{Provider: "openai", Model: cfg.Model, BaseURL: cmp.Or(cfg.BaseURL, openai.DefaultBaseURL), APIKey: cfg.APIKey}
-	if err := e.Check(); err != nil {
+	if err := cmp.Or(e.Check(), llm.CheckExtra(cfg.Extra, "model", "messages", "stream", "tools", "tool_choice", "n")); err != nil {
 		return nil, err
 	}
 	if cfg.APIKey == "" && cfg.BaseURL == "" {
@@ -45,7 +48,7 @@ func New(cfg Config) (*Model, error) {
 	// sdk.NewClient would send the environment's key and headers to any server.
 	chat := sdk.NewChatCompletionService(option.WithBaseURL(e.BaseURL), option.WithAPIKey(e.APIKey),
 		option.WithHTTPClient(e.Client()), option.WithMaxRetries(0))
-	return &Model{e, cfg.ReasoningEffort, chat}, nil
+	return &Model{e, cfg.ReasoningEffort, cfg.Extra, chat}, nil
 }
 
 // Generate implements [llm.Model].

@@ -14,6 +14,7 @@ func (m *Model) params(req llm.Request) sdk.ChatCompletionNewParams {
 		ReasoningEffort: sdk.ReasoningEffort(m.effort),
 		StreamOptions:   sdk.ChatCompletionStreamOptionsParam{IncludeUsage: sdk.Bool(true)},
 	}
+	p.SetExtraFields(m.extra)
 	// Many chat templates take one system message, and only at the start.
 	system, messages := req.Split()
 	if system != "" {
