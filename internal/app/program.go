@@ -78,6 +78,11 @@ func Serve(ctx context.Context, config Config, role Role) (err error) {
 			err = nil
 		}
 	}()
+	if role.Check != nil {
+		if err := role.Check(config); err != nil {
+			return err
+		}
+	}
 	n := &Node{Config: config}
 	if n.Log, err = config.Logger(); err != nil {
 		return err

@@ -33,6 +33,8 @@ type Role struct {
 	Name, Purpose string
 	// NeedsTable says that the role judges or searches.
 	NeedsTable bool
+	// Check, if set, refuses a configuration before anything is started.
+	Check func(Config) error
 	// Run calls ready once, when it is at work, and returns after ctx has ended.
 	Run func(ctx context.Context, n *Node, ready func()) error
 }

@@ -22,11 +22,17 @@ func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte) (f
 	return err == nil && !ack.Duplicate, err
 }
 
-// Follow passes the stored events of a record, or of "*", to handle, and then the
-// new ones as they come. It ends with ctx, or with an error from handle.
-func (b *Bus) Follow(ctx context.Context, record string, handle func(events.Event) error) error {
+// Follow passes the stored events of a record, or of "*", to handle, from the one
+// numbered after+1, and then the new ones as they come. It ends with ctx, or with
+// an error from handle.
+func (b *Bus) Follow(ctx context.Context, record string, after uint64, handle func(events.Event) error) error {
+	start, err := b.resumeAt(ctx, record, after)
+	if err != nil {
+		return err
+	}
 	consumer, err := b.js.OrderedConsumer(ctx, b.EventStream(), jetstream.OrderedConsumerConfig{
 		FilterSubjects: []string{b.Events(record)}, InactiveThreshold: 30 * time.Second,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: start,
 	})
 	if err != nil {
 		return err
@@ -42,13 +48,47 @@ func (b *Bus) Follow(ctx context.Context, record string, handle func(events.Even
 			return err
 		}
 		var e events.Event
-		if json.Unmarshal(msg.Data(), &e) != nil {
-			continue // not Echo's
+		if json.Unmarshal(msg.Data(), &e) != nil || e.Seq <= after {
+			continue // not Echo's, or not wanted
 		}
 		if err := handle(e); err != nil {
 			return err
 		}
 	}
+}
+
+// resumeAt returns a place in the stream before which a record has no event that
+// is numbered above after. It bisects, so a long record costs no more to resume.
+func (b *Bus) resumeAt(ctx context.Context, record string, after uint64) (uint64, error) {
+	if after == 0 || record == "*" {
+		return 1, nil
+	}
+	stream, err := b.js.Stream(ctx, b.EventStream())
+	if err != nil {
+		return 0, err
+	}
+	last, err := stream.GetLastMsgForSubject(ctx, b.Events(record))
+	switch {
+	case errors.Is(err, jetstream.ErrMsgNotFound):
+		return 1, nil
+	case err != nil:
+		return 0, err
+	case eventOf(last).Seq <= after:
+		return last.Sequence + 1, nil
+	}
+	low, high := max(1, stream.CachedInfo().State.FirstSeq), last.Sequence
+	for low < high {
+		middle := low + (high-low)/2
+		switch next, err := stream.GetMsg(ctx, middle, jetstream.WithGetMsgSubject(b.Events(record))); {
+		case err == nil && eventOf(next).Seq <= after:
+			low = next.Sequence + 1
+		case err == nil || errors.Is(err, jetstream.ErrMsgNotFound):
+			high = middle
+		default:
+			return 0, err
+		}
+	}
+	return low, nil
 }
 
 // scan passes a stream's messages on a subject to handle, oldest first, until it

@@ -38,7 +38,7 @@ func (o outlet) Publish(ctx context.Context, e stage.Outgoing) error {
 	switch e.Type {
 	case events.RecordDeleted:
 		err = o.bus.Erase(ctx, e.Record, e.Seq, nil)
-	case events.MessageRemoved:
+	case events.MessageRemoved, events.MessageRedacted:
 		var removed events.Ref
 		if removed, err = events.DataOf[events.Ref](decoded()); err == nil {
 			err = o.bus.Erase(ctx, e.Record, e.Seq, core.NewEraser(removed.ID))

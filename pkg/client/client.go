@@ -81,12 +81,7 @@ func (c *Client) Follow(ctx context.Context, record string, after uint64, handle
 	if err := checkPattern(record); err != nil {
 		return err
 	}
-	return c.bus.Follow(ctx, record, func(e events.Event) error {
-		if e.Seq <= after {
-			return nil
-		}
-		return handle(e)
-	})
+	return c.bus.Follow(ctx, record, after, handle)
 }
 
 // Rejections returns the rejected commands that Echo still keeps for a record, or

@@ -20,6 +20,7 @@ const (
 	MessageUnpinned      = "message.unpinned"      // Ref
 	MessageRestored      = "message.restored"      // Ref
 	MessageRemoved       = "message.removed"       // Ref
+	MessageRedacted      = "message.redacted"      // Ref, for a run's step that lost what it quoted from a removed message
 	MessageDuplicate     = "message.duplicate"     // Ref, also for a repeated command of another type
 	TopicSet             = "topic.set"             // Topic
 	TopicChanged         = "topic.changed"         // Topic
