@@ -43,6 +43,9 @@ type Options struct {
 	// empty. Later ones are Record-2, Record-3 and so on. Characters that an id
 	// cannot have are replaced.
 	Record string
+	// Labels name fields that are no part of a message. They are taken from each
+	// message that stands on its own, and given in [Item.Labels].
+	Labels []string
 }
 
 // Item is one message of a file.
@@ -52,6 +55,10 @@ type Item struct {
 	Message events.Message
 	// Line is where the message starts, from 1.
 	Line int
+	// Last marks the end of a conversation that the file gives in one value.
+	Last bool
+	// Labels has the JSON of those [Options.Labels] that the message had.
+	Labels map[string]string
 }
 
 // Reader reads the messages of a file. It holds one conversation at a time.
@@ -115,11 +122,32 @@ func (r *Reader) read() ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
+	labels := takeLabels(&v, r.options.Labels)
 	c, err := parseConversation(v, r.options.Format)
 	if err != nil {
 		return nil, err
 	}
-	return r.admit(c)
+	items, err := r.admit(c)
+	if len(items) > 0 && c.loose {
+		items[0].Labels = labels
+	} else if len(items) > 0 {
+		items[len(items)-1].Last = true
+	}
+	return items, err
+}
+
+// takeLabels removes the named fields from v. That moves the offsets in it, which
+// a single message does not need.
+func takeLabels(v *value, names []string) (labels map[string]string) {
+	for _, name := range names {
+		if label := gjson.Get(v.text, name); label.Exists() {
+			if labels == nil {
+				labels = map[string]string{}
+			}
+			labels[name], v.text = label.Raw, unset(v.text, name)
+		}
+	}
+	return labels
 }
 
 // jsonLine matches the start of an object or of one of its fields.

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -32,4 +33,22 @@ func (w *Writer) Write(record string, s events.Stored) error {
 		return fmt.Errorf("write message %s of %s: %w", m.ID, record, err)
 	}
 	return nil
+}
+
+// Same says whether s is m as Echo stores it. Echo adds a role and a time where
+// they are missing, and a pin can have changed since.
+func Same(m events.Message, s events.Stored) bool {
+	pieces, err := Expand(m)
+	if err != nil || len(pieces) != 1 {
+		return false
+	}
+	m, stored := pieces[0], s.Message
+	stored.ID, stored.Author, stored.Pinned = s.ID, s.Author, m.Pinned
+	m.Role, m.Reply, m.ToolContext = cmp.Or(m.Role, events.RoleUser), false, nil
+	if m.Time.IsZero() || m.Time.Equal(stored.Time.Time) {
+		m.Time = stored.Time
+	}
+	sent, sentErr := canonical(m)
+	kept, keptErr := canonical(stored)
+	return sentErr == nil && keptErr == nil && bytes.Equal(sent, kept)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -13,7 +14,7 @@ const (
 	// batchBytes leaves room in a NATS message for the headers.
 	batchBytes = events.MaxCommandBytes - 16<<10
 	// heldBytes bounds what waits in the batches of all records.
-	heldBytes = 8 << 20
+	heldBytes = 4 << 20
 )
 
 // A batch is consecutive messages of one record.
@@ -59,6 +60,8 @@ func (b *batcher) add(item transcript.Item) error {
 	open.items, open.bytes = append(open.items, item), open.bytes+size
 	if b.held += size; b.held > heldBytes {
 		return b.flush()
+	} else if item.Last {
+		return b.close(open)
 	}
 	return nil
 }
@@ -71,13 +74,10 @@ func (b *batcher) close(open *batch) error {
 
 // flush emits all that waits, in the order of the file.
 func (b *batcher) flush() error {
-	byLine := func(x, y *batch) int { return x.items[0].Line - y.items[0].Line }
-	var waiting []*batch
-	for _, record := range slices.Sorted(maps.Keys(b.open)) {
-		waiting = append(waiting, b.open[record])
+	byLine := func(x, y *batch) int {
+		return cmp.Or(x.items[0].Line-y.items[0].Line, cmp.Compare(x.record, y.record))
 	}
-	slices.SortStableFunc(waiting, byLine)
-	for _, open := range waiting {
+	for _, open := range slices.SortedFunc(maps.Values(b.open), byLine) {
 		if err := b.close(open); err != nil {
 			return err
 		}

@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"context"
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -35,19 +36,20 @@ type console struct {
 	in          *input
 	out, errOut *output
 	progress    *progress
+	interrupts  *interrupts
 	// json is the flag of that name.
 	json   bool
 	colour bool
 	width  int
 }
 
-func newConsole(ctx context.Context, in io.Reader, out, errOut io.Writer) *console {
+func newConsole(in io.Reader, out, errOut io.Writer) *console {
 	p := &progress{}
 	if _, ok := terminal(errOut); ok {
 		p.out = errOut
 	}
 	c := &console{
-		in: &input{ctx: ctx, from: in}, out: newOutput(out, p), errOut: newOutput(errOut, p), progress: p,
+		in: &input{from: in}, out: newOutput(out, p), errOut: newOutput(errOut, p), progress: p, interrupts: &interrupts{},
 		colour: os.Getenv("NO_COLOR") == "" && colorprofile.Detect(out, os.Environ()) >= colorprofile.ANSI, width: plainWidth,
 	}
 	if fd, ok := terminal(out); ok {
@@ -93,37 +95,12 @@ func (o *output) Write(data []byte) (n int, err error) {
 	return n, o.err
 }
 
-// An input stops waiting when ctx ends, which a read of a pipe or a terminal
-// would not.
-type input struct {
-	ctx  context.Context
-	from io.Reader
-}
-
-func (in *input) Read(into []byte) (int, error) {
-	data, err := interruptible(in.ctx, func() ([]byte, error) {
-		data := make([]byte, len(into))
-		n, err := in.from.Read(data)
-		return data[:n], err
-	})
-	return copy(into, data), err
-}
-
-// interruptible leaves a blocked read behind if ctx ends first.
-func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
-	var data []byte
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		data, err = read()
-	}()
-	select {
-	case <-done:
-		return data, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+// onStderr returns a console for prompts and questions, which are no part of a
+// command's result.
+func (c *console) onStderr() *console {
+	other := *c
+	other.out, other.colour = c.errOut, c.colour && c.errOut.terminal
+	return &other
 }
 
 func (c *console) printf(format string, args ...any) { fmt.Fprintf(c.out, format, args...) }
@@ -142,11 +119,26 @@ func (c *console) printJSON(v any) error {
 	return err
 }
 
+// printIndented writes JSON, spread over lines for a person at a terminal.
+func (c *console) printIndented(data json.RawMessage) error {
+	if c.json || !c.out.terminal {
+		return c.printJSON(data)
+	}
+	var spread bytes.Buffer
+	err := json.Indent(&spread, data, "", "  ")
+	c.printf("%s\n", safe(spread.String()))
+	return err
+}
+
 func (c *console) paint(style lipgloss.Style, text string) string {
 	if !c.colour || text == "" {
 		return text
 	}
-	return style.Render(text)
+	lines := strings.Split(text, "\n") // a style would pad them to one width
+	for i, line := range lines {
+		lines[i] = style.Render(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // steers says whether a terminal would obey r instead of showing it.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -99,3 +100,33 @@ func describeUsage(u events.RecordUsage) string {
 	return fmt.Sprintf("%s (verdicts %d, labels %d, summaries %d, agent %d), %d tokens in, %d out", count(all.Calls, "call"),
 		u.Verdicts.Calls, u.Labels.Calls, u.Summaries.Calls, u.Agent.Calls, all.InputTokens, all.OutputTokens)
 }
+
+func describeFallbacks(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return "; it failed on " + count(n, "verdict") + ", and the local judge stood in"
+}
+
+// printStored shows an original on one line, and where it stands.
+func (c *console) printStored(m events.Stored) {
+	const stateWidth = 18
+	mark, state := c.paint(good, "✓"), []string{m.Status}
+	switch m.Status {
+	case events.StatusExcluded:
+		mark = c.paint(bad, "✗")
+	case events.StatusEvicted:
+		mark = c.paint(faint, "−")
+	case events.StatusPending:
+		mark = c.paint(faint, "?")
+	}
+	if m.Pinned {
+		state = append(state, "pinned")
+	} else if m.Stub != "" {
+		state = append(state, "archived")
+	}
+	width := c.width - textColumn - stateWidth - 1
+	c.printf("%s %s\n", c.row(m.N, mark, cmp.Or(m.Author, m.Role), pad(oneLine(contentOf(m.Message), width), width)), c.paint(faint, strings.Join(state, ", ")))
+}
+
+func describeTime(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -56,6 +56,9 @@ func (c *console) embeddedFlags(set *pflag.FlagSet) (start func(context.Context)
 		if topic.Advisor != nil {
 			e.judge = cmp.Or(config.Judge, "cascade")
 		}
+		if table == nil {
+			e.judge = "words-only " + e.judge
+		}
 		if *backlog {
 			e.batchSize = events.MaxBatch
 		}
@@ -91,12 +94,45 @@ func (w noteWriter) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// play runs a transcript through the pipeline. It shows each message to sent,
-// and then its events to see. What precedes an unreadable line is still played.
-func (e *embedded) play(ctx context.Context, s *source, sent func(transcript.Item), see func(events.Event) error) error {
-	rejected := 0
-	batches := newBatcher(e.batchSize, func(b batch) error {
-		do := func(command events.Command) error {
+// An audience is told of a transcript as it is played.
+type audience struct {
+	// sent is given each message, and then see its events.
+	sent func(transcript.Item)
+	see  func(events.Event) error
+	// ended, if set, is told of a conversation that the file has given whole. The
+	// record is then erased, so that a long export is never held.
+	ended func(record string) error
+}
+
+// play runs a transcript through the pipeline. What precedes an unreadable line
+// is still played.
+func (e *embedded) play(ctx context.Context, s *source, a audience) error {
+	batches := e.batcher(ctx, s, a.see)
+	var previous transcript.Item
+	err := s.each(func(item transcript.Item) error {
+		if previous.Last && previous.Record != item.Record && a.ended != nil {
+			if err := a.ended(previous.Record); err != nil {
+				return err
+			}
+			if err := e.forget(ctx, previous.Record); err != nil {
+				return err
+			}
+		}
+		previous = item
+		s.console.progress.show(count(s.messages, "message"), s.bytesRead, s.size)
+		item.Message.Reply, item.Message.ToolContext = false, nil // no agent runs here
+		if a.sent != nil {
+			a.sent(item)
+		}
+		return batches.add(item)
+	})
+	return errors.Join(err, batches.flush(), s.rejections())
+}
+
+// batcher returns the way in, and shows see what comes out.
+func (e *embedded) batcher(ctx context.Context, s *source, see func(events.Event) error) *batcher {
+	return newBatcher(e.batchSize, func(b batch) error {
+		return b.deliver(func(command events.Command) error {
 			all, err := e.inline.Do(ctx, b.record, command)
 			for _, event := range all {
 				if err := see(event); err != nil {
@@ -104,16 +140,15 @@ func (e *embedded) play(ctx context.Context, s *source, sent func(transcript.Ite
 				}
 			}
 			return cmp.Or(ctx.Err(), err)
-		}
-		return b.deliver(do, func(item transcript.Item, cause error) {
-			rejected++
-			s.reject(item, cause)
-		})
+		}, s.reject)
 	})
-	err := s.each(func(item transcript.Item) error {
-		item.Message.Reply, item.Message.ToolContext = false, nil // no agent runs here
-		sent(item)
-		return batches.add(item)
-	})
-	return errors.Join(err, batches.flush(), rejectedError(rejected))
+}
+
+func (e *embedded) forget(ctx context.Context, record string) error {
+	_, err := e.inline.Do(ctx, record, events.Command{Type: events.CommandDelete})
+	return err
+}
+
+func (e *embedded) describe() string {
+	return describeSettings(e.inline.Defaults) + " · " + e.judge + " judge"
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -21,7 +20,6 @@ const (
 // A narrator tells one record's events to a person.
 type narrator struct {
 	console *console
-	to      io.Writer
 	// messages are by id.
 	messages map[string]*told
 }
@@ -33,11 +31,7 @@ type told struct {
 	judged, excluded bool
 }
 
-func newNarrator(c *console, to io.Writer) *narrator {
-	return &narrator{console: c, to: to, messages: map[string]*told{}}
-}
-
-func (n *narrator) printf(format string, args ...any) { fmt.Fprintf(n.to, format, args...) }
+func newNarrator(c *console) *narrator { return &narrator{console: c, messages: map[string]*told{}} }
 
 // dataOf returns the zero value for an event that is not Echo's.
 func dataOf[T any](e events.Event) T {
@@ -117,7 +111,7 @@ func (n *narrator) verdict(v events.Verdict, excluded bool) {
 		if excluded {
 			mark, text, why = c.paint(bad, "✗"), c.paint(faint, text), c.paint(bad, reason)
 		}
-		n.printf("%s %s\n", c.row(m.n, mark, m.who, text), why)
+		c.printf("%s %s\n", c.row(m.n, mark, m.who, text), why)
 	case changed && excluded:
 		n.remark(bad, "✗", "%s excluded: %s", n.name(v.ID), reason)
 	case changed:
@@ -127,7 +121,5 @@ func (n *narrator) verdict(v events.Verdict, excluded bool) {
 
 func (n *narrator) remark(style lipgloss.Style, mark, format string, args ...any) {
 	text := mark + " " + n.console.wrapped(strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " "), markColumn+2)
-	for line := range strings.Lines(strings.Repeat(" ", markColumn) + text) {
-		n.printf("%s\n", n.console.paint(style, strings.TrimSuffix(line, "\n")))
-	}
+	n.console.printf("%s\n", n.console.paint(style, strings.Repeat(" ", markColumn)+text))
 }

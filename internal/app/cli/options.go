@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/pflag"
 
 	"github.com/echo/echo/pkg/events"
@@ -43,4 +45,15 @@ func passed[T any](set *pflag.FlagSet, name string, value T) *T {
 		return nil
 	}
 	return &value
+}
+
+// agentOptionFlags is optionFlags with the agent.
+func agentOptionFlags(set *pflag.FlagSet) (given func() (events.Options, error)) {
+	agent := set.String("agent", "", "`name` of the configured agent that replies")
+	others := optionFlags(set)
+	return func() (events.Options, error) {
+		o, err := others()
+		o.Agent = *agent
+		return o, cmp.Or(err, o.Validate())
+	}
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,10 +19,10 @@ var groups = []struct {
 	title    string
 	commands []func(*console) *cobra.Command
 }{
-	{"With nothing else running:", []func(*console) *cobra.Command{
-		replayCommand,
-		upCommand,
-	}},
+	{"With nothing else running:", []func(*console) *cobra.Command{replayCommand, evalCommand, upCommand, toolsCommand, versionCommand}},
+	{"To write to a running Echo:", []func(*console) *cobra.Command{importCommand, sendCommand, chatCommand, mcpCommand}},
+	{"To read from it:", []func(*console) *cobra.Command{watchCommand, showCommand, contextCommand, searchCommand, recallCommand, exportCommand}},
+	{"To look after it:", []func(*console) *cobra.Command{statusCommand, rejectedCommand, pruneCommand}},
 }
 
 // Exit statuses.
@@ -33,14 +33,12 @@ const (
 
 // Main is the main function of echoctl.
 func Main() {
-	ctx, stop := app.UntilSignal(context.Background())
-	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	stop()
-	os.Exit(status)
+	c := newConsole(os.Stdin, os.Stdout, os.Stderr)
+	os.Exit(c.run(c.interrupts.listen(context.Background()), os.Args[1:]))
 }
 
-func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
-	c := newConsole(ctx, in, out, errOut)
+// run returns the exit status.
+func (c *console) run(ctx context.Context, args []string) int {
 	root := rootCommand(c)
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(ctx)
@@ -53,7 +51,11 @@ func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	case err == nil:
 		err = c.out.err
 	}
-	c.note("%s", strings.TrimSpace(err.Error()))
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		if line = strings.TrimSpace(line); line != "" {
+			c.note("%s", line)
+		}
+	}
 	return exitFailed
 }
 
@@ -72,6 +74,7 @@ func rootCommand(c *console) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
+	root.SetVersionTemplate("echoctl {{.Version}}\n")
 	for _, group := range groups {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, build := range group.commands {
@@ -81,6 +84,20 @@ func rootCommand(c *console) *cobra.Command {
 		}
 	}
 	return root
+}
+
+func versionCommand(c *console) *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			if c.json {
+				return c.printJSON(map[string]string{"version": app.Version(), "go": runtime.Version(), "platform": platform})
+			}
+			c.printf("echoctl %s (%s, %s)\n", app.Version(), runtime.Version(), platform)
+			return nil
+		},
+	}
 }
 
 func init() { cobra.EnableCommandSorting = false }

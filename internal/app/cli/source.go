@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/pflag"
 
@@ -20,10 +22,11 @@ type source struct {
 	console *console
 	name    string
 	file    io.ReadCloser
-	// size is 0 if it is unknown, or too small for bytes to measure progress.
+	// size is 0 if it is unknown.
 	size, bytesRead int64
 	reader          *transcript.Reader
 	messages        int
+	rejected        atomic.Int64
 	// record is the flag of that name, and renamed what it made of each name.
 	record  string
 	renamed map[string]string
@@ -38,8 +41,8 @@ func sourceFlags(set *pflag.FlagSet) *transcript.Options {
 }
 
 // openFile opens a path, or standard input for "-".
-func (c *console) openFile(path string) (*source, error) {
-	s := &source{console: c, name: "standard input", file: io.NopCloser(c.in)}
+func (c *console) openFile(ctx context.Context, path string) (*source, error) {
+	s := &source{console: c, name: "standard input", file: io.NopCloser(c.in.until(ctx))}
 	if path == "-" {
 		return s, nil
 	}
@@ -48,19 +51,22 @@ func (c *console) openFile(path string) (*source, error) {
 		return nil, err
 	}
 	s.name, s.file = path, file
-	if info, err := file.Stat(); err == nil && info.Size() > 256<<10 {
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		file.Close()
+		return nil, fmt.Errorf("%s is a folder; name a file in it", path)
+	} else if err == nil {
 		s.size = info.Size()
 	}
 	return s, nil
 }
 
-func (c *console) openTranscript(path string, o transcript.Options) (*source, error) {
+func (c *console) openTranscript(ctx context.Context, path string, o transcript.Options) (*source, error) {
 	if o.Record != "" {
 		if err := events.CheckID("record", o.Record); err != nil {
 			return nil, err
 		}
 	}
-	s, err := c.openFile(path)
+	s, err := c.openFile(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +78,9 @@ func (c *console) openTranscript(path string, o transcript.Options) (*source, er
 	return s, nil
 }
 
+// Read takes small pieces, so that bytesRead is close to what has been used.
 func (s *source) Read(into []byte) (int, error) {
-	n, err := s.file.Read(into)
+	n, err := s.file.Read(into[:min(len(into), 4<<10)])
 	s.bytesRead += int64(n)
 	return n, err
 }
@@ -96,7 +103,6 @@ func (s *source) each(handle func(transcript.Item) error) error {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 		s.messages++
-		s.console.progress.show(count(s.messages, "message"), s.bytesRead, s.size)
 		item.Record = s.rename(item.Record)
 		if err := handle(item); err != nil {
 			return err
@@ -119,15 +125,20 @@ func (s *source) rename(record string) string {
 	return s.renamed[record]
 }
 
-// reject reports a message that Echo refused.
+// shownRejections is how many of a file's are told one by one.
+const shownRejections = 20
+
+// reject reports a message that Echo refused. It is safe for concurrent use.
 func (s *source) reject(item transcript.Item, cause error) {
-	s.console.note("%s: line %d: record %s: %v", s.name, item.Line, item.Record, cause)
+	if s.rejected.Add(1) <= shownRejections {
+		s.console.note("%s: line %d: record %s: %v", s.name, item.Line, item.Record, cause)
+	}
 }
 
-// rejectedError is nil if n is 0.
-func rejectedError(n int) error {
-	if n == 0 {
-		return nil
+// rejections returns nil if there were none.
+func (s *source) rejections() error {
+	if n := s.rejected.Load(); n > 0 {
+		return fmt.Errorf("rejected %s of %d", count(int(n), "message"), s.messages)
 	}
-	return fmt.Errorf("rejected %s", count(n, "message"))
+	return nil
 }

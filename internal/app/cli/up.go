@@ -16,19 +16,23 @@ import (
 func upCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
-		Short: "Run NATS, the store and every worker in one process",
-		Long: "Run NATS, the store and every worker in one process, until it is interrupted.\n" +
+		Short: "Run NATS, the store, every worker and the gateway in one process",
+		Long: "Run NATS, the store, every worker and the gateway in one process, until it is interrupted.\n" +
 			"A line that starts with \"ready\" gives the addresses. Port 0 takes a free one.",
 		Args: arguments(0, 0),
 	}
 	var o up.Options
 	cmd.Flags().StringVar(&o.Dir, "dir", "", "`folder` for the data (default echo in $XDG_DATA_HOME or ~/.local/share)")
 	cmd.Flags().StringVar(&o.Listen, "listen", "127.0.0.1:4222", "`address` of NATS")
-	load := app.Flags(cmd.Flags(), "http", "redis", "prefix", "judge", "provider", "model", "base-url", "table", "hub", "log-level", "log-format")
+	noAgent := cmd.Flags().Bool("no-agent", false, "leave out the agent-worker, for a program of your own to take its place; needs --redis")
+	load := app.Flags(cmd.Flags(), "http", "origins", "metrics", "redis", "prefix", "judge", "provider", "model", "base-url", "table", "hub", "log-level", "log-format")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		if o.Config, err = load(); err != nil {
 			return err
+		}
+		if *noAgent && o.Config.Redis == "" {
+			return errors.New("--no-agent needs --redis, since another program cannot reach the embedded store")
 		}
 		if o.Dir, err = dataDir(o.Dir); err != nil {
 			return err
@@ -39,8 +43,12 @@ func upCommand(c *console) *cobra.Command {
 		if o.Table, err = c.loadTable(ctx, o.Config); err != nil {
 			return err
 		}
-		o.Roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker}
-		o.Ready = func(natsURL string) { c.printReady(natsURL, "", o.Dir) }
+		var httpURL string
+		o.Roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.GatewayWith(func(url string) { httpURL = url })}
+		if !*noAgent {
+			o.Roles = append(o.Roles, app.AgentWorker)
+		}
+		o.Ready = func(natsURL string) { c.printReady(natsURL, httpURL, o.Dir) }
 		if err = up.Run(ctx, o); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			return nil
 		}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/echo/echo/internal/transcript"
+	"github.com/echo/echo/pkg/events"
+)
+
+func importCommand(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Send a transcript, and wait until it has settled",
+		Long: "Send a transcript (- is standard input) to a running Echo, and wait until it has settled.\n" +
+			"Importing a file again adds only what is new, so an import that was cut short can be repeated.\n" +
+			"Options such as --topic configure each record before its messages.",
+		Example: "  echoctl import examples/conversation.jsonl --record demo\n  echoctl import conversations.json --topic none",
+		Args:    arguments(1, 1),
+	}
+	how := sourceFlags(cmd.Flags())
+	patience := durationFlag(cmd.Flags(), "timeout", time.Minute, "give up when nothing has settled for so long")
+	given := optionFlags(cmd.Flags())
+	return c.withRemote(cmd, func(ctx context.Context, r *remote, args []string) error {
+		options, err := given()
+		if err != nil {
+			return err
+		}
+		s, err := c.openTranscript(ctx, args[0], *how)
+		if err != nil {
+			return err
+		}
+		defer s.close()
+		im := &importer{remote: r, source: s, options: options, patience: *patience}
+		err = im.run(ctx)
+		if im.added+im.present > 0 {
+			err = errors.Join(err, c.printImported(im))
+		}
+		return errors.Join(err, s.rejections())
+	})
+}
+
+func (c *console) printImported(im *importer) error {
+	if c.json {
+		return c.printJSON(map[string]any{
+			"records": im.names, "messages": im.source.messages, "added": im.added, "present": im.present, "rejected": im.source.rejected.Load(),
+		})
+	}
+	where := count(len(im.names), "record")
+	if len(im.names) == 1 {
+		where = "record " + im.names[0]
+	}
+	c.printf("added %s to %s", count(im.added, "message"), where)
+	if im.present > 0 {
+		c.printf("; %d there already", im.present)
+	}
+	c.printf("\n")
+	return nil
+}
+
+func exportCommand(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export [RECORD...]",
+		Short: "Write records as a transcript that import reads",
+		Long: "Write the named records, or all, as JSON Lines that import reads.\n" +
+			"Every message is whole, also an excluded, archived or evicted one.",
+		Example: "  echoctl export demo > demo.jsonl",
+	}
+	return c.withRemote(cmd, func(ctx context.Context, r *remote, records []string) error {
+		var out io.Writer = c.out
+		if c.out.terminal {
+			out = safeWriter{out}
+		}
+		w := transcript.NewWriter(out)
+		export := func(record string) error {
+			err := r.eachMessage(ctx, record, 0, func(m events.Stored) error { return w.Write(record, m) })
+			if err != nil {
+				return fmt.Errorf("export %s: %w", record, err)
+			}
+			return nil
+		}
+		for _, record := range records {
+			if err := export(record); err != nil {
+				return err
+			}
+		}
+		if len(records) > 0 {
+			return nil
+		}
+		return r.eachRecord(ctx, func(record events.Record) error {
+			if err := export(record.Record); !hasCode(err, events.CodeNotFound) {
+				return err
+			}
+			return nil // deleted just now
+		})
+	})
+}
+
+// A safeWriter takes whole lines of JSON.
+type safeWriter struct{ to io.Writer }
+
+func (w safeWriter) Write(line []byte) (int, error) {
+	_, err := io.WriteString(w.to, safeJSON(string(line)))
+	return len(line), err
+}

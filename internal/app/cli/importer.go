@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/echo/echo/internal/transcript"
+	"github.com/echo/echo/pkg/events"
+)
+
+const (
+	// recordsAtOnce each have one batch under way.
+	recordsAtOnce = 16
+	// queuedBytes bounds the batches that are read and have not settled. Each
+	// message counts itemBytes more than its JSON.
+	queuedBytes, itemBytes = 16 << 20, 512
+)
+
+// An importer sends a record's batches one after another, each when the last has
+// settled, and several records' at once.
+type importer struct {
+	*remote
+	source   *source
+	options  events.Options
+	patience time.Duration
+	// names are those of the records, in the order of the file.
+	names []string
+
+	mu             sync.Mutex
+	added, present int
+	// expected estimates the file's messages; it is 0 if nothing tells.
+	expected int64
+	// moved is when a message was last seen to settle.
+	moved time.Time
+}
+
+// A target is a record that is being imported into.
+type target struct {
+	record string
+	// latest is closed when the last batch that was queued has settled.
+	latest chan struct{}
+	// existed says that the record had messages before.
+	existed bool
+}
+
+// run sends what precedes an unreadable line too.
+func (im *importer) run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	room, slots := semaphore.NewWeighted(queuedBytes), semaphore.NewWeighted(recordsAtOnce)
+	targets := map[string]*target{}
+	batches := newBatcher(events.MaxBatch, func(b batch) error {
+		weight := int64(b.bytes + len(b.items)*itemBytes)
+		if err := room.Acquire(ctx, weight); err != nil {
+			return err
+		}
+		im.estimate()
+		t := targets[b.record]
+		if t == nil {
+			t = &target{record: b.record}
+			targets[b.record], im.names = t, append(im.names, b.record)
+		}
+		before, settled := t.latest, make(chan struct{})
+		t.latest = settled
+		group.Go(func() error {
+			defer room.Release(weight)
+			if before != nil {
+				select {
+				case <-before:
+				case <-ctx.Done():
+				}
+			}
+			if err := cmp.Or(ctx.Err(), slots.Acquire(ctx, 1)); err != nil {
+				return err
+			}
+			defer slots.Release(1)
+			if err := im.send(ctx, t, b, before == nil); err != nil {
+				return fmt.Errorf("record %s: %w", b.record, err) // settled stays open, so no later batch overtakes this one
+			}
+			close(settled)
+			return nil
+		})
+		return nil
+	})
+	unread := errors.Join(im.source.each(batches.add), batches.flush())
+	return cmp.Or(group.Wait(), unread)
+}
+
+func (im *importer) estimate() {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	im.expected = int64(float64(im.source.messages) * float64(im.source.size) / float64(im.source.bytesRead))
+}
+
+func (im *importer) tally(added, present int) {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	im.added, im.present, im.moved = im.added+added, im.present+present, time.Now()
+	im.source.console.progress.show(count(im.added+im.present, "message"), int64(im.added+im.present), im.expected)
+}
+
+func (im *importer) send(ctx context.Context, t *target, b batch, first bool) (err error) {
+	if first {
+		if err := im.prepare(ctx, t); err != nil {
+			return err
+		}
+	}
+	if t.existed {
+		if b.items, err = im.missing(ctx, b); err != nil || len(b.items) == 0 {
+			return err
+		}
+	}
+	return b.deliver(func(command events.Command) error {
+		accepted, err := im.settle(ctx, t.record, command)
+		if err == nil {
+			im.tally(accepted, max(len(command.Messages), 1)-accepted)
+		}
+		return err
+	}, im.source.reject)
+}
+
+// prepare configures the record, and waits for what an earlier import left unsettled.
+func (im *importer) prepare(ctx context.Context, t *target) error {
+	record, err := im.Record(ctx, t.record)
+	if err != nil && !hasCode(err, events.CodeNotFound) {
+		return err
+	}
+	t.existed = record.Messages > 0
+	changes := im.options != events.Options{} && (err != nil || record.Options.With(im.options) != record.Options)
+	if !changes && record.Settled == record.Messages {
+		return nil
+	}
+	_, err = im.settle(ctx, t.record, events.Command{Type: events.CommandConfigure, Options: &im.options})
+	return err
+}
+
+// missing returns the messages that the record does not hold as they are. Echo
+// would know most of the others by their ids, but not those of an export, which
+// have gained a time since they were sent.
+func (im *importer) missing(ctx context.Context, b batch) (items []transcript.Item, err error) {
+	for _, item := range b.items {
+		stored, err := im.Recall(ctx, b.record, item.Message.ID)
+		switch {
+		case err == nil && transcript.Same(item.Message, stored):
+			im.tally(0, 1)
+		case err == nil || refused(err):
+			items = append(items, item)
+		default:
+			return nil, err
+		}
+	}
+	return items, nil
+}
+
+// settle sends a command until it has settled, and returns how many messages it
+// added. Sending again is harmless, and makes up for events that a lost
+// connection missed.
+func (im *importer) settle(ctx context.Context, record string, command events.Command) (accepted int, err error) {
+	ids := map[string]bool{command.ID: true}
+	for _, m := range command.Messages {
+		ids[m.ID] = true
+	}
+	for began, settled := time.Now(), 0; ; {
+		all, err := im.do(ctx, im.patience/2, record, command)
+		for _, e := range all {
+			if e.Type == events.MessageAccepted && ids[dataOf[events.Ref](e).ID] {
+				accepted++
+			}
+		}
+		if err == nil || refused(err) || ctx.Err() != nil {
+			return accepted, err
+		}
+		if state, _ := im.Record(ctx, record); state.Settled > settled {
+			settled = state.Settled
+			im.tally(0, 0)
+		}
+		if min(time.Since(began), im.idle()) >= im.patience {
+			return accepted, fmt.Errorf("nothing has settled for %v: %w", im.patience, err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(im.patience/10, time.Second)):
+		}
+	}
+}
+
+func (im *importer) idle() time.Duration {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	return time.Since(im.moved)
+}
