@@ -68,8 +68,15 @@ func (s *State) inputs(n int) (texts []string) {
 }
 
 // stepQuotes says whether the calls of the run's reply at position n, or their
-// open questions, share a text with erased, one within the other.
+// open questions, share a text with erased, one within the other, or whether the
+// reply or a result holds all of it.
 func (s *State) stepQuotes(run *Run, n int, erased string) bool {
+	if len(erased) < shortestQuote {
+		return false
+	}
+	if slices.ContainsFunc(s.unit(s.entry(n), s.log().Count), func(e *entry) bool { return strings.Contains(s.original(e).Text, erased) }) {
+		return true
+	}
 	texts := s.inputs(n)
 	for _, call := range run.Calls {
 		for _, q := range call.Questions {
@@ -78,7 +85,7 @@ func (s *State) stepQuotes(run *Run, n int, erased string) bool {
 			}
 		}
 	}
-	return len(erased) >= shortestQuote && slices.ContainsFunc(texts, func(text string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool {
 		return strings.Contains(erased, text) || strings.Contains(text, erased)
 	})
 }
@@ -94,8 +101,13 @@ func (s *State) eraseStep(run *Run, n int, erased string) {
 	if leader := s.entry(n); !leader.Removed {
 		for _, e := range s.unit(leader, s.log().Count) {
 			m := s.original(e)
-			if m.Text = withoutQuotes(m.Text, quotes); e.N == n {
+			switch kept := withoutQuotes(m.Text, quotes); {
+			case e.N == n:
 				m.Text, m.Format, m.Raw = "", "", nil
+			case kept == m.Text:
+				continue
+			default:
+				m.Text = kept
 			}
 			for i := range m.ToolCalls {
 				m.ToolCalls[i].Arguments = json.RawMessage(`{}`)
@@ -123,6 +135,12 @@ func withoutQuotes(text string, quotes []string) string {
 
 // rewrite replaces a piece of tool traffic, and drops what was made from it.
 func (s *State) rewrite(e *entry, m events.Message) {
+	// Publishing this event erases the step's earlier ones. It goes first, because
+	// message.removed must mean that all erasing is done.
+	s.emit(events.MessageRedacted, events.Ref{ID: e.ID})
+	last := len(s.change.Events) - 1
+	s.change.Events = slices.Concat(s.change.Events[last:], s.change.Events[:last])
+
 	after := newEntry(m, e.N)
 	after.Turn, after.Unit, after.Call, after.marks = e.Turn, e.Unit, e.Call, e.marks
 	s.log().Tokens += after.Tokens - e.Tokens

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
@@ -35,6 +37,10 @@ type rig struct {
 	reader *stage.Reader
 	// patience bounds a wait for an event.
 	patience time.Duration
+	// trace goes with each command.
+	trace string
+	log   *observer.ObservedLogs
+	logs  zapcore.Core
 
 	mu       sync.Mutex
 	work     sync.WaitGroup
@@ -81,6 +87,7 @@ func bubble(t *testing.T, agent loop.Agent, replies []reply, test func(*rig)) {
 func newRig(t testing.TB, agent *loop.Agent) *rig {
 	r := &rig{t: t, agent: agent, store: memory.New(), patience: time.Minute, seen: map[string]bool{}, taken: map[string]int{}, more: make(chan struct{})}
 	r.runner = &stage.Runner{Store: r.store, Outlet: r, Log: zap.NewNop()}
+	r.logs, r.log = observer.New(zap.DebugLevel)
 	r.reader = &stage.Reader{Store: r.store, Finder: plain{}}
 	agent.Guard, agent.Tools = llm.NewGuard(llm.Limits{}), append(loop.Builtins(r.reader), agent.Tools...)
 	if err := agent.Validate(); err != nil {
@@ -105,7 +112,7 @@ func (r *rig) start() {
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.runner = &stage.Runner{Store: w, Outlet: r, Log: zap.NewNop()}
 	w.loop = loop.New(loop.Config{
-		Store: w, Log: zap.NewNop(),
+		Store: w, Log: zap.New(r.logs),
 		Finder: plain{}, Agents: map[string]*loop.Agent{"default": r.agent},
 		Stream: func(_ string, d events.Delta) {
 			r.mu.Lock()
@@ -190,7 +197,7 @@ func (r *rig) Publish(_ context.Context, out stage.Outgoing) error {
 // sendTo ingests a command, and returns the code of its rejection.
 func (r *rig) sendTo(id, format string, args ...any) string {
 	r.t.Helper()
-	in := stage.Intake{Record: id, Delivery: core.Delivery{Defaults: events.DefaultSettings()}}
+	in := stage.Intake{Record: id, Delivery: core.Delivery{Defaults: events.DefaultSettings(), Trace: r.trace}}
 	in.Parse(fmt.Appendf(nil, format, args...))
 	done, refusal, err := r.runner.Ingest(r.t.Context(), in)
 	if err = errors.Join(err, r.runner.Announce(r.t.Context(), done)); err != nil {

@@ -262,3 +262,25 @@ func TestTheEnvironmentReachesNoServer(t *testing.T) {
 		}
 	})
 }
+
+func TestExtraFieldsAreSentButReplaceNone(t *testing.T) {
+	open := func(provider, url string, extra map[string]any) (llm.Model, error) {
+		if provider == "gemini" {
+			return gemini.New(t.Context(), gemini.Config{APIKey: key, BaseURL: url, Extra: extra})
+		}
+		return openai.New(openai.Config{Model: "m1", BaseURL: url, Extra: extra})
+	}
+	script := llmtest.Replies(llmtest.Reply{Text: "Hi"})
+	for provider, server := range map[string]*llmtest.Server{"gemini": llmtest.Gemini(t, script), "openai": llmtest.OpenAI(t, script)} {
+		m, err := open(provider, server.URL, map[string]any{"generationConfig": map[string]any{"temperature": 0.5}})
+		must(t, err)
+		_, err = m.Generate(t.Context(), request(hello), nil)
+		must(t, err)
+		if body := server.Requests()[0].Body; !strings.Contains(body, `"generationConfig":{"temperature":0.5}`) {
+			t.Errorf("%s was sent %s", provider, body)
+		}
+		if _, err := open(provider, server.URL, map[string]any{"tools": nil}); err == nil || !strings.Contains(err.Error(), "sets tools itself") {
+			t.Errorf("%s: got %v", provider, err)
+		}
+	}
+}
