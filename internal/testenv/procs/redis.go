@@ -27,6 +27,9 @@ type RedisOptions struct {
 	Fsync    string
 	Password string
 	TLS      *Certificates
+	// Announce, if set, has the port that each node of a cluster tells clients to use,
+	// such as a proxy's.
+	Announce []int
 }
 
 // Redis starts Redis, once in a group.
@@ -43,7 +46,11 @@ func (g *Group) Redis(ctx context.Context, o RedisOptions) (*Service, error) {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return nil, err
 		}
-		node, err := g.Start(ctx, name, "Ready to accept connections", o.command(dir, port, ports[nodes+i])...)
+		command := o.command(dir, port, ports[nodes+i])
+		if o.Announce != nil {
+			command = append(command, "--cluster-announce-port", strconv.Itoa(o.Announce[i]), "--cluster-announce-tls-port", strconv.Itoa(o.Announce[i]))
+		}
+		node, err := g.Start(ctx, name, "Ready to accept connections", command...)
 		if err != nil {
 			return nil, err
 		}

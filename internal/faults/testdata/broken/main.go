@@ -1,0 +1,56 @@
+// Command broken is any of Echo's workers on a store with one safeguard taken out,
+// to show that the checker notices.
+//
+//	broken fence|outbox|sweep ROLE [flags]
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/stage"
+)
+
+func main() {
+	part, name := os.Args[1], os.Args[2]
+	os.Args = slices.Delete(os.Args, 1, 3)
+	roles := []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker}
+	role := roles[slices.IndexFunc(roles, func(r app.Role) bool { return r.Name == name })]
+	run := role.Run
+	role.Run = func(ctx context.Context, n *app.Node, ready func()) error {
+		n.Store = map[string]stage.Store{"fence": noFence{n.Store}, "outbox": noOutbox{n.Store}, "sweep": noSweep{n.Store}}[part]
+		return run(ctx, n, ready)
+	}
+	app.Main(role)
+}
+
+// noFence lets a worker that has lost its claim go on, and commit.
+type noFence struct{ stage.Store }
+
+func (s noFence) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
+	c.Claim = stage.Claim{}
+	return s.Store.Commit(ctx, record, c)
+}
+
+func (noFence) Renew(context.Context, string, stage.Claim, time.Duration) (bool, error) {
+	return true, nil
+}
+
+// noOutbox keeps no event past its commit: only the committer can publish it.
+type noOutbox struct{ stage.Store }
+
+func (s noOutbox) Unpublished(ctx context.Context, record string, limit int) (uint64, [][]byte, error) {
+	first, payloads, err := s.Store.Unpublished(ctx, record, limit)
+	return first + uint64(len(payloads)), nil, err
+}
+
+// noSweep leaves all work to the wake-ups.
+type noSweep struct{ stage.Store }
+
+func (noSweep) Due(context.Context, core.Part, time.Duration, time.Duration, int) ([]string, error) {
+	return nil, nil
+}
