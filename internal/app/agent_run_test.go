@@ -255,8 +255,12 @@ func BenchmarkOpenQuestions(b *testing.B) {
 			p.askMany(100, events.ElicitationRequested)
 		}
 	}
-	time.Sleep(time.Second) // the last steps release their claims
-	stacks := make([]byte, 64<<20)
-	b.ReportMetric(float64(strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "internal/loop.")), "agent-frames")
+	// The last steps have published their questions, but may not have returned yet.
+	stacks, frames := make([]byte, 64<<20), -1
+	for tick, tries := time.Tick(100*time.Millisecond), 0; frames != 0 && tries < 100; tries++ {
+		<-tick
+		frames = strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "internal/loop.")
+	}
+	b.ReportMetric(float64(frames), "agent-frames")
 	b.ReportMetric(float64(runtime.NumGoroutine()-before), "goroutines-gained")
 }

@@ -53,7 +53,7 @@ func GatewayWith(listening func(url string)) Role {
 			Token: c.Token, Origins: origins, Version: Version(), Grace: cmp.Or(time.Duration(c.Grace), worker.DefaultGrace),
 		})
 	}
-	return Role{Name: "gateway", Purpose: "Serves reads, commands, events, MCP and the console over HTTP, and reads on NATS.", NeedsTable: true, Run: run}
+	return Role{Name: "gateway", Purpose: "Serves reads, commands, events, MCP and the console over HTTP, and reads on NATS.", NeedsTable: true, Check: Config.checkGateway, Run: run}
 }
 
 // checkGateway is not part of validate: the workers may share the gateway's file

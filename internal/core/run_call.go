@@ -146,13 +146,11 @@ type CallResult struct {
 // FinishCall stores a call's result. One that quotes a message since removed is
 // dropped, and the call stays in flight, to be made again.
 func (s *State) FinishCall(ref CallRef, result CallResult) {
-	if slices.ContainsFunc(s.entriesAt(result.Quotes), func(e *entry) bool { return e.Removed }) {
+	// The call is looked for first: after a delete its quotes lead nowhere.
+	if s.Run().Call(ref) == nil || slices.ContainsFunc(s.entriesAt(result.Quotes), func(e *entry) bool { return e.Removed }) {
 		return
 	}
-	run, call := s.editCall(ref)
-	if call == nil {
-		return
-	}
+	run := s.editRuns().Run
 	s.land(run, ref.Index, result)
 	if run.Stop != "" {
 		s.stop(run.Stop)

@@ -37,19 +37,17 @@ func (g *gateway) stream(c *call) error {
 		defer time.AfterFunc(time.Until(c.guest.Expires), cancel).Stop()
 	}
 
-	// Subscribed before the headers leave, so that a caller who then asks for a
-	// reply gets all of its text.
-	deltas := make(chan *nats.Msg, deltaBuffer)
-	sub, err := g.Bus.Conn.ChanSubscribe(g.Bus.Stream(c.record), deltas)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = sub.Unsubscribe() }()
-	out := &frames{g: g, c: c, after: uint64(after)}
 	c.w.Header().Set("Content-Type", "text/event-stream")
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	// A failure from here on ends the stream with no error: after an error status
 	// EventSource would never come back.
+	out := &frames{g: g, c: c, after: uint64(after)}
+	// Subscribed before the headers leave, so that a caller who then asks for a
+	// reply gets all of its text.
+	deltas := make(chan *nats.Msg, deltaBuffer)
+	if sub, err := g.Bus.Conn.ChanSubscribe(g.Bus.Stream(c.record), deltas); err == nil { // else Follow fails too
+		defer func() { _ = sub.Unsubscribe() }()
+	}
 	reading, done := context.WithTimeout(ctx, g.limits.request)
 	now, _ := g.Reader.Record(reading, c.record) // without it, only deltas of a run under way are lost
 	done()
@@ -59,7 +57,7 @@ func (g *gateway) stream(c *call) error {
 	group, ctx := errgroup.WithContext(ctx)
 	defer context.AfterFunc(ctx, out.interrupt)()
 	group.Go(func() error {
-		err := g.Bus.Follow(ctx, c.record, func(e events.Event) error {
+		err := g.Bus.Follow(ctx, c.record, uint64(after), func(e events.Event) error {
 			select {
 			case stored <- e:
 				return nil

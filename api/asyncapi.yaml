@@ -1,0 +1,268 @@
+asyncapi: 3.0.0
+info:
+  title: Echo
+  version: '1'
+  description: |
+    Echo keeps each LLM conversation small, on topic and complete. A record is one conversation.
+    The operations are Echo's: an application sends what Echo receives. The prefix `echo` is configurable.
+  license: {name: MIT}
+defaultContentType: application/json
+servers:
+  local: {host: '127.0.0.1:4222', protocol: nats, description: What echoctl up starts.}
+channels:
+  commands:
+    address: echo.in.{record}
+    description: A record's commands take effect in the order in which JetStream stored them.
+    parameters:
+      record: {$ref: '#/components/parameters/record'}
+    messages:
+      command:
+        headers:
+          type: object
+          properties:
+            Echo-Request: {$ref: 'schemas.yaml#/Id'}
+            traceparent: {type: string}
+        payload: {$ref: 'schemas.yaml#/Command'}
+        examples:
+          - payload: {text: The sky is blue.}
+  events:
+    address: echo.events.{record}.{type}
+    description: For plain subscribers, and for consumers of the stream ECHO_EVENTS.
+    parameters:
+      record: {$ref: '#/components/parameters/record'}
+      type: {description: 'The event''s type, which is two tokens.'}
+    messages:
+      message.accepted:
+        summary: A message is stored.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.accepted}, data: {$ref: 'schemas.yaml#/Accepted'}}
+      message.included:
+        summary: A message is in the window. The latest verdict holds.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.included}, data: {$ref: 'schemas.yaml#/Verdict'}}
+      message.excluded:
+        summary: A message is off topic. The latest verdict holds.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.excluded}, data: {$ref: 'schemas.yaml#/Verdict'}}
+      message.archived:
+        summary: The window shows a stub in place of a message.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.archived}, data: {$ref: 'schemas.yaml#/Archived'}}
+      message.evicted:
+        summary: A message has left the window.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.evicted}, data: {$ref: 'schemas.yaml#/Ref'}}
+      message.pinned:
+        summary: A message stays in every context.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.pinned}, data: {$ref: 'schemas.yaml#/Ref'}}
+      message.unpinned:
+        summary: A message is no longer pinned.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.unpinned}, data: {$ref: 'schemas.yaml#/Ref'}}
+      message.restored:
+        summary: A message is back whole, until it is unpinned.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.restored}, data: {$ref: 'schemas.yaml#/Ref'}}
+      message.removed:
+        summary: A message's text is erased.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.removed}, data: {$ref: 'schemas.yaml#/Ref'}}
+      message.duplicate:
+        summary: A command of any type came again under its id, and changed nothing.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.duplicate}, data: {$ref: 'schemas.yaml#/Ref'}}
+      topic.set:
+        summary: The record has a topic.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: topic.set}, data: {$ref: 'schemas.yaml#/Topic'}}
+      topic.changed:
+        summary: The talk has moved to another subject.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: topic.changed}, data: {$ref: 'schemas.yaml#/Topic'}}
+      summary.updated:
+        summary: The running summary of evicted messages has changed.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: summary.updated}, data: {$ref: 'schemas.yaml#/Summary'}}
+      record.settled:
+        summary: Messages are judged, archived and evicted as due.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: record.settled}, data: {$ref: 'schemas.yaml#/Settled'}}
+      record.configured:
+        summary: The options have changed.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: record.configured}, data: {$ref: 'schemas.yaml#/Configured'}}
+      record.deleted:
+        summary: The record is erased.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: record.deleted}}
+      command.rejected:
+        summary: A command had no effect.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: command.rejected}, data: {$ref: 'schemas.yaml#/Rejected'}}
+      cancel.accepted:
+        summary: A cancel was taken.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: cancel.accepted}}
+      run.started:
+        summary: The agent has begun a reply.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: run.started}, data: {$ref: 'schemas.yaml#/Run'}}
+      run.finished:
+        summary: A run has ended.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: run.finished}, data: {$ref: 'schemas.yaml#/RunResult'}}
+      run.failed:
+        summary: A run could not finish.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: run.failed}, data: {$ref: 'schemas.yaml#/RunFailure'}}
+      tool.started:
+        summary: The agent calls a tool.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: tool.started}, data: {$ref: 'schemas.yaml#/Tool'}}
+      tool.finished:
+        summary: A tool call has ended.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: tool.finished}, data: {$ref: 'schemas.yaml#/ToolResult'}}
+      elicitation.requested:
+        summary: The agent asks the user a question.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: elicitation.requested}, data: {$ref: 'schemas.yaml#/Elicitation'}}
+      elicitation.closed:
+        summary: A question has ended.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: elicitation.closed}, data: {$ref: 'schemas.yaml#/Closed'}}
+  stream:
+    address: echo.stream.{record}
+    description: The text of a reply as it is written. It is not stored; run.finished has the whole.
+    parameters:
+      record: {$ref: '#/components/parameters/record'}
+    messages:
+      delta:
+        payload: {$ref: 'schemas.yaml#/Delta'}
+  reads:
+    address: echo.read.{record}.{verb}
+    description: Requests, answered by ingest and by the gateway.
+    parameters:
+      record: {$ref: '#/components/parameters/record'}
+      verb:
+        enum: [records, record, messages, context, archive, search]
+        description: |
+          - records: List the records. The subject's record is ignored. Takes cursor, limit.
+          - record: Describe a record.
+          - messages: Read the original messages. Takes after, limit.
+          - context: Get what to send to a model. Takes format, max_tokens, q, through.
+          - archive: Get the original behind a stub. Takes archive_id.
+          - search: Search all of a record's messages. Takes q, k.
+    messages:
+      query:
+        summary: The body may be empty.
+        payload: {$ref: 'schemas.yaml#/Query'}
+  answers:
+    address: null
+    description: The reply subject of a read. Each message but the failure is named after its verb.
+    messages:
+      records:
+        payload: {$ref: 'schemas.yaml#/Records'}
+      record:
+        payload: {$ref: 'schemas.yaml#/Record'}
+      messages:
+        payload: {$ref: 'schemas.yaml#/Messages'}
+      context:
+        payload:
+          anyOf: [{$ref: 'schemas.yaml#/Context'}, {$ref: 'schemas.yaml#/ProviderContext'}]
+      archive:
+        payload: {$ref: 'schemas.yaml#/Stored'}
+      search:
+        payload: {$ref: 'schemas.yaml#/Messages'}
+      failure:
+        headers:
+          type: object
+          required: [Echo-Code]
+          properties:
+            Echo-Code: {$ref: 'schemas.yaml#/Code'}
+        payload: {$ref: 'schemas.yaml#/Error'}
+  status:
+    address: echo.status
+    description: A request that every running role answers.
+    messages:
+      request: {summary: The body is ignored.}
+  workers:
+    address: null
+    description: The reply subject of a request for the status.
+    messages:
+      worker:
+        payload: {$ref: 'schemas.yaml#/Worker'}
+operations:
+  takeCommand:
+    action: receive
+    channel: {$ref: '#/channels/commands'}
+  publishEvent:
+    action: send
+    channel: {$ref: '#/channels/events'}
+  streamReply:
+    action: send
+    channel: {$ref: '#/channels/stream'}
+  answerRead:
+    action: receive
+    channel: {$ref: '#/channels/reads'}
+    reply:
+      channel: {$ref: '#/channels/answers'}
+  answerStatus:
+    action: receive
+    channel: {$ref: '#/channels/status'}
+    reply:
+      channel: {$ref: '#/channels/workers'}
+components:
+  parameters:
+    record: {description: '1 to 128 of A-Z, a-z, 0-9, _ and -.'}

@@ -1,0 +1,232 @@
+openapi: 3.1.0
+info:
+  title: Echo gateway
+  version: '1'
+  description: |
+    Echo keeps each LLM conversation small, on topic and complete. A record is one conversation.
+
+    A parameter that a route does not have is refused, and an empty one counts as absent.
+    Every failure is `{"code","error"}`.
+  license: {name: MIT, identifier: MIT}
+servers:
+  - url: http://127.0.0.1:8080
+security: [{gatewayToken: []}, {}]
+paths:
+  /v1/records:
+    get:
+      operationId: listRecords
+      summary: List the records, in the order of their ids
+      parameters:
+        - {name: cursor, in: query, schema: {type: string}, description: The "next" of the previous page.}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: A page. Summaries are left out.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Records'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}:
+    get:
+      operationId: getRecord
+      summary: Describe a record
+      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/record'
+      responses:
+        '200':
+          description: Its topic, options, run, open questions and totals.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Record'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/messages:
+    get:
+      operationId: listMessages
+      summary: Read the original messages
+      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/record'
+        - {name: after, in: query, schema: {type: integer, minimum: 0}, description: Start after this position.}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: A page. It may have fewer messages than the limit, so go on while it has "next".
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Messages'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/context:
+    get:
+      operationId: getContext
+      summary: Get what to send to a model
+      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/record'
+        - {name: format, in: query, schema: {type: string, enum: [echo, openai, anthropic, gemini], default: echo}}
+        - {name: max_tokens, in: query, schema: {type: integer, minimum: 1}, description: Replaces the record's budget for this read.}
+        - {name: q, in: query, schema: {type: string}, description: 'Adds what search finds, inside the budget.'}
+        - {name: through, in: query, schema: {$ref: 'schemas.yaml#/Id'}, description: First waits up to 10 s for the message of this id.}
+      responses:
+        '200':
+          description: A Context in the format echo, else the provider's request fields.
+          content:
+            application/json:
+              schema:
+                anyOf: [{$ref: 'schemas.yaml#/Context'}, {$ref: 'schemas.yaml#/ProviderContext'}]
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/archive/{archive_id}:
+    get:
+      operationId: recall
+      summary: Get the original behind a stub
+      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/record'
+        - {name: archive_id, in: path, required: true, schema: {type: string}, description: 'The 32 hex digits in a stub, or a message''s id.'}
+      responses:
+        '200':
+          description: The message, whole.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Stored'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/search:
+    get:
+      operationId: search
+      summary: Search all of a record's messages
+      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/record'
+        - {name: q, in: query, required: true, schema: {type: string}}
+        - {name: k, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 10}}
+      responses:
+        '200':
+          description: The best first.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Messages'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/events:
+    get:
+      operationId: followEvents
+      summary: Follow a record's events, and the text of its replies
+      description: The record need not exist yet. The stream may end at any time; reconnect with the last id.
+      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/record'
+        - {name: after, in: query, schema: {type: integer, minimum: 0, default: 0}, description: Start after this seq.}
+        - {name: Last-Event-ID, in: header, schema: {type: integer, minimum: 0}, description: Takes the place of "after".}
+        - {name: access_token, in: query, schema: {type: string}, description: 'A record token, for EventSource. The gateway token is not taken here.'}
+      responses:
+        '200':
+          description: |
+            Server-sent events. An Event has its seq as `id` and its type as `event`.
+            A Delta has no `id`, and the `event` `delta`. The schema is that of one `data` line.
+          content:
+            text/event-stream:
+              schema:
+                oneOf: [{$ref: 'schemas.yaml#/Event'}, {$ref: 'schemas.yaml#/Delta'}]
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/commands:
+    post:
+      operationId: sendCommand
+      summary: Send a command
+      description: Give it an id, and sending it again is harmless.
+      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/record'
+        - {name: wait, in: query, schema: {type: boolean, default: false}, description: Answer once the command has settled. That does not include the agent's reply.}
+        - {name: timeout, in: query, schema: {type: string, default: 10s}, description: 'How long to wait: seconds, or a duration up to 5m. The wait is at least 0.5 s.'}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: 'schemas.yaml#/Command'}
+            example: {text: The sky is blue.}
+      responses:
+        '200':
+          description: The command has settled. The events are the record's, from the command's first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+        '202':
+          description: The command is stored, and has yet to settle.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/tokens:
+    post:
+      operationId: issueToken
+      summary: Issue a record token for a browser
+      parameters:
+        - $ref: '#/components/parameters/record'
+      requestBody:
+        description: At most 4 KiB.
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                ttl: {type: [string, number], default: 1h, description: 'Seconds, or a duration up to 24h.'}
+                tool_context: {type: object, description: 'Goes, sealed in the token, to the tools of the runs that its holder asks for.'}
+      responses:
+        '200':
+          description: The token.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token, record, expires_at]
+                properties:
+                  token: {type: string}
+                  record: {type: string}
+                  expires_at: {$ref: 'schemas.yaml#/Time'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: See what waits for each stage, and which roles have no worker
+      responses:
+        '200':
+          description: It takes 1.5 s if a role is missing.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Status'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /mcp:
+    post:
+      operationId: mcp
+      summary: The Model Context Protocol, over Streamable HTTP, without sessions
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+            example: {jsonrpc: '2.0', id: 1, method: tools/list}
+      responses:
+        '200':
+          description: A JSON-RPC response.
+          content: {application/json: {schema: {type: object, required: [jsonrpc]}}}
+        '202':
+          description: A notification was taken.
+        '400':
+          description: A JSON-RPC error, if the fault is in the protocol.
+          content:
+            application/json:
+              schema:
+                oneOf: [{type: object, required: [jsonrpc, error]}, {$ref: 'schemas.yaml#/Error'}]
+        default: {$ref: '#/components/responses/Failure'}
+components:
+  securitySchemes:
+    gatewayToken:
+      type: http
+      scheme: bearer
+      description: ECHO_TOKEN. A gateway that has none serves loopback only, and asks for none.
+    recordToken:
+      type: http
+      scheme: bearer
+      description: From issueToken. Good for one record's user messages, answers and cancel, and for reads without system or tool content.
+  parameters:
+    record: {name: record, in: path, required: true, schema: {$ref: 'schemas.yaml#/Id'}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+  responses:
+    Failure:
+      description: |
+        400 `bad_json`, `unknown_field`, `invalid`; 401 `unauthorized`; 403 `forbidden`; 404 `not_found`; 405 `invalid`;
+        408 `timeout`; 409 `id_conflict`; 413 and 429 `limit`; 422 `invalid_answer`, `over_budget`;
+        500 `internal`; 503 `unavailable`; 504 `timeout`.
+      content: {application/json: {schema: {$ref: 'schemas.yaml#/Error'}}}
+  schemas:
+    Receipt:
+      type: object
+      required: [settled, events]
+      properties:
+        settled: {type: boolean}
+        request: {type: string, description: Comes back as "request" on the command's own events.}
+        events: {type: array, items: {$ref: 'schemas.yaml#/Event'}}

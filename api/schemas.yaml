@@ -1,0 +1,443 @@
+# JSON Schemas (2020-12, within what draft-07 shares) of all that Echo reads and
+# writes. openapi.yaml and asyncapi.yaml refer to them.
+# Commands are strict. Events and answers may gain fields, so ignore unknown ones.
+
+Id:
+  type: string
+  pattern: '^[A-Za-z0-9_-]{1,128}$'
+Role:
+  type: string
+  enum: [user, assistant, system, tool]
+Time:
+  type: string
+  format: date-time
+Code:
+  type: string
+  enum: [bad_json, unknown_field, bad_subject, invalid, limit, id_conflict, not_found, invalid_answer,
+    over_budget, timeout, unavailable, unauthorized, forbidden, internal]
+Error:
+  type: object
+  required: [code, error]
+  properties:
+    code: {$ref: '#/Code'}
+    error: {type: string, description: 'The cause, for people.'}
+
+# Commands
+
+Command:
+  oneOf:
+    - $ref: '#/MessageCommand'
+    - $ref: '#/BatchCommand'
+    - $ref: '#/ConfigureCommand'
+    - $ref: '#/TargetCommand'
+    - $ref: '#/AnswerCommand'
+    - $ref: '#/BareCommand'
+MessageCommand:
+  description: One message. It needs a text, unless it is tool traffic or has raw.
+  type: object
+  additionalProperties: false
+  properties:
+    type: {type: string, enum: [message]}
+    id: {$ref: '#/Id'}
+    role: {$ref: '#/Role'}
+    author: {type: string}
+    text: {type: [string, 'null'], description: At most 512 KiB.}
+    time: {type: [string, number], description: RFC 3339 or epoch seconds; the time of arrival by default.}
+    pinned: {type: boolean, description: 'Keeps the message in every context, whole.'}
+    metadata: {type: object, description: Stored and never read; at most 16 KiB.}
+    tool_calls: {type: array, maxItems: 256, items: {$ref: '#/ToolCall'}}
+    tool_call_id: {type: string}
+    name: {type: string, description: The tool that gave this result.}
+    is_error: {type: boolean}
+    reply: {type: boolean, description: Asks the record's agent to answer.}
+    tool_context: {type: object, description: Reaches the run's tools and nothing else.}
+    format: {type: string, enum: [openai, anthropic, gemini]}
+    raw: {type: object, description: 'A provider''s own message, in that format.'}
+    continues: {type: boolean, description: Marks a later piece of a provider's message that Echo keeps as several.}
+BatchCommand:
+  description: Messages that are taken all or none.
+  type: object
+  additionalProperties: false
+  required: [type, messages]
+  properties:
+    type: {type: string, enum: [batch]}
+    id: {$ref: '#/Id'}
+    messages: {type: array, minItems: 1, maxItems: 500, items: {$ref: '#/MessageCommand'}}
+ConfigureCommand:
+  description: Changes the record's options from here on.
+  type: object
+  additionalProperties: false
+  required: [type, options]
+  properties:
+    type: {type: string, enum: [configure]}
+    id: {$ref: '#/Id'}
+    options: {$ref: '#/Options'}
+TargetCommand:
+  description: Acts on one message. remove erases its text for good.
+  type: object
+  additionalProperties: false
+  required: [type, message]
+  properties:
+    type: {type: string, enum: [pin, unpin, restore, remove]}
+    id: {$ref: '#/Id'}
+    message: {$ref: '#/Id'}
+AnswerCommand:
+  description: Answers one of the agent's questions.
+  type: object
+  additionalProperties: false
+  required: [type, elicitation]
+  properties:
+    type: {type: string, enum: [answer]}
+    id: {$ref: '#/Id'}
+    elicitation: {$ref: '#/Id'}
+    action: {type: string, enum: [accept, decline, cancel]}
+    value: {description: Must fit the question's schema.}
+    tool_context: {type: object}
+BareCommand:
+  description: cancel ends the record's run and every earlier request for one. delete erases the record.
+  type: object
+  additionalProperties: false
+  required: [type]
+  properties:
+    type: {type: string, enum: [cancel, delete]}
+    id: {$ref: '#/Id'}
+ToolCall:
+  type: object
+  required: [name]
+  properties:
+    id: {type: string}
+    name: {type: string}
+    arguments: {description: 'A JSON object, or a string that holds one.'}
+Options:
+  type: object
+  additionalProperties: false
+  properties:
+    topic: {type: string, description: 'S or NS, then IMT, NMT<n> or ATE<n>; or none.'}
+    filter: {type: boolean, description: Exclude messages that are not pertinent to the topic.}
+    sensitivity: {type: number, minimum: 0, maximum: 1, description: 0 keeps nearly all; 1 catches nearly every stray.}
+    shift_after: {type: integer, minimum: 1, maximum: 100, description: So many consecutive messages make a new topic.}
+    capacity: {type: integer, minimum: 0, description: Messages in the window; 0 is unlimited.}
+    max_tokens: {type: integer, minimum: 0, description: Tokens in the context; 0 is unlimited.}
+    archive: {type: boolean, description: Replace long messages in the window with stubs.}
+    archive_over: {type: integer, minimum: 0, description: 'What is long, in tokens.'}
+    keep_recent: {type: integer, minimum: 0, description: So many newest messages stay whole while they fit.}
+    summary: {type: boolean, description: Keep a running summary of evicted messages.}
+    agent: {type: string, description: The configured agent that replies.}
+Settings:
+  description: The options in force.
+  type: object
+  required: [topic, filter, sensitivity, shift_after, capacity, max_tokens, archive, archive_over, keep_recent, summary, agent]
+  properties:
+    topic: {type: string}
+    filter: {type: boolean}
+    sensitivity: {type: number}
+    shift_after: {type: integer}
+    capacity: {type: integer}
+    max_tokens: {type: integer}
+    archive: {type: boolean}
+    archive_over: {type: integer}
+    keep_recent: {type: integer}
+    summary: {type: boolean}
+    agent: {type: string}
+
+# Events, and the data of each type
+
+Event:
+  type: object
+  required: [v, record, seq, type, time, data]
+  properties:
+    v: {type: integer, enum: [1]}
+    record: {type: string}
+    seq: {type: integer, description: Counts the record's events from 1.}
+    type: {type: string, description: asyncapi.yaml lists the types and their data.}
+    time: {$ref: '#/Time'}
+    data: {type: object}
+    request: {type: string, description: 'The command''s Echo-Request header, on the events that took it in or rejected it.'}
+    position: {type: integer, description: The command has settled once record.settled reports this position or a later one.}
+    last: {type: boolean, description: Marks the last event of this request.}
+Ref:
+  type: object
+  required: [id]
+  properties:
+    id: {type: string}
+Accepted:
+  type: object
+  required: [id, 'n', role, author, text, tokens]
+  properties:
+    id: {type: string}
+    'n': {type: integer, description: 'Its position, from 1.'}
+    role: {$ref: '#/Role'}
+    author: {type: string}
+    text: {type: string}
+    tokens: {type: integer}
+    truncated: {type: boolean, description: A field was cut to fit one NATS message.}
+Reason:
+  type: string
+  enum: [on_topic, off_topic, anchor, follows, topic_changed, no_topic, filter_off, system, pinned, answer, unjudged]
+Verdict:
+  type: object
+  required: [id, reason, topic, judge]
+  properties:
+    id: {type: string}
+    reason: {$ref: '#/Reason'}
+    topic: {type: string}
+    judge: {type: string, description: local or llm.}
+    fallback: {type: boolean, description: The local judge stood in for a failed model.}
+Topic:
+  type: object
+  required: [topic]
+  properties:
+    topic: {type: string}
+    previous: {type: string}
+    since: {type: string, description: The id of the new topic's first message.}
+    from: {type: array, items: {type: string}, description: The ids of the messages that the label was made from.}
+Archived:
+  type: object
+  required: [id, archive_id, text]
+  properties:
+    id: {type: string}
+    archive_id: {type: string}
+    text: {type: string, description: The stub.}
+Summary:
+  type: object
+  required: [text]
+  properties:
+    text: {type: string}
+Settled:
+  type: object
+  required: [through, position]
+  properties:
+    through: {type: integer, description: 'Messages up to this n are judged, archived and evicted as due.'}
+    position: {type: integer, description: Counts other commands too.}
+Configured:
+  type: object
+  required: [options]
+  properties:
+    options: {$ref: '#/Settings'}
+Rejected:
+  type: object
+  required: [id, code, error]
+  properties:
+    id: {type: string}
+    code: {$ref: '#/Code'}
+    error: {type: string}
+Usage:
+  type: object
+  required: [calls, input_tokens, output_tokens]
+  properties:
+    calls: {type: integer}
+    input_tokens: {type: integer}
+    output_tokens: {type: integer}
+Run:
+  type: object
+  required: [run, message]
+  properties:
+    run: {type: string}
+    message: {type: string, description: The id of the message that it answers.}
+Stop:
+  type: string
+  enum: [end, max_steps, cancelled, superseded, expired, off_topic]
+RunResult:
+  type: object
+  required: [run, message, text, usage, stop]
+  properties:
+    run: {type: string}
+    message: {type: string}
+    text: {type: string}
+    reply: {type: string, description: The id of the assistant message that holds the text.}
+    usage: {$ref: '#/Usage'}
+    stop: {$ref: '#/Stop'}
+    truncated: {type: boolean}
+RunFailure:
+  type: object
+  required: [run, message, code, error]
+  properties:
+    run: {type: string}
+    message: {type: string}
+    code: {type: string}
+    error: {type: string}
+Tool:
+  type: object
+  required: [run, call, name, arguments]
+  properties:
+    run: {type: string}
+    call: {type: string}
+    name: {type: string}
+    arguments: {description: As the model wrote them.}
+    truncated: {type: boolean}
+ToolResult:
+  type: object
+  required: [run, call, name, arguments, result, outcome]
+  properties:
+    run: {type: string}
+    call: {type: string}
+    name: {type: string}
+    arguments: {description: As the model wrote them.}
+    truncated: {type: boolean}
+    result: {type: string}
+    outcome: {type: string, enum: [ok, error, unknown]}
+Elicitation:
+  type: object
+  required: [run, id, component, input, schema, expires_at]
+  properties:
+    run: {type: string}
+    id: {type: string}
+    component: {type: string, description: 'pills, multi, otp, doctor_list, form, url, or a tool''s own.'}
+    input: {description: What the component shows.}
+    schema: {description: The JSON Schema of a valid answer.}
+    secret: {type: boolean, description: The answer reaches tools only.}
+    expires_at: {$ref: '#/Time'}
+Closed:
+  type: object
+  required: [id, outcome]
+  properties:
+    id: {type: string}
+    outcome: {type: string, enum: [accepted, declined, cancelled, expired, superseded]}
+Delta:
+  description: A piece of a reply. Text appends, and a higher attempt starts that step again.
+  type: object
+  required: [run, step, attempt, text]
+  properties:
+    run: {type: string}
+    step: {type: integer}
+    attempt: {type: integer}
+    text: {type: string}
+
+# Reads
+
+Query:
+  description: The body of a read on NATS. Over HTTP its fields are parameters.
+  type: object
+  additionalProperties: false
+  properties:
+    after: {type: integer}
+    cursor: {type: string}
+    limit: {type: integer}
+    format: {type: string}
+    max_tokens: {type: integer}
+    q: {type: string}
+    k: {type: integer}
+    through: {type: string}
+    archive_id: {type: string}
+Records:
+  type: object
+  required: [records]
+  properties:
+    records: {type: array, items: {$ref: '#/Record'}}
+    next: {type: string, description: The cursor of the next page; absent on the last.}
+Record:
+  type: object
+  required: [record, topic, anchor, options, messages, settled, summary, run, elicitations, tokens, usage, seq, updated_at]
+  properties:
+    record: {type: string}
+    topic: {type: string}
+    anchor: {type: string}
+    options: {$ref: '#/Settings'}
+    messages: {type: integer, description: All that were accepted.}
+    settled: {type: integer}
+    summary: {type: string}
+    run:
+      oneOf: [{$ref: '#/Run'}, {type: 'null'}]
+    elicitations: {type: array, items: {$ref: '#/Elicitation'}, description: The open questions.}
+    tokens: {$ref: '#/Tokens'}
+    usage: {$ref: '#/RecordUsage'}
+    seq: {type: integer, description: The number of the latest event.}
+    updated_at: {$ref: '#/Time'}
+Tokens:
+  type: object
+  required: [history, window]
+  properties:
+    history: {type: integer}
+    window: {type: integer}
+RecordUsage:
+  type: object
+  required: [verdicts, labels, summaries, agent]
+  properties:
+    verdicts: {$ref: '#/Usage'}
+    labels: {$ref: '#/Usage'}
+    summaries: {$ref: '#/Usage'}
+    agent: {$ref: '#/Usage'}
+Message:
+  description: A message as Echo gives it back. reply and tool_context never come back.
+  type: object
+  required: [text]
+  properties:
+    id: {type: string}
+    role: {$ref: '#/Role'}
+    author: {type: string}
+    text: {type: string}
+    time: {$ref: '#/Time'}
+    pinned: {type: boolean}
+    metadata: {description: As it was sent.}
+    tool_calls: {type: array, items: {$ref: '#/ToolCall'}}
+    tool_call_id: {type: string}
+    name: {type: string}
+    is_error: {type: boolean}
+    format: {type: string}
+    raw: {description: As it was sent.}
+    continues: {type: boolean}
+Stored:
+  description: An original, and where it stands.
+  allOf: [{$ref: '#/Message'}]
+  type: object
+  required: [id, 'n', author, status, reason, pinned, archive_id, tokens]
+  properties:
+    'n': {type: integer}
+    status: {type: string, enum: [pending, included, excluded, evicted]}
+    reason: {type: string, description: That of its verdict; empty while it is pending.}
+    archive_id: {type: string}
+    stub: {type: string, description: What stands for it while it is archived.}
+    tokens: {type: integer}
+    score: {type: number, description: Orders the results of one search.}
+Messages:
+  type: object
+  required: [messages]
+  properties:
+    messages: {type: array, items: {$ref: '#/Stored'}}
+    next: {type: integer, description: The "after" of the next page; absent on the last.}
+Context:
+  type: object
+  required: [tokens, messages]
+  properties:
+    tokens: {type: integer}
+    messages: {type: array, items: {$ref: '#/ContextMessage'}}
+Kind:
+  description: What a message of a context is, unless it is as it was sent.
+  type: string
+  enum: [summary, stub, shortened, placeholder, orphan, found]
+ContextMessage:
+  allOf: [{$ref: '#/Message'}]
+  type: object
+  required: [tokens]
+  properties:
+    'n': {type: integer}
+    kind: {$ref: '#/Kind'}
+    archive_id: {type: string}
+    tokens: {type: integer}
+ProviderContext:
+  description: 'Beside tokens, the fields of the provider''s request: messages (openai); system and messages (anthropic); systemInstruction and contents (gemini).'
+  type: object
+  required: [tokens]
+  anyOf: [{required: [messages]}, {required: [contents]}]
+  properties:
+    tokens: {type: integer}
+    messages: {type: array, items: {type: object}}
+    system: {type: [string, array]}
+    contents: {type: array, items: {type: object}}
+    systemInstruction: {type: object}
+Worker:
+  type: object
+  required: [role, version]
+  properties:
+    role: {type: string}
+    version: {type: string}
+    backlog: {type: object, additionalProperties: {type: integer}}
+    error: {type: string, description: Why the store cannot be read.}
+Status:
+  type: object
+  required: [commands, backlog, workers, missing]
+  properties:
+    commands: {type: integer, description: Those that wait for ingest.}
+    backlog: {type: [object, 'null'], additionalProperties: {type: integer}, description: 'The records that wait for topic, archive, agent and outbox.'}
+    workers: {type: array, items: {$ref: '#/Worker'}}
+    missing: {type: array, items: {type: string}, description: The workers' roles that did not answer.}

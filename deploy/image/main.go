@@ -1,0 +1,24 @@
+// Command image is all of Echo's programs in one file, for the container image.
+// It runs the one whose name it is called by. The programs share most of their
+// code, which six files would repeat.
+package main
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/app/cli"
+)
+
+var roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker, app.Gateway}
+
+func main() {
+	for _, role := range roles {
+		if role.Name == filepath.Base(os.Args[0]) {
+			app.Main(role)
+			return
+		}
+	}
+	cli.Main()
+}
