@@ -1,0 +1,217 @@
+"""The blocking client. _async.py is the same with `await`, and a test holds them together."""
+
+from __future__ import annotations
+
+import functools
+import os
+import time
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any, cast
+
+import httpx
+
+from . import _wire
+from ._stream import Frames, Turn
+from ._types import Action, Context, Delta, Description, EchoError, Event, Format, Message, Options, Receipt, Stored
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@functools.cache
+def _shared_client(_process: int) -> httpx.Client:
+    """A forked child must not use its parent's connections. Each stream holds one."""
+    return httpx.Client(limits=httpx.Limits(max_connections=None))
+
+
+class Record:
+    """One conversation. Making one costs nothing, and sends nothing.
+
+    `url` and `token` default to ECHO_URL and ECHO_TOKEN. A command waits `timeout`
+    seconds to settle. The options are set before the first command, unless the
+    record has them already. Failures are raised as EchoError.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        timeout: float = 10,
+        http: httpx.Client | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self.id = id
+        self._route = _wire.Route(id, url, token, timeout)
+        self._http = http
+        self._options = options
+        self._configured = False
+        self._unsettled: str | None = None
+
+    def add(self, message: Message | str, *, wait: bool = True) -> Receipt:
+        """Adds a message. The next `context` has it, whether or not `add` waits."""
+        command = _wire.message(message)
+        return self._add(command, command["id"], wait)
+
+    def add_all(self, messages: Iterable[Message | str], *, wait: bool = True) -> Receipt:
+        """Adds up to 500 messages, all or none."""
+        batch = [_wire.message(m) for m in messages]
+        return self._add({"type": "batch", "messages": batch}, batch[-1]["id"] if batch else None, wait)
+
+    def configure(self, **options: Unpack[Options]) -> Receipt:
+        """Changes options from here on."""
+        return self._do({"type": "configure", "options": options})
+
+    def pin(self, message_id: str) -> Receipt:
+        """Keeps a message in every context, whole."""
+        return self._do({"type": "pin", "message": message_id})
+
+    def unpin(self, message_id: str) -> Receipt:
+        """Leaves a pinned or restored message to the rules again."""
+        return self._do({"type": "unpin", "message": message_id})
+
+    def restore(self, message_id: str) -> Receipt:
+        """Puts an excluded, archived or evicted message back, until `unpin`."""
+        return self._do({"type": "restore", "message": message_id})
+
+    def remove(self, message_id: str) -> Receipt:
+        """Erases a message's text for good."""
+        return self._do({"type": "remove", "message": message_id})
+
+    def answer(
+        self,
+        elicitation: str,
+        value: object = None,
+        *,
+        action: Action = "accept",
+        tool_context: Mapping[str, Any] | None = None,
+    ) -> Receipt:
+        """Answers the agent's question. After an invalid answer it stays open."""
+        fields = _wire.given(elicitation=elicitation, action=action, value=value, tool_context=tool_context)
+        return self._do({"type": "answer", **fields})
+
+    def cancel(self) -> Receipt:
+        """Ends the run, and every earlier request for one."""
+        return self._do({"type": "cancel"})
+
+    def delete(self) -> Receipt:
+        """Erases the record."""
+        self._configured, self._unsettled = False, None
+        return _wire.receipt(self._json(self._route.command({"type": "delete"}, True)))
+
+    def context(
+        self,
+        format: Format = "echo",
+        *,
+        max_tokens: int | None = None,
+        q: str | None = None,
+        through: str | None = None,
+    ) -> Context:
+        """Returns what to send to a model. `q` adds what search finds, inside the budget."""
+        through, self._unsettled = through or self._unsettled, None
+        request = self._route.read("/context", format=format, max_tokens=max_tokens, q=q, through=through)
+        return Context(self._json(request))
+
+    def search(self, q: str, k: int | None = None) -> list[Stored]:
+        """Returns the best matches among all messages, in the context or not."""
+        answer = self._json(self._route.read("/search", q=q, k=k))
+        return cast(list[Stored], answer["messages"])
+
+    def recall(self, archive_id: str) -> Stored:
+        """Returns the original behind a stub's archive id, or a message's id."""
+        return cast(Stored, self._json(self._route.read("/archive/" + _wire.segment(archive_id))))
+
+    def describe(self) -> Description:
+        """Returns the topic, the options, the run, the open questions and the totals."""
+        return cast(Description, self._json(self._route.read("")))
+
+    def messages(self, after: int = 0) -> Generator[Stored, None, None]:
+        """Yields the originals after a position, page by page."""
+        while True:
+            page = self._json(self._route.read("/messages", after=after))
+            yield from page["messages"]
+            if not (after := page.get("next", 0)):
+                return
+
+    def browser_token(self, ttl: float = 3600, tool_context: Mapping[str, Any] | None = None) -> str:
+        """Returns a token that is good for this record alone, for `ttl` seconds."""
+        answer = self._json(self._route.post("/tokens", _wire.given(ttl=ttl, tool_context=tool_context)))
+        return cast(str, answer["token"])
+
+    def events(self, after: int = 0) -> Generator[Event | Delta, None, None]:
+        """Yields the events after a seq, then new ones and the text of replies, through reconnects."""
+        return self._follow(after, None)
+
+    def ask(self, message: Message | str) -> Generator[Event | Delta, None, None]:
+        """Sends a message for the agent, and yields what follows, up to `run.finished`.
+
+        Nothing is sent until the iteration begins. On `elicitation.requested`, call
+        `answer` and go on. Leaving early does not end the run; `cancel` does.
+        """
+        command: dict[str, Any] = _wire.message(message) | {"reply": True}
+        described = self._existing()
+        turn = Turn(command["id"])
+        with closing(self._follow(described["seq"] if described else 0, command)) as updates:
+            for update in updates:
+                if turn.wants(update):
+                    yield update
+                if turn.ended:
+                    return
+
+    def _follow(self, after: int, command: Mapping[str, Any] | None) -> Generator[Event | Delta, None, None]:
+        """Sends the command once the stream is open, so that no text of its reply is missed."""
+        delays: Sequence[float] = _wire.TRIES
+        while True:
+            response = self._send(self._route.read("/events", after=after), delays, stream=True)
+            delays, frames = _wire.RECONNECTS, Frames()
+            with closing(response), suppress(httpx.TransportError):
+                if command:
+                    self._do(command, wait=False)
+                    command = None
+                for chunk in response.iter_bytes():
+                    for update in frames.feed(chunk):
+                        after = update.seq if isinstance(update, Event) else after
+                        yield update
+
+    def _add(self, command: Mapping[str, Any], last: str | None, wait: bool) -> Receipt:
+        receipt = self._do(command, wait)
+        self._unsettled = None if receipt.settled else last
+        return receipt
+
+    def _do(self, command: Mapping[str, Any], wait: bool = True) -> Receipt:
+        if self._options and not self._configured and _wire.differ(self._options, self._existing()):
+            self._json(self._route.command({"type": "configure", "options": self._options}, False))
+        self._configured = True
+        return _wire.receipt(self._json(self._route.command(command, wait)))
+
+    def _existing(self) -> Description | None:
+        try:
+            return self.describe()
+        except EchoError as error:
+            if error.code != "not_found":
+                raise
+            return None
+
+    def _json(self, request: httpx.Request) -> Any:
+        response = self._send(request, _wire.TRIES, stream=False)
+        return response.json()
+
+    def _send(self, request: httpx.Request, delays: Sequence[float], stream: bool) -> httpx.Response:
+        for delay in delays:
+            time.sleep(delay)
+            try:
+                response = self._client().send(request, stream=stream)
+                if response.is_success:
+                    return response
+                response.read()
+                error = _wire.failure(response)
+            except httpx.TransportError as cause:
+                error = _wire.unreachable(request, cause)
+            if error.code != "unavailable":
+                break
+        raise error
+
+    def _client(self) -> httpx.Client:
+        return self._http or _shared_client(os.getpid())

@@ -1,0 +1,154 @@
+"""What goes to Echo, and what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypedDict
+
+Role = Literal["user", "assistant", "system", "tool"]
+Provider = Literal["openai", "anthropic", "gemini"]
+Format = Literal["echo", Provider]
+Action = Literal["accept", "decline", "cancel"]
+
+
+class EchoError(Exception):
+    """A refusal or a failure. `code` is Echo's, such as "not_found" or "over_budget"."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+
+class Options(TypedDict, total=False):
+    """A record's options. Those that are left out stay as they are."""
+
+    topic: str
+    filter: bool
+    sensitivity: float
+    shift_after: int
+    capacity: int
+    max_tokens: int
+    archive: bool
+    archive_over: int
+    keep_recent: int
+    summary: bool
+    agent: str
+
+
+class ToolCall(TypedDict, total=False):
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class Message:
+    """One message. In place of the text and the rest it may be a provider's own:
+
+    Message(format="openai", raw=completion.choices[0].message)
+    """
+
+    text: str = ""
+    author: str | None = None
+    role: Role | None = None
+    id: str | None = None
+    time: datetime | str | float | None = None
+    pinned: bool | None = None
+    metadata: Mapping[str, Any] | None = None
+    tool_calls: Sequence[ToolCall] | None = None
+    tool_call_id: str | None = None
+    name: str | None = None
+    is_error: bool | None = None
+    reply: bool | None = None
+    tool_context: Mapping[str, Any] | None = field(default=None, repr=False)
+    format: Provider | None = None
+    raw: object = None
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened to a record. `seq` counts the record's events."""
+
+    record: str
+    seq: int
+    type: str
+    time: str
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a reply. Text appends; a higher `attempt` starts its step again."""
+
+    run: str
+    step: int
+    attempt: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A command is stored. If it has `settled`, `events` has all that came of it."""
+
+    settled: bool
+    events: list[Event]
+
+
+class Context(dict[str, Any]):
+    """The fields of a provider's request, ready for `**`. Their size is `tokens`."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self.tokens: int = self.pop("tokens")
+
+
+class _Standing(TypedDict):
+    id: str
+    n: int
+    role: Role
+    author: str
+    text: str
+    time: str
+    status: Literal["pending", "included", "excluded", "evicted"]
+    reason: str
+    pinned: bool
+    archive_id: str
+    tokens: int
+
+
+class Stored(_Standing, total=False):
+    """A message as it was sent, and where it stands."""
+
+    stub: str
+    score: float
+    metadata: dict[str, Any]
+    tool_calls: list[ToolCall]
+    tool_call_id: str
+    name: str
+    is_error: bool
+    format: Provider
+    raw: Any
+
+
+class Description(TypedDict):
+    """A record's topic, options, run, open questions and totals."""
+
+    record: str
+    topic: str
+    anchor: str
+    options: Options
+    messages: int
+    settled: int
+    summary: str
+    run: dict[str, str] | None
+    elicitations: list[dict[str, Any]]
+    tokens: dict[str, int]
+    usage: dict[str, dict[str, int]]
+    seq: int
+    updated_at: str

@@ -1,0 +1,120 @@
+"""Requests and answers, with no I/O, so that both clients share them."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from ._types import Description, EchoError, Event, Message, Options, Receipt
+
+# Seconds before each try. Every command has an id, so a second try is harmless.
+TRIES = (0, 0.1, 0.5, 1)
+RECONNECTS = (0.1, 0.5, 1, 2, 4, 8, 16)
+# The gateway ends any wait, and speaks on a quiet stream, sooner than this.
+_SILENCE = 60
+
+
+class Route:
+    """Builds the requests about one record."""
+
+    def __init__(self, record: str, url: str | None, token: str | None, timeout: float) -> None:
+        gateway = url or os.environ.get("ECHO_URL") or "http://127.0.0.1:8080"
+        self._base = f"{gateway.rstrip('/')}/v1/records/{segment(record)}"
+        token = (token or os.environ.get("ECHO_TOKEN", "")).strip()
+        if not (token.isascii() and token.isprintable()):  # else an error would quote the header
+            raise EchoError("invalid", "the token has a character that a header cannot hold")
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._timeout = timeout
+
+    def read(self, path: str, **params: str | int | None) -> httpx.Request:
+        return self._request("GET", path, {name: value for name, value in params.items() if value is not None})
+
+    def post(self, path: str, body: Mapping[str, Any], **params: str | float) -> httpx.Request:
+        text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=_plain)
+        return self._request("POST", path, params, text.encode(errors="backslashreplace"))
+
+    def command(self, command: Mapping[str, Any], wait: bool) -> httpx.Request:
+        return self.post("/commands", {"id": new_id(), **command}, wait=str(wait).lower(), timeout=self._timeout)
+
+    def _request(self, method: str, path: str, params: Mapping[str, Any], body: bytes | None = None) -> httpx.Request:
+        headers = self._headers | ({"Content-Type": "application/json"} if body else {})
+        limits = {"timeout": httpx.Timeout(self._timeout + _SILENCE, connect=10).as_dict()}
+        return httpx.Request(method, self._base + path, params=params, headers=headers, content=body, extensions=limits)
+
+
+def segment(name: str) -> str:
+    """Quotes an id so that it stays one segment of a path, whatever it holds."""
+    if not name:
+        raise EchoError("invalid", "an id is empty")
+    return quote(name, safe="").replace(".", "%2E")
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def message(m: Message | str) -> dict[str, Any]:
+    """Returns a message's command, which has an id."""
+    return {"id": new_id()} | given(**vars(Message(m) if isinstance(m, str) else m))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.astimezone(value.tzinfo).isoformat()  # a naive time is local
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "model_dump"):  # the messages of the providers' SDKs
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
+    raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
+
+
+def differ(options: Options, described: Description | None) -> bool:
+    """Says whether a record lacks any of the options. Echo spells a topic its own way."""
+    if described is None:
+        return True
+    have: Mapping[str, object] = described["options"]
+    return any(
+        str(value).upper() != str(have[name]).upper() if name == "topic" else value != have.get(name)
+        for name, value in options.items()
+    )
+
+
+def failure(response: httpx.Response) -> EchoError:
+    """Returns the error in a response that has been read, be it from Echo or from a proxy."""
+    try:
+        body = response.json()
+        return EchoError(body["code"], body["error"])
+    except (ValueError, KeyError, TypeError):
+        code = "unavailable" if response.is_server_error else "invalid"
+        return EchoError(code, f"{_origin(response.request)} answered {response.status_code}, and not as Echo does")
+
+
+def unreachable(request: httpx.Request, cause: httpx.TransportError) -> EchoError:
+    return EchoError(
+        "unavailable", f"cannot reach {_origin(request)}: {cause}; is the gateway or `echoctl up` running?"
+    )
+
+
+def _origin(request: httpx.Request) -> str:
+    return f"{request.url.scheme}://{request.url.netloc.decode()}"
+
+
+def known(kind: type[Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Drops the fields that a dataclass lacks, which a newer Echo may send."""
+    return {f.name: fields[f.name] for f in dataclasses.fields(kind)}
+
+
+def receipt(answer: Mapping[str, Any]) -> Receipt:
+    return Receipt(answer["settled"], [Event(**known(Event, e)) for e in answer["events"]])

@@ -1,0 +1,138 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+// pace is 500 messages a second.
+const pace = 2 * time.Millisecond
+
+// latency compares the time from publishing a message to its verdict with the
+// time to the floor's result.
+func latency(ctx context.Context, s *site) error {
+	if _, err := s.startPipeline(ctx); err != nil {
+		return err
+	}
+	if err := s.startRelay(ctx); err != nil {
+		return err
+	}
+	var floors, echoes []time.Duration
+	var ratios []float64
+	for range s.rounds {
+		floor, err := s.paced(ctx, floorPath.in, floorPath.out)
+		if err != nil {
+			return err
+		}
+		echo, err := s.paced(ctx, settledPath.in, "echo.events.*."+events.MessageIncluded, "echo.events.*."+events.MessageExcluded)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("  floor: median %v, 99th percentile %v; echo: %v, %v\n", median(floor), floor[len(floor)*99/100], median(echo), echo[len(echo)*99/100])
+		floors, echoes = append(floors, median(floor)), append(echoes, median(echo))
+		ratios = append(ratios, float64(median(echo))/float64(median(floor)))
+	}
+	fmt.Printf("publish to verdict at 500 a second: median %v, the floor %v; ratio %.1f\n", median(echoes), median(floors), median(ratios))
+	return nil
+}
+
+// paced sends messages at an even rate, and returns how long each took to its
+// first result, shortest first.
+func (s *site) paced(ctx context.Context, in string, results ...string) ([]time.Duration, error) {
+	js, err := jetstream.New(s.conn)
+	if err != nil {
+		return nil, err
+	}
+	records := s.records(s.sized(100))
+	total := len(records) * turns
+	arrived := make(chan *nats.Msg, 4*total)
+	for _, subject := range results {
+		sub, err := s.conn.ChanSubscribe(subject, arrived)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = sub.Unsubscribe() }()
+	}
+	sent, waited := make([]time.Time, 0, total), map[int]time.Duration{}
+	tick := time.NewTicker(pace)
+	defer tick.Stop()
+	for len(waited) < total && err == nil {
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-tick.C:
+			if i := len(sent); i < total {
+				payload, _ := events.Marshal(s.talk.message(i%len(records), len(records), i/len(records))) // strings only
+				sent = append(sent, time.Now())
+				_, err = js.PublishAsync(in+records[i%len(records)], payload)
+			}
+		case m := <-arrived:
+			now := time.Now()
+			var result struct {
+				ID   string
+				Data events.Ref
+			}
+			err = json.Unmarshal(m.Data, &result)
+			if i, _ := strconv.Atoi(result.ID + result.Data.ID); i < len(sent) && waited[i] == 0 {
+				waited[i] = now.Sub(sent[i]).Round(time.Microsecond)
+			}
+		}
+	}
+	var all []time.Duration
+	for _, took := range waited {
+		all = append(all, took)
+	}
+	slices.Sort(all)
+	return all, err
+}
+
+// length compares one more message, and a read of the context, on a record of
+// 1,000 messages and on one of 10,000. Both end in the same stretch of talk, and
+// take turns.
+func length(ctx context.Context, s *site) error {
+	if _, err := s.startPipeline(ctx); err != nil {
+		return err
+	}
+	const samples = 200
+	records, sizes := s.records(2), []int{s.sized(1000), s.sized(10_000)}
+	for i, record := range records {
+		for n := sizes[1] - sizes[i]; n < sizes[1]; n += events.MaxBatch {
+			batch := events.Command{Type: events.CommandBatch}
+			for k := n; k < min(n+events.MaxBatch, sizes[1]); k++ {
+				batch.Messages = append(batch.Messages, s.talk.message(0, 1, k))
+			}
+			if _, err := s.client.Do(ctx, record, batch); err != nil {
+				return err
+			}
+		}
+	}
+	var adds, reads [2][]time.Duration
+	for n := range 2 * samples {
+		i, start := (n+n/2)%2, time.Now()
+		if _, err := s.client.Add(ctx, records[i], s.talk.message(0, 1, sizes[1]+n/2)); err != nil {
+			return err
+		}
+		added := time.Now()
+		if _, err := s.client.Context(ctx, records[i], events.Query{}); err != nil {
+			return err
+		}
+		adds[i], reads[i] = append(adds[i], added.Sub(start)), append(reads[i], time.Since(added))
+	}
+	for i, times := range [][2][]time.Duration{adds, reads} {
+		short, long := median(times[0]), median(times[1])
+		fmt.Printf("%s: median %v after %d messages, %v after %d; ratio %.2f\n", []string{"add and settle", "read the context"}[i],
+			short.Round(time.Microsecond), sizes[0], long.Round(time.Microsecond), sizes[1], float64(long)/float64(short))
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+//go:build linux
+
+// Bench measures the pipeline as real processes on loopback. Each comparison is
+// made within one run, on the same servers. It needs nats-server and redis-server
+// on the PATH. docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/testenv/procs"
+)
+
+// longestRun bounds one measure.
+const longestRun = 20 * time.Minute
+
+type measure struct {
+	name string
+	run  func(context.Context, *site) error
+}
+
+var measures = []measure{
+	{"many", manyRecords},
+	{"hot", hotRecord},
+	{"latency", latency},
+	{"length", length},
+	{"scaling", scaling},
+	{"memory", memory},
+	{"peer", peer},
+}
+
+// options are the flags.
+type options struct {
+	talk    talk
+	durable bool
+	scale   float64
+	rounds  int
+	python  string
+	table   string
+	// programs is the folder of Echo's programs.
+	programs string
+}
+
+// sized scales a count of records or messages.
+func (o options) sized(n int) int { return max(1, int(float64(n)*o.scale)) }
+
+func main() {
+	ctx, stop := app.UntilSignal(context.Background())
+	err := run(ctx, os.Args[1:])
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string) (err error) {
+	if len(args) == 3 && args[0] == "relay" {
+		return relay(ctx, args[1], args[2])
+	}
+	var o options
+	set := flag.NewFlagSet("bench", flag.ExitOnError)
+	file := set.String("talk", "examples/conversation.jsonl", "JSON Lines `file` whose messages are sent, round and round")
+	set.BoolVar(&o.durable, "durable", false, "have NATS and Redis flush every write to disk")
+	set.Float64Var(&o.scale, "scale", 1, "multiply the numbers of records and messages")
+	set.IntVar(&o.rounds, "rounds", 3, "repeat a comparison so often, and report the median")
+	set.StringVar(&o.python, "python", "python3", "the Python that has the peer installed")
+	set.StringVar(&o.table, "table", "", "as the workers' --table")
+	_ = set.Parse(args) // it exits on an error
+	var names []string
+	for _, m := range measures {
+		names = append(names, m.name)
+	}
+	if set.NArg() == 0 || slices.ContainsFunc(set.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
+		return fmt.Errorf("want one or more of: %s", strings.Join(names, " "))
+	}
+	if o.talk, err = readTalk(*file); err != nil {
+		return err
+	}
+	if o.programs, err = os.MkdirTemp("", "echo-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(o.programs)
+	if err := procs.Build(ctx, o.programs, nil, "ingest", "topic-worker", "archive-worker", "gateway"); err != nil {
+		return err
+	}
+	for _, name := range set.Args() {
+		if err := measures[slices.Index(names, name)].on(ctx, o); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// on runs a measure on servers of its own.
+func (m measure) on(ctx context.Context, o options) error {
+	ctx, cancel := context.WithTimeout(ctx, longestRun)
+	defer cancel()
+	s := &site{options: o}
+	defer s.close()
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("== %s\n", m.name)
+	return m.run(ctx, s)
+}
+
+func median[T float64 | time.Duration](values []T) T {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
