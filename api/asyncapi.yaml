@@ -86,6 +86,12 @@ channels:
           allOf:
             - $ref: 'schemas.yaml#/Event'
             - properties: {type: {const: message.removed}, data: {$ref: 'schemas.yaml#/Ref'}}
+      message.redacted:
+        summary: A step of a run has lost what it quoted from a removed message.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.redacted}, data: {$ref: 'schemas.yaml#/Ref'}}
       message.duplicate:
         summary: A command of any type came again under its id, and changed nothing.
         payload:

@@ -14,7 +14,7 @@ func (s *scene) verdictFeatures(i int, context *group, t *tie) []float32 {
 	alone := flag(s.isMonologue(i, context))
 	f := append(make([]float32, 0, 64), alone*min(t.centre, 0.4), alone*min(t.best, 0.5),
 		t.centre, t.mean, t.peak, t.first, t.latest, t.matched, t.best, t.second, t.answered, t.steady, t.repeated, t.novel, alone)
-	f = s.lines[i].appendForm(f)
+	f = s.lines[i].appendForm(s.appendTrail(f, i, context, t))
 	return s.appendTalk(f, i, context)
 }
 
@@ -23,6 +23,20 @@ func (s *scene) verdictFeatures(i int, context *group, t *tie) []float32 {
 func (s *scene) weigh(i int, context *group, verdicts *Network) (tie, float32) {
 	t := s.tie(i, context)
 	return t, verdicts.Score(s.verdictFeatures(i, context, &t))
+}
+
+// appendTrail says how much more line i resembles the strays just before it than
+// the context: a digression may go on for a message or two.
+func (s *scene) appendTrail(f []float32, i int, context *group, t *tie) []float32 {
+	from := i
+	for from > max(s.recent, i-2, context.lines[len(context.lines)-1]+1) && s.lines[from-1].Stray {
+		from--
+	}
+	if from == i {
+		return append(f, 0, 0, 0)
+	}
+	trail := s.tie(i, s.span(from, i))
+	return append(f, 1, max(0, trail.centre-t.centre), max(0, trail.best-t.best))
 }
 
 func (s *scene) isMonologue(i int, context *group) bool {

@@ -103,6 +103,9 @@ func decodeCommand(data []byte, fields object) (Command, error) {
 	if err := checkFields(cmp.Or(kind, CommandMessage), fields); err != nil {
 		return Command{}, err
 	}
+	if err := checkLengths(data); err != nil {
+		return Command{}, err
+	}
 	// A message in a batch is a message command, so it may name its type.
 	var wire struct {
 		Command
@@ -124,6 +127,34 @@ func decodeCommand(data []byte, fields object) (Command, error) {
 		wire.Command.Messages = append(wire.Command.Messages, m.Message)
 	}
 	return wire.Command, nil
+}
+
+// checkLengths counts a command's lists before they are decoded: a megabyte of
+// "{}," would take hundreds as messages. Items of no size take nothing.
+func checkLengths(data []byte) error {
+	if len(data) < 8<<10 {
+		return nil
+	}
+	type calls struct {
+		ToolCalls []struct{} `json:"tool_calls"`
+	}
+	var outer struct {
+		calls
+		Messages []struct{} `json:"messages"`
+	}
+	var inner struct{ Messages []calls }
+	// Decoding proper reports a wrong type. This goes on counting past one.
+	if _ = json.Unmarshal(data, &outer); len(outer.Messages) > MaxBatch {
+		return tooManyMessages(len(outer.Messages))
+	} else if len(outer.Messages) > 0 {
+		_ = json.Unmarshal(data, &inner)
+	}
+	for _, m := range append(inner.Messages, outer.calls) {
+		if len(m.ToolCalls) > MaxToolCalls {
+			return tooManyCalls(len(m.ToolCalls))
+		}
+	}
+	return nil
 }
 
 func checkFields(kind string, fields object) error {

@@ -66,12 +66,20 @@ func (c Command) Validate() error {
 	return unknownType(c.Type)
 }
 
+func tooManyMessages(n int) error {
+	return Errorf(CodeLimit, "the batch has %d messages; the limit is %d", n, MaxBatch)
+}
+
+func tooManyCalls(n int) error {
+	return Errorf(CodeLimit, "the message has %d tool calls; the limit is %d", n, MaxToolCalls)
+}
+
 func validateBatch(messages []Message) error {
 	switch {
 	case len(messages) == 0:
 		return Errorf(CodeInvalid, `batch needs "messages"`)
 	case len(messages) > MaxBatch:
-		return Errorf(CodeLimit, "the batch has %d messages; the limit is %d", len(messages), MaxBatch)
+		return tooManyMessages(len(messages))
 	}
 	for i, m := range messages {
 		if e, ok := errors.AsType[*Error](m.validate()); ok {
@@ -125,7 +133,7 @@ func (m Message) validateTools() error {
 	case (m.ToolCallID != "" || m.IsError) && m.Role != RoleTool:
 		return Errorf(CodeInvalid, "tool_call_id and is_error need the role tool")
 	case len(m.ToolCalls) > MaxToolCalls:
-		return Errorf(CodeLimit, "the message has %d tool calls; the limit is %d", len(m.ToolCalls), MaxToolCalls)
+		return tooManyCalls(len(m.ToolCalls))
 	}
 	for i, call := range m.ToolCalls {
 		switch {

@@ -16,7 +16,7 @@ import (
 	"github.com/echo/echo/internal/testenv"
 )
 
-const patience = 2 * time.Minute
+const patience = 30 * time.Second
 
 // A tab fails its test on any exception, and on any breach of the page's policy.
 type tab struct {

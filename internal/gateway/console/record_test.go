@@ -36,7 +36,7 @@ func TestConversation(t *testing.T) {
 	e.configure(record, events.Options{Capacity: new(8)})
 	e.add(record, transcript(t, "testdata/trip.jsonl")...)
 	const states = `$$(".message").map((m) => m.dataset.state).join(" ")`
-	b.expect(states, "included evicted evicted evicted evicted pinned archived excluded excluded included included included included included included")
+	b.expect(states, "included evicted evicted evicted included pinned archived excluded excluded included included included included included included")
 	b.see(row(8), "off topic")
 	b.see(row(12), "begins the new topic")
 	b.see("#record-list", record)

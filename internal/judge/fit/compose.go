@@ -107,6 +107,24 @@ func (p *composer) talksWithStrays(times int) []record {
 	return records
 }
 
+// talksWithDigressions interrupts each talk with two turns of another.
+func (p *composer) talksWithDigressions(times int) []record {
+	var records []record
+	for range times {
+		for _, talk := range p.talks {
+			other, turns := p.vary(p.otherTalk(talk[0].Subject)), 0
+			end := slices.IndexFunc(other, func(m message) bool {
+				turns += count(m.Role == events.RoleUser)
+				return turns == 3
+			})
+			if end > 0 {
+				records = append(records, p.insert(p.vary(talk), other[:end]))
+			}
+		}
+	}
+	return records
+}
+
 // notesWithStrays follows the first few of one person's notes with as many strays.
 func (p *composer) notesWithStrays(times int) []record {
 	var records []record

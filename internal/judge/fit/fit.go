@@ -31,7 +31,7 @@ func fit(j *judge.Local, c corpus) judge.Weights {
 	// kept from the verdicts: a held-out subject must be unseen.
 	strays := []source{
 		{c.pertinence, 1.5, false}, {p.tasksWithStrays(), 0.8, false}, {p.chatsWithStrays(), 0.7, false}, {p.talksWithStrays(8), 0.8, false},
-		{p.notesWithStrays(8), 0.8, false},
+		{p.notesWithStrays(8), 0.8, false}, {p.talksWithDigressions(2), 0.6, false}, {p.scatteredTalks(2), 0.6, false},
 	}
 	examples := verdictExamples(j, strays, false)
 	w.Verdicts = train(examples, forVerdicts)

@@ -16,10 +16,10 @@ export function showSearch(record, reveal) {
     let hits = [];
     let note = "";
     try {
-      if (q && record.described) hits = (await read(`/${record.id}/search`, { q: clip(q, 500), k: 20 })).messages;
+      if (q) hits = (await read(`/${record.id}/search`, { q: clip(q, 500), k: 20 })).messages;
       note = hits.length ? `${count(hits.length, "result")}, best first` : "Nothing in this record matches.";
     } catch (error) {
-      note = error.message;
+      note = error.code === "not_found" ? "This record has no messages." : error.message;
     }
     if (mine !== latest) return;
     panel.hidden = !q;
