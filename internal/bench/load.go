@@ -35,10 +35,12 @@ func readTalk(path string) (talk, error) {
 }
 
 // message returns message n, from 0, of the record of this index. Its id is its
-// place in a load that goes round so many records.
+// place in a load that goes round so many records. The text ends in that number, so
+// that no cache is helped by records that say the same.
 func (t talk) message(record, records, n int) events.Message {
 	m := t[(record*37+n)%len(t)]
 	m.ID = fmt.Sprint(n*records + record)
+	m.Text += " " + m.ID
 	return m
 }
 

@@ -11,8 +11,10 @@ import (
 // turns is the length of a record among many: long enough to evict and summarise.
 const turns = 60
 
-func manyRecords(ctx context.Context, s *site) error { return s.againstFloor(ctx, s.sized(1000), turns) }
-func hotRecord(ctx context.Context, s *site) error   { return s.againstFloor(ctx, 1, s.sized(30_000)) }
+func manyRecords(ctx context.Context, s *site) error {
+	return s.againstFloor(ctx, s.sized(1000), turns)
+}
+func hotRecord(ctx context.Context, s *site) error { return s.againstFloor(ctx, 1, s.sized(30_000)) }
 
 // againstFloor floods the floor and Echo by turns, with the same messages.
 func (s *site) againstFloor(ctx context.Context, records, each int) error {

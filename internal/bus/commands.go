@@ -3,9 +3,7 @@ package bus
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -13,9 +11,6 @@ import (
 
 	"github.com/echo/echo/pkg/events"
 )
-
-// ackWait is how long a dead ingest worker holds up one partition.
-const ackWait = 4 * time.Second
 
 // Send publishes a command, and returns once JetStream has stored it. Sending
 // again under the same request id, within two minutes, stores nothing new.
@@ -46,22 +41,27 @@ type Command struct {
 	Time       time.Time
 
 	bus *Bus
-	msg jetstream.Msg
 }
 
-// Ack ends the delivery, and lets the partition's next command come.
-func (c *Command) Ack() { _ = c.msg.Ack() } // after a lost ack the command comes again, and is known
-
-// Shred overwrites the command in the stream's files. Call it before Ack.
+// Shred overwrites the command in the stream's files.
 func (c *Command) Shred(ctx context.Context) error {
-	stream, err := c.bus.js.Stream(ctx, c.bus.CommandStream())
-	if err == nil && stream.CachedInfo().Config.Metadata[metaGeneration] == c.Generation {
+	stream, err := c.bus.commandsOf(ctx, c.Generation)
+	if err == nil {
 		err = shred(ctx, stream, c.Seq)
 	}
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil
 	}
 	return err
+}
+
+// commandsOf returns the command stream, unless it is of another generation.
+func (b *Bus) commandsOf(ctx context.Context, generation string) (jetstream.Stream, error) {
+	stream, err := b.js.Stream(ctx, b.CommandStream())
+	if err == nil && stream.CachedInfo().Config.Metadata[metaGeneration] != generation {
+		return nil, jetstream.ErrStreamNotFound
+	}
+	return stream, err
 }
 
 // shred erases a message unless it is gone already.
@@ -82,62 +82,4 @@ func (b *Bus) Partitions(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	return strconv.Atoi(metadata[metaPartitions])
-}
-
-// Consume passes a partition's commands to handle, until ctx ends or the stream
-// fails; call it again then. However many workers consume a partition, one of
-// its commands is in flight at a time, which is what keeps their order.
-func (b *Bus) Consume(ctx context.Context, partition int, handle func(*Command)) error {
-	metadata, err := b.commandStream(ctx)
-	if err != nil {
-		return err
-	}
-	// With the generation in the consumer's name, no command of a recreated stream
-	// can be taken for one of the last.
-	generation := metadata[metaGeneration]
-	consumer, err := b.js.CreateOrUpdateConsumer(ctx, b.CommandStream(), jetstream.ConsumerConfig{
-		Durable: fmt.Sprintf("ingest-%d-%s", partition, generation), FilterSubject: b.partition(partition) + ">",
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 1,
-	})
-	if err != nil {
-		return fmt.Errorf("consumer of partition %d: %w", partition, err)
-	}
-	// One at a time, or a paused worker would go on being given commands.
-	deliveries, err := consumer.Messages(jetstream.PullMaxMessages(1), jetstream.PullExpiry(5*time.Second), jetstream.PullHeartbeat(2*time.Second))
-	if err != nil {
-		return err
-	}
-	defer deliveries.Stop()
-	defer context.AfterFunc(ctx, deliveries.Stop)()
-	for {
-		msg, err := deliveries.Next()
-		if err != nil {
-			return err
-		}
-		at, err := msg.Metadata()
-		if err != nil {
-			return err
-		}
-		deliver(&Command{
-			Name: strings.TrimPrefix(msg.Subject(), b.partition(partition)), Header: msg.Headers(), Data: msg.Data(),
-			Generation: generation, Partition: partition, Seq: at.Sequence.Stream, Time: at.Timestamp, bus: b, msg: msg,
-		}, handle)
-	}
-}
-
-// deliver keeps a command from being redelivered while handle waits out an outage.
-func deliver(c *Command, handle func(*Command)) {
-	done := make(chan struct{})
-	defer close(done)
-	slow := time.AfterFunc(ackWait/3, func() {
-		for c.msg.InProgress() == nil {
-			select {
-			case <-done:
-				return
-			case <-time.After(ackWait / 3):
-			}
-		}
-	})
-	defer slow.Stop()
-	handle(c)
 }

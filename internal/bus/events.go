@@ -37,7 +37,7 @@ func (b *Bus) Follow(ctx context.Context, record string, after uint64, handle fu
 	if err != nil {
 		return err
 	}
-	deliveries, err := consumer.Messages(jetstream.PullMaxBytes(4 << 20))
+	deliveries, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(256, 2*int(b.Conn.MaxPayload())))
 	if err != nil {
 		return err
 	}

@@ -70,12 +70,14 @@ func IDKeys(c events.Command) []string {
 	return keys
 }
 
-// Apply takes a command into the record. If it returns an error, nothing has
-// changed, and the caller passes the error to Reject.
+// Apply takes a command into the record. Messages may be applied one after another
+// to one State. After an error all changes are dropped, those of earlier commands
+// too, and the caller passes the error to Reject.
 func (s *State) Apply(d Delivery) *events.Error {
 	log := edit[logHead](s, PartLog)
 	log.take(d.Origin)
 	s.trace = d.Trace
+	before, earlier := log.position(), len(s.change.Events)
 	repeated, err := s.apply(d)
 	if err != nil {
 		s.Reset()
@@ -85,12 +87,12 @@ func (s *State) Apply(d Delivery) *events.Error {
 		return events.Errorf(events.CodeInternal, "%v", err)
 	}
 	position := repeated
-	if slices.Contains(s.change.Wake, PartTopic) {
+	if log.position() != before {
 		position = log.position()
 	} else if repeated != 0 && repeated <= log.Base+s.window().position() {
 		position = 0
 	}
-	s.stamp(d.Request, position)
+	stamp(s.change.Events[earlier:], d.Request, position)
 	return nil
 }
 
@@ -98,14 +100,14 @@ func (s *State) Apply(d Delivery) *events.Error {
 func (s *State) Reject(d Delivery, cause *events.Error) {
 	edit[logHead](s, PartLog).take(d.Origin)
 	s.emit(events.CommandRejected, events.Rejected{ID: d.Command.ID, Code: cause.Code, Error: cause.Message})
-	s.stamp(d.Request, 0)
+	stamp(s.change.Events, d.Request, 0)
 }
 
 // stamp lets whoever sent a request tell its events from the record's others.
-func (s *State) stamp(request string, position int) {
-	for i := range s.change.Events {
-		if e := &s.change.Events[i]; request != "" {
-			e.Request, e.Position, e.Last = request, position, i == len(s.change.Events)-1
+func stamp(own []events.Event, request string, position int) {
+	for i := range own {
+		if e := &own[i]; request != "" {
+			e.Request, e.Position, e.Last = request, position, i == len(own)-1
 		}
 	}
 }

@@ -74,6 +74,38 @@ func (r *Runner) ingest(ctx context.Context, in Intake) (Committed, *events.Erro
 	return done, refusal, err
 }
 
+// IngestMessages takes into one commit as many of a record's commands as are plain
+// messages with nothing wrong, from the first on. Pass the commit to Announce. If
+// it has taken none, the first is for Ingest.
+func (r *Runner) IngestMessages(ctx context.Context, all []Intake) (done Committed, taken int) {
+	var ids []string
+	for _, in := range all[:min(len(all), core.Batch)] {
+		if in.Refusal != nil || in.Command.Kind() != events.CommandMessage {
+			break
+		}
+		ids, taken = append(ids, core.IDKeys(in.Command)...), taken+1
+	}
+	for taken > 1 {
+		s, good := r.Load(ctx, all[0].Record, []core.Part{core.PartLog, core.PartAgent}, ids...), 0
+		err := r.guard(ctx, s, func() error {
+			for good < taken && (s.Redelivered(all[good].Origin) || apply(s, all[good].Delivery) == nil) {
+				good++
+			}
+			return nil
+		})
+		if err != nil || good < taken {
+			taken = min(good, taken-1)
+			continue
+		}
+		if done, err = r.commit(ctx, s, Commit{}, false); err == nil {
+			return done, taken
+		} else if !errors.Is(err, ErrConflict) {
+			break
+		}
+	}
+	return Committed{}, 0
+}
+
 func apply(s *core.State, d core.Delivery) *events.Error {
 	var err error
 	if d.Command, err = expand(d.Command); err != nil {

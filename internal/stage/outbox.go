@@ -5,13 +5,20 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
 )
 
-// flushBatch is how many events are read from the outbox at once.
-const flushBatch = 256
+const (
+	// flushBatch is how many events are read from the outbox at once.
+	flushBatch = 64
+	// trustFor is how long events in hand are taken to be still unpublished. A worker
+	// that was held up for longer asks again, or it might bring back an event that
+	// another has published, and has since erased.
+	trustFor = 2 * time.Second
+)
 
 // An Outlet is where a commit's effects leave the store.
 type Outlet interface {
@@ -61,53 +68,63 @@ type Committed struct {
 	receipt  Receipt
 	payloads [][]byte
 	wake     []core.Part
+	sent     time.Time
+	// awaited says that what the stage does next must come after the events.
+	awaited bool
 }
 
-// Announce publishes a commit's events, after any that are before them, and then
-// wakes the stages. If it is never called, the sweep does both.
+// Announce wakes the stages, and publishes a commit's events after any that are
+// before them. If it is never called, the sweep does both.
 func (r *Runner) Announce(ctx context.Context, c Committed) error {
-	var err error
-	switch first := c.receipt.Published + 1; {
-	case c.receipt.Published == c.receipt.Seq:
-	case !c.receipt.Repeat && c.receipt.Seq-c.receipt.Published == uint64(len(c.payloads)):
-		err = r.publish(ctx, c.record, first, c.payloads)
-	default:
-		err = r.Flush(ctx, c.record)
-	}
 	for _, p := range c.wake {
 		r.Outlet.Wake(ctx, c.record, p)
 	}
-	return err
+	switch waiting := c.receipt.Seq - c.receipt.Published; {
+	case waiting == 0:
+		return nil
+	case !c.receipt.Repeat && waiting == uint64(len(c.payloads)):
+		return r.publish(ctx, c.record, inHand{c.receipt.Published + 1, c.payloads, c.sent})
+	case r.Swept && !c.awaited:
+		return nil // whoever found the outbox empty goes on until it is empty again
+	}
+	return r.Flush(ctx, c.record)
 }
 
 // Flush publishes what is in a record's outbox.
 func (r *Runner) Flush(ctx context.Context, record string) error {
-	for {
-		var first uint64
-		var batch [][]byte
-		err := r.Retry(ctx, "read the outbox", func() (err error) {
-			first, batch, err = r.Store.Unpublished(ctx, record, flushBatch)
-			return err
-		})
-		if err == nil {
-			err = r.publish(ctx, record, first, batch)
-		}
-		if err != nil || len(batch) < flushBatch {
-			return err
-		}
-	}
+	return r.publish(ctx, record, inHand{first: 1})
 }
+
+// inHand are the first events of an outbox, as it was no earlier than at.
+type inHand struct {
+	first    uint64
+	payloads [][]byte
+	at       time.Time
+}
+
+func (h inHand) trusted() bool { return len(h.payloads) > 0 && time.Since(h.at) < trustFor }
 
 // publish waits for each event before it sends the next. If several were in
 // flight, one could be lost in a reconnect and be overtaken.
-func (r *Runner) publish(ctx context.Context, record string, first uint64, batch [][]byte) error {
-	for i, payload := range batch {
-		e := outgoing(record, first+uint64(i), payload)
-		if err := r.Retry(ctx, "publish an event", func() error { return r.Outlet.Publish(ctx, e) }); err != nil {
+func (r *Runner) publish(ctx context.Context, record string, h inHand) error {
+	for {
+		err := r.Retry(ctx, "publish an event", func() error {
+			for ; h.trusted(); h.first, h.payloads = h.first+1, h.payloads[1:] {
+				if err := r.Outlet.Publish(ctx, outgoing(record, h.first, h.payloads[0])); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if published := h.first - 1; err == nil {
+			err = r.Retry(ctx, "read the outbox", func() (err error) {
+				h.at = time.Now()
+				h.first, h.payloads, err = r.Store.Outbox(ctx, record, published, flushBatch)
+				return err
+			})
+		}
+		if err != nil || len(h.payloads) == 0 {
 			return err
 		}
 	}
-	return r.Retry(ctx, "mark events published", func() error {
-		return r.Store.Published(ctx, record, first+uint64(len(batch))-1)
-	})
 }

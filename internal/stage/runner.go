@@ -25,6 +25,9 @@ type Runner struct {
 	Log    *zap.Logger
 	// ClaimTTL is DefaultClaimTTL if 0.
 	ClaimTTL time.Duration
+	// Swept says that a sweep publishes what a failed worker leaves in an outbox, so
+	// that a commit may leave its events to a worker that is publishing already.
+	Swept bool
 	// Stopping, once closed, makes Drain return after the step that it is in.
 	Stopping <-chan struct{}
 }
@@ -72,7 +75,7 @@ func (r *Runner) commit(ctx context.Context, s *core.State, c Commit, remember b
 	if remember {
 		c.ID = id
 	}
-	done := Committed{record: s.Record, payloads: c.Payloads, wake: c.Wake}
+	done := Committed{record: s.Record, payloads: c.Payloads, wake: c.Wake, sent: time.Now(), awaited: remember || c.Claim.Token != ""}
 	err = r.Retry(ctx, "commit to the store", func() error {
 		done.receipt, err = r.Store.Commit(ctx, s.Record, c)
 		return err

@@ -61,10 +61,9 @@ type Store interface {
 	// Release frees a claim, and says whether the stage was woken since it rested.
 	Release(ctx context.Context, record string, c Claim) (woken bool, err error)
 
-	// Unpublished returns the oldest events in the outbox, and the first's number.
-	Unpublished(ctx context.Context, record string, limit int) (first uint64, payloads [][]byte, err error)
-	// Published takes the events up to seq out of the outbox.
-	Published(ctx context.Context, record string, seq uint64) error
+	// Outbox takes the events up to published out of the outbox. It returns the oldest
+	// that are left, at most limit, and the first's number.
+	Outbox(ctx context.Context, record string, published uint64, limit int) (first uint64, payloads [][]byte, err error)
 
 	// Due returns about limit records that have been due for age or longer, and
 	// makes them due again after lease, so that other workers get other records.

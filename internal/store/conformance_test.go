@@ -168,10 +168,7 @@ var suite = map[string]func(probe){
 			mark uint64
 			want string
 		}{{0, `1 ["a" "b"] true`}, {2, `3 ["c"] true`}, {1, `3 ["c"] true`}, {3, `4 [] false`}} {
-			if err := p.Published(p.Context(), "r", step.mark); err != nil {
-				p.Fatal(err)
-			}
-			first, left, err := p.Unpublished(p.Context(), "r", 2)
+			first, left, err := p.Outbox(p.Context(), "r", step.mark, 2)
 			p.is(fmt.Sprint("after mark ", step.mark), fmt.Sprintf("%d %q %v", must(first, err), left, p.due(stage.Outbox)), step.want)
 		}
 		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("d")}), stage.Receipt{Seq: 4, Published: 3})
@@ -234,7 +231,7 @@ var suite = map[string]func(probe){
 		}})
 		p.claim("a", time.Hour)
 		receipt := p.commit(stage.Commit{Payloads: payloads("b"), Change: core.Change{Wipe: true, Set: fields{"tomb": []byte("2")}}})
-		_, left, err := p.Unpublished(p.Context(), "r", 10)
+		_, left, err := p.Outbox(p.Context(), "r", 0, 10)
 		p.is("the outbox and its count", []any{receipt.Seq, must(left, err)}, []any{uint64(2), payloads("a", "b")})
 		p.is("fields", p.field("text")+p.field("tomb"), "2")
 		p.is("secrets and records", len(must(p.Secrets(p.Context(), "r")))+len(must(p.Records(p.Context(), "", 10))), 0)

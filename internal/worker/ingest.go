@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
@@ -14,8 +15,12 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// reconsumeAfter is the pause before a partition's consumer is made again.
-const reconsumeAfter = 250 * time.Millisecond
+const (
+	// reconsumeAfter is the pause before a partition's consumer is made again.
+	reconsumeAfter = 250 * time.Millisecond
+	// batchRecords of one batch are worked on at once.
+	batchRecords = 8
+)
 
 // RunIngest takes commands from every partition until ctx ends. New records get
 // the defaults. It calls ready once commands have somewhere to go.
@@ -34,8 +39,11 @@ func (w *Worker) RunIngest(ctx context.Context, defaults events.Settings, ready 
 }
 
 func (s *shift) consume(partition int, defaults events.Settings) {
-	for {
-		err := s.Bus.Consume(s.stop, partition, func(c *bus.Command) { s.ingest(c, defaults) })
+	for s.stop.Err() == nil {
+		err := s.Bus.Consume(s.stop, partition, func(batch []*bus.Command) error { return s.ingestBatch(batch, defaults) })
+		if err == nil {
+			continue
+		}
 		select {
 		case <-s.stop.Done():
 			return
@@ -47,50 +55,91 @@ func (s *shift) consume(partition int, defaults events.Settings) {
 	}
 }
 
-// ingest acks a command only once it, or its rejection, is committed.
-func (s *shift) ingest(c *bus.Command, defaults events.Settings) {
-	in := s.intake(c, defaults)
-	ctx, end := telemetry.Start(withCause(s.work, bus.Cause{Stored: c.Time, Traceparent: c.Traceparent()}), "ingest", telemetry.Record(in.Record))
-	in.Trace = telemetry.Traceparent(ctx)
+// ingestBatch returns nil once each command, or its rejection, is committed.
+func (s *shift) ingestBatch(batch []*bus.Command, defaults events.Settings) error {
+	byRecord := map[string][]*bus.Command{}
+	for _, c := range batch {
+		byRecord[recordOf(c)] = append(byRecord[recordOf(c)], c)
+	}
+	var group errgroup.Group
+	group.SetLimit(batchRecords)
+	for _, commands := range byRecord {
+		if len(byRecord) == 1 {
+			return s.ingestRecord(commands, defaults)
+		}
+		group.Go(func() error { return s.ingestRecord(commands, defaults) })
+	}
+	return group.Wait()
+}
+
+func (s *shift) ingestRecord(commands []*bus.Command, defaults events.Settings) error {
+	intakes, ends := make([]stage.Intake, len(commands)), make([]func(error), len(commands))
+	contexts := make([]context.Context, len(commands))
+	for i, c := range commands {
+		intakes[i] = s.intake(c, defaults)
+		cause := bus.Cause{Stored: c.Time, Traceparent: c.Traceparent()}
+		contexts[i], ends[i] = telemetry.Start(withCause(s.work, cause), "ingest", telemetry.Record(intakes[i].Record))
+		intakes[i].Trace = telemetry.Traceparent(contexts[i])
+	}
+	var err error
+	for first, next := 0, 0; first < len(commands) && err == nil; first = next {
+		done, taken := s.runner.IngestMessages(contexts[first], intakes[first:])
+		if taken == 0 {
+			done, err = s.ingestOne(contexts[first], intakes[first])
+		}
+		next = first + max(taken, 1)
+		for i := first; i < next && err == nil; i++ {
+			if holdsSecret(intakes[i].Command) || (intakes[i].Refusal != nil && mayHoldSecret(commands[i].Data)) {
+				err = s.runner.Retry(s.work, "erase a command with a secret", func() error { return commands[i].Shred(s.work) })
+			}
+		}
+		if err == nil {
+			err = s.runner.Announce(contexts[first], done)
+		}
+		for i := first; i < next; i++ {
+			if ends[i](err); err == nil {
+				telemetry.Reached("accepted", commands[i].Time)
+			}
+		}
+	}
+	return err
+}
+
+func (s *shift) ingestOne(ctx context.Context, in stage.Intake) (stage.Committed, error) {
 	done, refusal, err := s.runner.Ingest(ctx, in)
-	defer func() { end(err) }()
-	if err != nil && s.work.Err() == nil {
+	if err != nil && ctx.Err() == nil {
 		// The record cannot be read. Its commands must not hold up the partition.
 		s.Log.Error("a record cannot take commands", zap.String("record", in.Record), zap.Error(err))
 		in.Refusal = events.Errorf(events.CodeInternal, "record %s cannot be read; the log of ingest has the cause", in.Record)
-		in.Record = events.InvalidRecord
+		in.Record, in.Origin = events.InvalidRecord, core.Origin{} // it is out of turn there
 		done, refusal, err = s.runner.Ingest(ctx, in)
 	}
-	if err == nil && (holdsSecret(in.Command) || (in.Refusal != nil && mayHoldSecret(c.Data))) {
-		err = s.runner.Retry(s.work, "erase a command with a secret", func() error { return c.Shred(s.work) })
-	}
-	if err != nil {
-		return
-	}
-	c.Ack()
 	if refusal != nil {
 		s.Log.Info("rejected a command", zap.String("record", in.Record), zap.String("code", refusal.Code))
 	}
-	if err = s.runner.Announce(ctx, done); err == nil { // else the work was abandoned, and the sweep announces
-		telemetry.Reached("accepted", c.Time)
+	return done, err
+}
+
+func recordOf(c *bus.Command) string {
+	if events.CheckID("record", c.Name) != nil {
+		return events.InvalidRecord
 	}
+	return c.Name
 }
 
 func (s *shift) intake(c *bus.Command, defaults events.Settings) stage.Intake {
-	in := stage.Intake{Record: c.Name, Delivery: core.Delivery{
+	record := recordOf(c)
+	in := stage.Intake{Record: record, Delivery: core.Delivery{
 		Origin:   core.Origin{Stream: c.Generation, Partition: c.Partition, Seq: c.Seq, Time: c.Time},
 		Defaults: defaults,
 	}}
 	if request := c.Header.Get(events.HeaderRequest); request != "" && events.CheckID("request", request) == nil {
 		in.Request = request
 	}
-	in.Parse(c.Data)
-	if events.CheckID("record", c.Name) != nil {
-		in.Record = events.InvalidRecord
+	if in.Parse(c.Data); record != c.Name {
 		in.Refusal = events.Errorf(events.CodeBadSubject,
 			"subject %.200q: want %s, where the record is 1 to 128 of A-Z, a-z, 0-9, _ and -", s.Bus.In(c.Name), s.Bus.In("<record>"))
 	}
-	record := in.Record
 	in.Keep = func(ctx context.Context, cause *events.Error) error {
 		return c.Keep(ctx, record, withoutSecrets(c.Data), cause)
 	}

@@ -55,7 +55,7 @@ func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	s := &shift{Worker: w, stop: stop, work: work, runner: &stage.Runner{
-		Store: w.Store, Outlet: outlet{w.Bus}, Log: w.Log, ClaimTTL: w.ClaimTTL, Stopping: stop.Done(),
+		Store: w.Store, Outlet: outlet{w.Bus}, Log: w.Log, ClaimTTL: w.ClaimTTL, Swept: true, Stopping: stop.Done(),
 	}}
 	s.serve(stage.Outbox, s.runner.Flush)
 	err := start(s)

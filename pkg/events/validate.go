@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -24,12 +24,14 @@ const (
 // InvalidRecord receives the rejections of commands that name no valid record.
 const InvalidRecord = "_invalid"
 
-var idPattern = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+func alienToID(r rune) bool {
+	return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+}
 
 // CheckID returns an [*Error] unless id can name a record or a message. The
 // error calls the id what.
 func CheckID(what, id string) error {
-	if len(id) > 128 || !idPattern.MatchString(id) {
+	if id == "" || len(id) > 128 || strings.ContainsFunc(id, alienToID) {
 		return Errorf(CodeInvalid, "%s %.140q: want 1 to 128 of A-Z, a-z, 0-9, _ and -", what, id)
 	}
 	return nil

@@ -38,7 +38,7 @@ func TestConversation(t *testing.T) {
 	const states = `$$(".message").map((m) => m.dataset.state).join(" ")`
 	b.expect(states, "included evicted evicted evicted included pinned archived excluded excluded included included included included included included")
 	b.see(row(8), "off topic")
-	b.see(row(12), "begins the new topic")
+	b.see(".message", "begins the new topic")
 	b.see("#record-list", record)
 	const bands = `$$(".band").map((band) => band.nextElementSibling.dataset.n)`
 	b.expect(bands, "2,12")

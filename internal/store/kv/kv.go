@@ -153,36 +153,26 @@ func write(tx Tx, record string, c stage.Commit) {
 	}
 }
 
-// Unpublished implements stage.Store.
-func (s *Store) Unpublished(_ context.Context, record string, limit int) (first uint64, payloads [][]byte, err error) {
-	err = s.db.View(func(tx Tx) error {
-		first = get[uint64](tx, marks, record) + 1
-		for seq := first; len(payloads) < limit; seq++ {
-			payload := tx.Get(outboxOf+record, strconv.FormatUint(seq, 10))
-			if payload == nil {
-				break
-			}
-			payloads = append(payloads, payload)
+// Outbox implements stage.Store.
+func (s *Store) Outbox(_ context.Context, record string, published uint64, limit int) (first uint64, payloads [][]byte, err error) {
+	err = s.db.Update(func(tx Tx) error {
+		mark, latest := get[uint64](tx, marks, record), get[uint64](tx, fieldsOf+record, stage.SeqKey)
+		for ; mark < min(published, latest); mark++ {
+			tx.Put(outboxOf+record, strconv.FormatUint(mark+1, 10), nil)
+		}
+		put(tx, marks, record, mark)
+		for first = mark + 1; mark < latest && len(payloads) < limit; mark++ {
+			payloads = append(payloads, tx.Get(outboxOf+record, strconv.FormatUint(mark+1, 10)))
+		}
+		if len(payloads) == 0 {
+			tx.Drop(outboxOf + record)
+			tx.Put(dueOf+string(stage.Outbox), record, nil)
+		} else if published > 0 {
+			put(tx, dueOf+string(stage.Outbox), record, time.Now())
 		}
 		return nil
 	})
 	return first, payloads, err
-}
-
-// Published implements stage.Store.
-func (s *Store) Published(_ context.Context, record string, seq uint64) error {
-	return s.db.Update(func(tx Tx) error {
-		mark := get[uint64](tx, marks, record)
-		for ; mark < seq; mark++ {
-			tx.Put(outboxOf+record, strconv.FormatUint(mark+1, 10), nil)
-		}
-		put(tx, marks, record, mark)
-		if mark >= get[uint64](tx, fieldsOf+record, stage.SeqKey) {
-			tx.Drop(outboxOf + record)
-			tx.Put(dueOf+string(stage.Outbox), record, nil)
-		}
-		return nil
-	})
 }
 
 // Records implements stage.Store.

@@ -189,10 +189,11 @@ func (s *Store) runClaim(ctx context.Context, script *goredis.Script, record str
 	return script.Run(ctx, s.client, []string{sh.fields(record), sh.due(c.Part)}, record, string(c.Part), c.Token, ttl.Milliseconds()).Bool()
 }
 
-// Unpublished implements stage.Store.
-func (s *Store) Unpublished(ctx context.Context, record string, limit int) (uint64, [][]byte, error) {
+// Outbox implements stage.Store.
+func (s *Store) Outbox(ctx context.Context, record string, published uint64, limit int) (uint64, [][]byte, error) {
 	sh := s.shardOf(record)
-	reply, err := unpublishedScript.Run(ctx, s.client, []string{sh.fields(record), sh.outbox(record)}, limit).StringSlice()
+	keys := []string{sh.fields(record), sh.outbox(record), sh.due(stage.Outbox)}
+	reply, err := outboxScript.Run(ctx, s.client, keys, record, published, limit).StringSlice()
 	if err != nil {
 		return 0, nil, err
 	}
@@ -200,14 +201,8 @@ func (s *Store) Unpublished(ctx context.Context, record string, limit int) (uint
 	for _, payload := range reply[1:] {
 		payloads = append(payloads, []byte(payload))
 	}
-	published, err := strconv.ParseUint(reply[0], 10, 64)
+	published, err = strconv.ParseUint(reply[0], 10, 64)
 	return published + 1, payloads, err
-}
-
-// Published implements stage.Store.
-func (s *Store) Published(ctx context.Context, record string, seq uint64) error {
-	sh := s.shardOf(record)
-	return publishedScript.Run(ctx, s.client, []string{sh.fields(record), sh.outbox(record), sh.due(stage.Outbox)}, record, seq).Err()
 }
 
 // eachShard sends one command to each shard, in one pipeline.

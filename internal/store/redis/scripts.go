@@ -120,32 +120,32 @@ redis.call('ZADD', KEYS[2], 'LT', ms(now), record)
 return 1
 `)
 
-// unpublishedScript reads the start of the outbox.
-//
-//	KEYS:  fields, outbox
-//	ARGV:  limit
-//	Reply: the latest event published, then the payloads
-var unpublishedScript = goredis.NewScript(`
-local reply = redis.call('LRANGE', KEYS[2], 0, ARGV[1] - 1)
-table.insert(reply, 1, redis.call('HGET', KEYS[1], 'published') or '0')
-return reply
-`)
-
-// publishedScript moves the mark forward, never back. It trims first, so that it
-// runs on a full Redis too.
+// outboxScript moves the published mark forward, never back, and reads on from it.
+// While the mark moves, the outbox stays too young for the sweep. The script trims
+// first, so that it runs on a full Redis too.
 //
 //	KEYS:  fields, outbox, due
-//	ARGV:  record, seq
-var publishedScript = goredis.NewScript(`
+//	ARGV:  record, the latest event published, limit
+//	Reply: the mark, then the payloads
+var outboxScript = goredis.NewScript(`
 local marks = redis.call('HMGET', KEYS[1], 'seq', 'published')
-local seq, published = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0
-local mark = math.min(tonumber(ARGV[2]), seq)
-if mark > published then
-  redis.call('LTRIM', KEYS[2], mark - published, -1)
-  redis.call('HSET', KEYS[1], 'published', string.format('%d', mark))
+local seq, before = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0
+local mark = math.max(before, math.min(tonumber(ARGV[2]), seq))
+local text = string.format('%d', mark)
+if mark > before then
+  redis.call('LTRIM', KEYS[2], mark - before, -1)
+  redis.call('HSET', KEYS[1], 'published', text)
 end
-if math.max(mark, published) == seq then redis.call('ZREM', KEYS[3], ARGV[1]) end
-return 0
+if mark == seq then
+  redis.call('ZREM', KEYS[3], ARGV[1])
+  return {text}
+end
+if mark > before then` + clock + `
+  redis.call('ZADD', KEYS[3], ms(now), ARGV[1])
+end
+local reply = redis.call('LRANGE', KEYS[2], 0, ARGV[3] - 1)
+table.insert(reply, 1, text)
+return reply
 `)
 
 // dueScript leases the records that have been due longest.

@@ -6,6 +6,7 @@ package main
 
 import (
 	"context"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -43,9 +44,8 @@ func (noFence) Renew(context.Context, string, stage.Claim, time.Duration) (bool,
 // noOutbox keeps no event past its commit: only the committer can publish it.
 type noOutbox struct{ stage.Store }
 
-func (s noOutbox) Unpublished(ctx context.Context, record string, limit int) (uint64, [][]byte, error) {
-	first, payloads, err := s.Store.Unpublished(ctx, record, limit)
-	return first + uint64(len(payloads)), nil, err
+func (s noOutbox) Outbox(ctx context.Context, record string, _ uint64, limit int) (uint64, [][]byte, error) {
+	return s.Store.Outbox(ctx, record, math.MaxInt32, limit)
 }
 
 // noSweep leaves all work to the wake-ups.

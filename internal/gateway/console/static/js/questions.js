@@ -14,7 +14,7 @@ export function showQuestions(record) {
     hadFocus ||= panel.contains(document.activeElement);
     arrange(panel, views(record.described?.elicitations ?? []));
     const next = panel.firstElementChild;
-    const idle = document.activeElement === document.body || (document.activeElement === box && !box.value);
+    const idle = document.activeElement === document.body || (document.activeElement === box && !box.value.trim());
     // The form takes the focus, not its first choice, which a stray Enter would then give as the answer.
     if (next && next !== first && idle) ($(".otp", next) ?? next).focus({ preventScroll: true });
     else if (!next && hadFocus && idle) box.focus({ preventScroll: true });

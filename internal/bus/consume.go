@@ -1,0 +1,195 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// ackWait is how long a dead ingest worker holds up a quiet partition.
+	ackWait = 4 * time.Second
+	// A batch has at most batchCommands, and ends once it has batchBytes.
+	batchCommands, batchBytes = 256, 256 << 10
+	// After mostCatchUps a worker draws another priority: it may be tied with one.
+	mostCatchUps = 8
+	pullGroup    = "ingest"
+)
+
+// Consume passes a partition's commands to handle, in batches, until ctx ends or
+// it must begin again; call it again then. handle returns nil once every command
+// of a batch is committed, and only then are they acked.
+//
+// However many workers consume a partition, none is handed a command before all
+// earlier ones are committed or in the same batch. A command may be handed out
+// again, also to two workers at once.
+//
+// NATS gives a partition's commands to the worker with the best priority, so that
+// worker usually sees an unbroken series of deliveries. One that sees a break
+// reads what came before from the stream, and does that first. Order rests on this
+// alone, and the priorities only make it rare.
+func (b *Bus) Consume(ctx context.Context, partition int, handle func([]*Command) error) error {
+	p := &partitionReader{bus: b, partition: partition, handle: handle, reconnects: b.Conn.Stats().Reconnects}
+	deliveries, err := p.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer deliveries.Stop()
+	defer context.AfterFunc(ctx, deliveries.Drain)()
+	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+
+	// The iterator cannot say whether it has more without waiting, and a channel can.
+	arrived, room := make(chan jetstream.Msg, batchCommands), semaphore.NewWeighted(batchBytes)
+	weight := func(msg jetstream.Msg) int64 {
+		return int64(min(max(len(msg.Data()), batchBytes/batchCommands), batchBytes))
+	}
+	var ended error
+	go func() {
+		defer close(arrived)
+		for ended == nil {
+			var msg jetstream.Msg
+			if msg, ended = deliveries.Next(); ended == nil {
+				if ended = room.Acquire(reading, weight(msg)); ended == nil {
+					arrived <- msg
+				}
+			}
+		}
+	}()
+	for msg := range arrived {
+		room.Release(weight(msg))
+		if err = p.take(ctx, msg); err == nil && len(arrived) == 0 {
+			err = p.flush()
+		}
+		if err != nil {
+			return err
+		}
+		if p.catchUps == mostCatchUps {
+			deliveries.Drain()
+		}
+	}
+	if errors.Is(ended, jetstream.ErrMsgIteratorClosed) && !b.Conn.IsClosed() {
+		return nil
+	}
+	return ended
+}
+
+// A partitionReader puts one worker's deliveries in the stream's order.
+type partitionReader struct {
+	bus        *Bus
+	partition  int
+	generation string
+	reconnects uint64
+	handle     func([]*Command) error
+
+	// All of the partition's commands up to through are committed or in batch.
+	through uint64
+	// unbroken says that the next first delivery follows through directly, if it is
+	// the delivery after the one numbered latest.
+	unbroken bool
+	latest   uint64
+	catchUps int
+
+	batch []*Command
+	bytes int
+	acks  []jetstream.Msg
+}
+
+func (p *partitionReader) subjects() string { return p.bus.partition(p.partition) + ">" }
+
+func (p *partitionReader) open(ctx context.Context) (jetstream.MessagesContext, error) {
+	metadata, err := p.bus.commandStream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// With the generation in the consumer's name, no command of a recreated stream
+	// can be taken for one of the last.
+	p.generation = metadata[metaGeneration]
+	consumer, err := p.bus.js.CreateOrUpdateConsumer(ctx, p.bus.CommandStream(), jetstream.ConsumerConfig{
+		Durable: fmt.Sprintf("ingest-%d-%s", p.partition, p.generation), FilterSubject: p.subjects(),
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 2 * batchCommands,
+		PriorityPolicy: jetstream.PriorityPolicyPrioritized, PriorityGroups: []string{pullGroup},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("consumer of partition %d, which needs nats-server 2.12 or later: %w", p.partition, err)
+	}
+	// A pull is short, because a paused worker is given commands until it expires.
+	return consumer.Messages(
+		jetstream.PullMaxMessagesWithBytesLimit(batchCommands, int(p.bus.Conn.MaxPayload())+batchBytes),
+		jetstream.PullExpiry(3*time.Second), jetstream.PullHeartbeat(1500*time.Millisecond),
+		jetstream.PullPriorityGroup(pullGroup), jetstream.PullPrioritized(rand.N(10)))
+}
+
+func (p *partitionReader) take(ctx context.Context, msg jetstream.Msg) error {
+	at, err := msg.Metadata()
+	if err != nil {
+		return err
+	}
+	if p.bus.Conn.Stats().Reconnects != p.reconnects {
+		// A server that crashed may give the same numbers to other deliveries.
+		return errors.New("the connection to NATS was lost")
+	}
+	p.unbroken, p.latest = p.unbroken && at.Sequence.Consumer == p.latest+1, at.Sequence.Consumer
+	if seq, first := at.Sequence.Stream, at.NumDelivered == 1; seq > p.through {
+		if !p.unbroken || !first {
+			if err := p.catchUp(ctx, seq); err != nil {
+				return err
+			}
+		}
+		p.unbroken = first
+		err = p.add(&jetstream.RawStreamMsg{Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data(), Sequence: seq, Time: at.Timestamp})
+	}
+	p.acks = append(p.acks, msg)
+	return err
+}
+
+// catchUp adds the commands before seq that no worker has acked.
+func (p *partitionReader) catchUp(ctx context.Context, seq uint64) error {
+	p.catchUps++
+	stream, err := p.bus.commandsOf(ctx, p.generation)
+	for err == nil {
+		var earlier *jetstream.RawStreamMsg
+		earlier, err = stream.GetMsg(ctx, p.through+1, jetstream.WithGetMsgSubject(p.subjects()))
+		if errors.Is(err, jetstream.ErrMsgNotFound) || (err == nil && earlier.Sequence >= seq) {
+			return nil
+		}
+		if err == nil { // it must not have come from a stream that was made since
+			_, err = p.bus.commandsOf(ctx, p.generation)
+		}
+		if err == nil {
+			err = p.add(earlier)
+		}
+	}
+	return err
+}
+
+func (p *partitionReader) add(msg *jetstream.RawStreamMsg) error {
+	p.batch = append(p.batch, &Command{
+		Name: strings.TrimPrefix(msg.Subject, p.bus.partition(p.partition)), Header: msg.Header, Data: msg.Data,
+		Generation: p.generation, Partition: p.partition, Seq: msg.Sequence, Time: msg.Time, bus: p.bus,
+	})
+	p.through, p.bytes = msg.Sequence, p.bytes+len(msg.Data)
+	if len(p.batch) < batchCommands && p.bytes < batchBytes {
+		return nil
+	}
+	return p.flush()
+}
+
+func (p *partitionReader) flush() error {
+	if len(p.batch) > 0 {
+		if err := p.handle(p.batch); err != nil {
+			return err
+		}
+	}
+	for _, msg := range p.acks {
+		_ = msg.Ack() // after a lost ack the command comes again, and is known
+	}
+	p.batch, p.bytes, p.acks = nil, 0, nil
+	return nil
+}
