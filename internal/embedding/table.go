@@ -55,14 +55,19 @@ func (t *Table) Embed(text string) []float32 {
 // Sum adds up the vectors of tokens that came from Tokens.
 func (t *Table) Sum(tokens []int32) []float32 {
 	sum := make([]float32, t.dim)
+	t.Add(sum, tokens, 1)
+	return sum
+}
+
+// Add adds the vectors of tokens, each times by, to a sum that has Dim items.
+func (t *Table) Add(sum []float32, tokens []int32, by float32) {
 	for _, id := range tokens {
-		scale := t.scales[id]
+		scale := by * t.scales[id]
 		row := t.cells[int(id)*t.dim:][:len(sum)]
 		for i, c := range row {
 			sum[i] += float32(scale * float32(c))
 		}
 	}
-	return sum
 }
 
 // Unit scales v to unit length in place and returns it, or nil if v is zero.

@@ -93,8 +93,7 @@ func (l *Local) phrases(lines []core.Line) []phrase {
 		p := &phrases[i]
 		var best float32
 		for _, w := range p.words {
-			t, _, _ := l.reader.term(w)
-			best = max(best, (0.5+t.weight)*saturate(mentions[stem(w.key)], 1.5))
+			best = max(best, (0.5+l.reader.term(w).weight)*saturate(mentions[stem(w.key)], 1.5))
 		}
 		p.score *= best * (1 + embedding.Dot(l.embed(p.String()), centre))
 	}

@@ -3,7 +3,7 @@
 package judge
 
 import (
-	"strings"
+	"hash/maphash"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -37,24 +37,23 @@ var doubt, lastingDoubt = band{-2.75, 1}, band{-5, 3}
 
 const doubtLines = 10
 
-// cachedReadings bounds the memory of a Local to about 25 MB for the longest
-// texts, and 4 MB for chat.
-const cachedReadings = 4096
+// cachedReadings holds the lines of about a thousand conversations, in some 50 MB.
+const cachedReadings = 32768
 
 // Local judges with a static embedding table and two small fitted models. It
 // always gives the same answer to the same question, and is safe for concurrent
 // use.
 type Local struct {
-	reader  reader
+	reader  *reader
 	weights Weights
 	// readings saves work only: each question repeats the lines of the last.
-	readings *lru.Cache[string, *reading]
+	readings *lru.Cache[[2]uint64, *reading]
 }
 
 // NewLocal returns a judge that uses the table of embedding.Model. With a nil
 // table it judges by words alone, and less well.
 func NewLocal(table *embedding.Table) *Local {
-	readings, _ := lru.New[string, *reading](cachedReadings) // fails only for a size below 1
+	readings, _ := lru.New[[2]uint64, *reading](cachedReadings) // fails only for a size below 1
 	l := &Local{reader: newReader(table), weights: fitted().Table, readings: readings}
 	if table == nil {
 		l.weights = fitted().Words
@@ -62,13 +61,15 @@ func NewLocal(table *embedding.Table) *Local {
 	return l
 }
 
+// textSeeds make the key of a text, which is not kept: it may be long, or erased.
+var textSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
 func (l *Local) read(text string) *reading {
-	text = text[:min(len(text), maxTextBytes)]
-	r, ok := l.readings.Get(text)
+	key := [2]uint64{maphash.String(textSeeds[0], text), maphash.String(textSeeds[1], text)}
+	r, ok := l.readings.Get(key)
 	if !ok {
 		r = l.reader.read(text)
-		// The text may be the head of a long message, which the key must not hold on to.
-		l.readings.Add(strings.Clone(text), r)
+		l.readings.Add(key, r)
 	}
 	return r
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/embedding"
 )
 
 // A scene is a question's lines, each once, in order, with the message last.
@@ -27,14 +26,6 @@ type sceneLine struct {
 	// of their sketches. Each is made when first needed.
 	pairs []pair
 	rough []float32
-}
-
-// A pair says how a line resembles an earlier one.
-type pair struct {
-	done   bool
-	cosine float32
-	// match has, for each asked term, the likeness of the closest earlier term.
-	match [askedTerms]float32
 }
 
 func (l *Local) scene(q core.Question) *scene {
@@ -68,22 +59,8 @@ func (s *scene) pair(i, earlier int) *pair {
 		a.pairs = make([]pair, i)
 	}
 	p := &a.pairs[earlier]
-	if p.done {
-		return p
-	}
-	p.done, p.cosine = true, embedding.Dot(a.vector, b.vector)
-	for k := range a.asked() {
-		t := &a.terms[k]
-		if _, same := slices.BinarySearch(b.stems, t.stem); same {
-			p.match[k] = 1
-			continue
-		}
-		for j := 0; j < len(b.terms) && t.sketch.dim > 0; j++ {
-			// Likeness to a weak word says little of a word that is not weak.
-			if u := &b.terms[j]; u.weight > weakWeight || t.weight <= weakWeight {
-				p.match[k] = max(p.match[k], min(0.99, t.sketch.cosine(&u.sketch)))
-			}
-		}
+	if p.earlier == 0 {
+		*p = a.pairWith(b.reading)
 	}
 	return p
 }
@@ -138,7 +115,7 @@ func (s *scene) roughCosines(i int) []float32 {
 	l := &s.lines[i]
 	if l.rough == nil {
 		l.rough = make([]float32, i)
-		for j := 0; j < i && l.vector != nil; j++ {
+		for j := 0; j < i && l.mass > 0; j++ {
 			l.rough[j] = l.sketch.cosine(&s.lines[j].sketch)
 		}
 	}

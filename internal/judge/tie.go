@@ -17,7 +17,9 @@ type tie struct {
 
 func (s *scene) tie(i int, context *group) tie {
 	var t tie
-	var match, total [askedTerms]float32
+	var match [askedTerms]uint8
+	var total [askedTerms]float32
+	var latest *pair
 	var telling float32
 	terms := s.lines[i].asked()
 	for _, j := range context.lines {
@@ -30,28 +32,33 @@ func (s *scene) tie(i int, context *group) tie {
 		}
 		t.centre += s.lines[j].mass * p.cosine / max(context.norm, 0.01)
 		t.mean += p.cosine
-		t.peak, t.latest, t.answered = max(t.peak, p.cosine), p.cosine, 0
+		t.peak, latest = max(t.peak, p.cosine), p
 		for k := range terms {
 			match[k] = max(match[k], p.match[k])
-			total[k] += likeness(p.match[k])
-			t.answered = max(t.answered, terms[k].weight*likeness(p.match[k]))
+			total[k] += likeness[p.match[k]]
+		}
+	}
+	if latest != nil {
+		t.latest = latest.cosine
+		for k := range terms {
+			t.answered = max(t.answered, terms[k].weight*likeness[latest.match[k]])
 		}
 	}
 	telling = max(1, telling)
 	t.mean /= telling
 	var weight float32
 	for k := range terms {
-		w, like := terms[k].weight, likeness(match[k])
+		w, like := terms[k].weight, likeness[match[k]]
 		t.match[k] = like
 		weight += w
 		t.matched += w * like
 		t.best, t.second = max(t.best, w*like), max(t.second, min(t.best, w*like))
 		t.steady = max(t.steady, w*total[k]/telling)
-		if match[k] == 1 {
+		if match[k] == sameTerm {
 			t.repeated += w
 		}
 		if !terms[k].name {
-			t.novel += w * (1 - ramp(match[k], 0.15, 0.4))
+			t.novel += w * (1 - ramp(float32(match[k])/sameTerm, 0.15, 0.4))
 		}
 	}
 	if weight > 0 {
@@ -62,9 +69,13 @@ func (s *scene) tie(i int, context *group) tie {
 	return t
 }
 
-// likeness turns a cosine between words into 0 for chance and 1 for the same
-// thing.
-func likeness(cosine float32) float32 { return ramp(cosine, 0.12, 0.6) }
+// likeness turns a match into 0 for chance and 1 for the same thing.
+var likeness = func() (of [sameTerm + 1]float32) {
+	for match := range of {
+		of[match] = ramp(float32(match)/sameTerm, 0.12, 0.6)
+	}
+	return of
+}()
 
 // saturate maps an amount to [0, 1), reaching a half at half.
 func saturate[T int | float32](amount T, half float32) float32 {
