@@ -23,7 +23,11 @@ import (
 // events, while each worker in turn is killed.
 func TestStockClient(t *testing.T) {
 	t.Parallel()
-	lines, cli := readLines(t, testenv.Data(t, "recall-messages.jsonl")), testenv.Program(t, "nats")
+	lines := readLines(t, testenv.Data(t, "recall-messages.jsonl"))
+	cli, err := exec.LookPath("nats")
+	if err != nil {
+		t.Skip("needs the nats command, which takes too long to build for CI: go install github.com/nats-io/natscli/nats@latest")
+	}
 	r := newRig(t, setup{})
 	p := r.localPipeline()
 	ctx := r.bounded()

@@ -217,7 +217,7 @@ type stream struct {
 
 func (c caller) follow(path string) stream {
 	c.t.Helper()
-	response := c.request("GET", path, nil) //nolint:bodyclose // the cleanup does
+	response := c.request("GET", path, nil)
 	c.t.Cleanup(func() { response.Body.Close() })
 	if response.StatusCode != 200 || response.Header.Get("Content-Type") != "text/event-stream" {
 		c.t.Fatalf("GET %s: %s %s", path, response.Status, must(io.ReadAll(response.Body)))

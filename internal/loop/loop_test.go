@@ -257,7 +257,7 @@ func TestKilledDuringAnIdempotentCallRepeatsIt(t *testing.T) {
 		r.restart()
 		r.result(events.OutcomeOK, "booked")
 		r.finished(events.StopEnd)
-		if len(keys) != 2 || <-keys != <-keys || len(r.all(events.ToolStarted)) != 1 {
+		if len(keys) != 2 || !twiceTheSame(keys) || len(r.all(events.ToolStarted)) != 1 {
 			t.Error("want two calls under one key, and one tool.started")
 		}
 	})
@@ -278,9 +278,14 @@ func TestKilledDuringAWriteNeedsConsentToRepeatIt(t *testing.T) {
 			}
 			r.answer(q, answer)
 			r.finished(events.StopEnd)
-			if len(keys) != want || want == 2 && <-keys != <-keys {
+			if len(keys) != want || want == 2 && !twiceTheSame(keys) {
 				t.Errorf("%s: want %d calls under one key", answer, want)
 			}
 		})
 	}
+}
+
+func twiceTheSame(keys <-chan string) bool {
+	first := <-keys
+	return first == <-keys
 }

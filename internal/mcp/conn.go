@@ -49,7 +49,7 @@ func (s *Server) dial(ctx context.Context, headers map[string]string) (*conn, er
 	hello.Params.ClientInfo = mcp.Implementation{Name: "echo", Version: "1"}
 	if s.config.transport() == SSE {
 		// This transport cannot receive a server's requests.
-		options = append(options, client.WithLegacyProtocolOnly())
+		options = append(options, client.WithLegacyProtocolOnly()) //nolint:staticcheck // for servers on protocols before 2026-07-28
 	} else {
 		options = append(options, client.WithElicitationHandler(c))
 		hello.Params.Capabilities.Elicitation = &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
@@ -120,7 +120,7 @@ func (c *conn) probe(ctx context.Context) (err error) {
 	defer cancel()
 	if c.stateless() {
 		_, err = c.client.Discover(ctx, mcp.DiscoverRequest{})
-	} else if err = c.client.Ping(ctx); errors.Is(err, mcp.ErrMethodNotFound) {
+	} else if err = c.client.Ping(ctx); errors.Is(err, mcp.ErrMethodNotFound) { //nolint:staticcheck // for servers on protocols before 2026-07-28
 		return nil
 	}
 	return err

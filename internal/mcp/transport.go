@@ -32,7 +32,7 @@ func (c *conn) newTransport(headers map[string]string) (transport.Interface, err
 		return sseTransport{t, c.server}, err
 	}
 	t, err := transport.NewStreamableHTTP(config.URL, transport.WithHTTPHeaders(headers), transport.WithHTTPBasicClient(client),
-		transport.WithHTTPLogger(quiet), transport.WithContinuousListening())
+		transport.WithHTTPLogger(quiet), transport.WithContinuousListening()) //nolint:staticcheck // for servers on protocols before 2026-07-28
 	return httpTransport{t, c.server}, err
 }
 

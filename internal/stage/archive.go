@@ -33,7 +33,7 @@ func (a Archive) Step(ctx context.Context, step *Step) (Next, error) {
 		more := step.Archive(s)
 		if len(s.open) == 0 || step.Err() != nil {
 			step.SpendOnWindow(s.usage)
-			return Next{Now: more}, nil
+			return Next{Now: more}, step.Err()
 		}
 		if !step.Claimed() {
 			return Next{}, ErrNeedsClaim

@@ -119,7 +119,7 @@ func (r *rig) scramble(t *rapid.T, commands []events.Command, after func()) {
 			r.settle()
 		case 4:
 			before := len(r.events)
-			if r.deliver(data, origin); len(r.events) != before {
+			if _ = r.deliver(data, origin); len(r.events) != before {
 				t.Fatalf("a redelivery had events: %s", r.events[before].Type)
 			}
 		case 5:

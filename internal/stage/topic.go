@@ -39,7 +39,7 @@ func (t Topic) Step(ctx context.Context, step *Step) (Next, error) {
 		switch {
 		case len(o.openQuestions)+len(o.openLabels) == 0 || step.Err() != nil:
 			step.SpendOnTopic(o.verdictUsage, o.labelUsage)
-			return Next{Now: more}, nil
+			return Next{Now: more}, step.Err()
 		case !step.Claimed():
 			return Next{}, ErrNeedsClaim
 		case len(o.openQuestions) > 0:

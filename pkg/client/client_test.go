@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/app"
@@ -19,8 +20,12 @@ import (
 
 // start runs the pipeline on NATS and Redis, and returns a client of it.
 func start(t *testing.T) (context.Context, *client.Client) {
-	t.Helper()
-	config := app.Config{NATS: servers.NATS(t), Redis: servers.Redis(t), Prefix: "shop", Streams: app.Streams{Partitions: 2}}
+	ctx, conn := serve(t, "shop")
+	return ctx, must(client.New(conn, client.Config{Prefix: "shop"}))
+}
+
+func serve(t *testing.T, prefix string) (context.Context, *nats.Conn) {
+	config := app.Config{NATS: servers.NATS(t), Redis: servers.Redis(t), Prefix: prefix, Streams: app.Streams{Partitions: 2}}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	n := &app.Node{Config: config, Log: zap.NewNop()}
 	n.Store = must(config.OpenRedis(ctx, n.Log))
@@ -38,7 +43,15 @@ func start(t *testing.T) (context.Context, *client.Client) {
 		n.Store.Close()
 	})
 	<-ready
-	return ctx, must(client.New(servers.Connect(t, config.NATS), client.Config{Prefix: "shop"}))
+	return ctx, servers.Connect(t, config.NATS)
+}
+
+func TestTheExample(t *testing.T) {
+	t.Parallel()
+	_, conn := serve(t, "")
+	if err := converse(conn); err != nil {
+		t.Error(err)
+	}
 }
 
 func must[T any](value T, err error) T {

@@ -85,7 +85,7 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	if t.Time.UnmarshalJSON(data) == nil {
-		if _, err := t.Time.MarshalJSON(); err == nil {
+		if _, err := t.MarshalJSON(); err == nil {
 			return nil
 		}
 	}

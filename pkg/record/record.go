@@ -15,14 +15,15 @@ import (
 	"sync"
 
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
 
-// The types of the wire that most callers need.
-type (
-	Message = events.Message
-	Options = events.Options
-)
+// Message is one message of the conversation.
+type Message = events.Message
+
+// Options change the record's rules.
+type Options = events.Options
 
 // A Record is one conversation. It is safe for concurrent use, and a read does
 // not wait for a command.
@@ -73,7 +74,11 @@ func (r *Record) Context(ctx context.Context, q events.Query) (events.Context, e
 
 // ContextAs is Context as the request fields of the provider that q.Format names.
 func (r *Record) ContextAs(ctx context.Context, q events.Query) (json.RawMessage, error) {
-	return r.reader.Read(ctx, r.id, events.ReadContext, q)
+	c, err := r.Context(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return transcript.Render(c, q.Format)
 }
 
 // Messages returns every message as it was sent, and where it stands.

@@ -87,7 +87,7 @@ func (r *remote) checkPrefix(ctx context.Context) error {
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 		return fmt.Errorf("NATS at %s has no JetStream, which Echo needs; start nats-server with -js, or use echoctl up", at)
 	case err != nil || slices.Contains(prefixes, r.prefix):
-		return nil //nolint:nilerr // the command itself will meet a real failure
+		return nil // the command itself will meet a real failure
 	case len(prefixes) == 0:
 		return fmt.Errorf("no Echo has run on NATS at %s; start its workers, or give another address with --nats", at)
 	default:

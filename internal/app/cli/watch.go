@@ -43,7 +43,7 @@ func watchCommand(c *console) *cobra.Command {
 			err = r.Follow(ctx, record, *after, show)
 		}
 		if errors.Is(err, errEnough) || ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // an interrupt is how a watch ends
 		}
 		return err
 	})

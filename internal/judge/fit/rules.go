@@ -12,7 +12,6 @@ import (
 var (
 	nsimt  = events.DefaultSettings().With(events.Options{Topic: "NSIMT"})
 	nsnmt2 = events.DefaultSettings().With(events.Options{Topic: "NSNMT2"})
-	snmt2  = events.DefaultSettings().With(events.Options{Topic: "SNMT2"})
 	nsate2 = events.DefaultSettings().With(events.Options{Topic: "NSATE2"})
 )
 

@@ -94,7 +94,7 @@ func (p *Process) Start(ctx context.Context) error {
 	for !bytes.Contains(p.Log()[before:], []byte(p.ready)) {
 		select {
 		case <-l.done:
-			return fmt.Errorf("%s ended before it was ready (%v):\n%s", p.Name, l.err, p.Tail())
+			return fmt.Errorf("%s ended before it was ready (%w):\n%s", p.Name, l.err, p.Tail())
 		case <-ctx.Done():
 			return fmt.Errorf("%s is not ready: %w\n%s", p.Name, context.Cause(ctx), p.Tail())
 		case <-time.After(10 * time.Millisecond):
@@ -156,7 +156,7 @@ func (p *Process) Crashed() error {
 	}
 	select {
 	case <-p.life.done:
-		return fmt.Errorf("%s ended by itself (%v):\n%s", p.Name, p.life.err, p.Tail())
+		return fmt.Errorf("%s ended by itself (%w):\n%s", p.Name, p.life.err, p.Tail())
 	default:
 		return nil
 	}

@@ -1,0 +1,61 @@
+package app_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/echo/echo/internal/app"
+)
+
+func loadConfig(t *testing.T, file string, args ...string) (app.Config, error) {
+	path := filepath.Join(t.TempDir(), "echo.yaml")
+	set := pflag.NewFlagSet("test", pflag.ContinueOnError)
+	load := app.Flags(set)
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := set.Parse(append(args, "--config", path)); err != nil {
+		t.Fatal(err)
+	}
+	return load()
+}
+
+func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
+	t.Setenv("ECHO_NATS", "environment")
+	t.Setenv("ECHO_REDIS", "environment")
+	t.Setenv("NAME", "a: b")
+	c := ok(loadConfig(t, "\ufeffnats: file\r\nredis: file\r\nhttp: '${NAME} ${UNSET_NAME:-c}'\r\ndefaults: {topic: sate2}\r\n", "--nats", "flag"))
+	if got := strings.Join([]string{c.NATS, c.Redis, c.HTTP, c.Settings().Topic}, ","); got != "flag,environment,a: b c,SATE2" {
+		t.Error(got)
+	}
+}
+
+func TestABadConfigurationNamesItsCause(t *testing.T) {
+	for file, want := range map[string]string{
+		"juge: local":                        `unknown key "juge"`,
+		"judge: cascade":                     "needs a model",
+		"defaults: {capacity: many}":         "defaults.capacity",
+		"defaults: {topic: SATE}":            "SATE<n>",
+		"synapse: {provider: other}":         "gemini",
+		"synapse: {api_key: '${UNSET_KEY}'}": "UNSET_KEY is not set",
+		"grace: soon":                        "such as 30s",
+		"prefix: a.b":                        "1 to 128",
+		"judge: local\n---\njudge: llm":      "one YAML document",
+	} {
+		if _, err := loadConfig(t, file); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v; want an error with %q", file, err, want)
+		}
+	}
+}
+
+func TestTheShippedConfigurationsLoad(t *testing.T) {
+	for _, path := range []string{"examples/echo.yaml", "examples/clinic/echo.yaml", "deploy/echo/echo.yaml"} {
+		if _, err := loadConfig(t, string(ok(os.ReadFile("../../"+path)))); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}

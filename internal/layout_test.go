@@ -1,0 +1,93 @@
+package internal_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/echo/echo/"
+
+// rows is the order of docs/architecture.md. A package may import from earlier
+// rows, and from its own folder.
+var rows = [][]string{
+	{"pkg/events"},
+	{"pkg/tool", "pkg/synapse"},
+	{"internal/core", "internal/llm", "internal/embedding", "internal/telemetry"},
+	{"internal/bus", "internal/mcp", "internal/transcript"},
+	{"internal/stage", "internal/judge", "internal/search"},
+	{"internal/store", "internal/loop", "pkg/client"},
+	{"pkg/record", "internal/worker", "internal/gateway"},
+	{"internal/app"},
+	{"pkg/agent"},
+	{"cmd"},
+}
+
+// outside are for tests and measurements, and may import anything.
+var outside = []string{"internal/bench", "internal/faults", "internal/testenv"}
+
+func within(name string) func(string) bool {
+	return func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
+}
+
+func place(name string) (row int, folder string) {
+	for row, folders := range rows {
+		if at := slices.IndexFunc(folders, within(name)); at >= 0 {
+			return row, folders[at]
+		}
+	}
+	return len(rows), ""
+}
+
+func list(t *testing.T, args ...string) string {
+	// Go caches a test's result until a file that the test looked at changes.
+	for _, root := range []string{"../cmd", ".", "../pkg"} {
+		_ = fs.WalkDir(os.DirFS(root), ".", func(string, fs.DirEntry, error) error { return nil })
+	}
+	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(out)
+}
+
+func TestImportOrder(t *testing.T) {
+	for line := range strings.Lines(list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/...", "./...", "../pkg/...")) {
+		names := strings.Fields(line)
+		name := strings.TrimPrefix(names[0], module)
+		if name == "internal" || strings.HasSuffix(path.Base(name), "test") || slices.ContainsFunc(outside, within(name)) {
+			continue
+		}
+		row, folder := place(name)
+		if folder == "" {
+			t.Errorf("%s has no row", name)
+		}
+		for _, imported := range names[1:] {
+			imported, ours := strings.CutPrefix(imported, module)
+			if at, other := place(imported); ours && at >= row && other != folder {
+				t.Errorf("%s imports %s, which is not in an earlier row", name, imported)
+			}
+		}
+	}
+}
+
+func TestCoreDoesNoIO(t *testing.T) {
+	for _, name := range strings.Fields(list(t, "-f", `{{join .Imports " "}}`, "./core")) {
+		if slices.ContainsFunc([]string{"context", "os", "net", "io", "log", "math/rand", "crypto/rand", "go.uber.org"}, within(name)) {
+			t.Errorf("core imports %s", name)
+		}
+	}
+}
+
+func TestTheLibraryLinksNoServiceOrSDK(t *testing.T) {
+	linked := list(t, "-deps", "../pkg/record")
+	for _, name := range []string{"nats-io", "redis", "bbolt", "openai", "google.golang.org", "mcp-go"} {
+		if strings.Contains(linked, name) {
+			t.Errorf("pkg/record links %s", name)
+		}
+	}
+}

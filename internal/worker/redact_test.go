@@ -1,0 +1,28 @@
+package worker
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestRejectedPayloadsLoseTheirSecrets(t *testing.T) {
+	for _, payload := range []string{
+		`{"type":"answer","elicitation":"q","value":"SECRET","extra":1}`,
+		`{"type":"Answer","valeu":"SECRET"}`,
+		`{"elicitation":"q","code":"SECRET"}`,
+		`{"text":"a","tool_context":{"token":"SECRET"},"extra":1}`,
+		`{"text":"a","toolContxt":{"token":"SECRET"}}`,
+		`{"type":"batch","messages":[{"text":"a","tool_context":{"token":"SECRET"}}]}`,
+		`{"text":"a","tool_context":{"token":"SECRET"`,
+		`[{"value":"SECRET"}]`,
+	} {
+		if kept := string(withoutSecrets([]byte(payload))); strings.Contains(kept, "SECRET") || !mayHoldSecret([]byte(payload)) {
+			t.Errorf("%s is kept as %s", payload, kept)
+		}
+	}
+	for _, payload := range []string{`{ "txt": "a", "metadata": {"b": 1} }`, `not JSON`, ``} {
+		if kept := string(withoutSecrets([]byte(payload))); kept != payload {
+			t.Errorf("%s is kept as %s", payload, kept)
+		}
+	}
+}
