@@ -62,7 +62,7 @@ class Blocking:
     """Lets a test of Record drive an AsyncRecord."""
 
     def __init__(self, record, loop):
-        self.record, self.loop = record, loop
+        self.record, self.loop, self.streams = record, loop, []
 
     def __getattr__(self, name):
         def call(*args, **kwargs):
@@ -72,6 +72,7 @@ class Blocking:
         return call
 
     def each(self, updates):
+        self.streams.append(updates)  # so that the loop closes it, and not the collector
         with contextlib.suppress(StopAsyncIteration):
             while True:
                 yield self.loop.run_until_complete(anext(updates))

@@ -89,7 +89,7 @@ func TestConversation(t *testing.T) {
 	b.click(row(2) + " .action")
 	b.see(row(2)+" .state", "pinned")
 	b.click(row(2) + " .action")
-	b.see(row(2)+" .state", "evicted")
+	b.see(row(2)+" .state", "included") // pinning message 10 has made room
 
 	b.do(chromedp.Reload())
 	b.expect(bands, "2,12")
