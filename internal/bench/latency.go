@@ -35,11 +35,13 @@ func latency(ctx context.Context, s *site) error {
 		if err != nil {
 			return err
 		}
+		before := s.cpu()
 		echo, err := s.paced(ctx, settledPath.in, "echo.events.*."+events.MessageIncluded, "echo.events.*."+events.MessageExcluded)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("  floor: median %v, 99th percentile %v; echo: %v, %v\n", median(floor), floor[len(floor)*99/100], median(echo), echo[len(echo)*99/100])
+		fmt.Printf("  floor: median %v, 99th percentile %v; echo: %v, %v; %s\n",
+			median(floor), floor[len(floor)*99/100], median(echo), echo[len(echo)*99/100], s.cpu().since(before, len(echo)))
 		floors, echoes = append(floors, median(floor)), append(echoes, median(echo))
 		ratios = append(ratios, float64(median(echo))/float64(median(floor)))
 	}

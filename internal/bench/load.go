@@ -62,14 +62,10 @@ var (
 	}}
 )
 
-// mostInFlight bounds the messages that are sent and not yet through, so that a
-// run measures a pipeline under full load, not the draining of a huge stream.
-const mostInFlight = 4000
-
 // flood sends each record its messages in turn, as fast as they get through, and
 // returns the messages a second.
 func (s *site) flood(ctx context.Context, p path, records []string, each int) (float64, error) {
-	js, err := jetstream.New(s.conn, jetstream.WithPublishAsyncMaxPending(2*mostInFlight))
+	js, err := jetstream.New(s.conn, jetstream.WithPublishAsyncMaxPending(2*s.inFlight))
 	if err != nil {
 		return 0, err
 	}
@@ -80,7 +76,7 @@ func (s *site) flood(ctx context.Context, p path, records []string, each int) (f
 			return 0, err
 		}
 	}
-	inFlight, through := make(chan struct{}, mostInFlight), map[string]int{}
+	inFlight, through := make(chan struct{}, s.inFlight), map[string]int{}
 	sub, err := s.conn.Subscribe(p.out, func(m *nats.Msg) {
 		before := through[m.Subject]
 		through[m.Subject] = max(before, p.through(m.Data, before))
@@ -93,7 +89,7 @@ func (s *site) flood(ctx context.Context, p path, records []string, each int) (f
 	}
 	defer func() { _ = sub.Unsubscribe() }()
 	start := time.Now()
-	for i := range total + mostInFlight { // the last slots are free only when all is through
+	for i := range total + s.inFlight { // the last slots are free only when all is through
 		select {
 		case inFlight <- struct{}{}:
 		case <-ctx.Done():

@@ -38,12 +38,13 @@ var measures = []measure{
 
 // options are the flags.
 type options struct {
-	talk    talk
-	durable bool
-	scale   float64
-	rounds  int
-	python  string
-	table   string
+	talk     talk
+	durable  bool
+	scale    float64
+	rounds   int
+	inFlight int
+	python   string
+	table    string
 	// programs is the folder of Echo's programs.
 	programs string
 }
@@ -71,6 +72,7 @@ func run(ctx context.Context, args []string) (err error) {
 	set.BoolVar(&o.durable, "durable", false, "have NATS and Redis flush every write to disk")
 	set.Float64Var(&o.scale, "scale", 1, "multiply the numbers of records and messages")
 	set.IntVar(&o.rounds, "rounds", 3, "repeat a comparison so often, and report the median")
+	set.IntVar(&o.inFlight, "in-flight", 4000, "the most messages that are sent and not yet through; more make larger batches")
 	set.StringVar(&o.python, "python", "python3", "the Python that has the peer installed")
 	set.StringVar(&o.table, "table", "", "as the workers' --table")
 	_ = set.Parse(args) // it exits on an error

@@ -1,9 +1,11 @@
 package core
 
 import (
+	"hash/maphash"
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/tiktoken-go/tokenizer/codec"
@@ -27,10 +29,37 @@ func Tokens(text string) int {
 	return total
 }
 
+// countPiece counts word by word, which gives the same, since no token has a space
+// after another visible character. Most words have been counted before.
 func countPiece(piece string) int {
-	n, err := encoding().Count(piece)
+	total, start := 0, 0
+	for i := 1; i < len(piece); i++ {
+		if piece[i] == ' ' && piece[i-1] > ' ' && piece[i-1] < 0x7f {
+			total, start = total+countWord(piece[start:i]), i
+		}
+	}
+	return total + countWord(piece[start:])
+}
+
+// counted has the tokens of words lately seen: in each slot, a word's hash with the
+// count as its lowest byte. It holds no text.
+var (
+	counted  [1 << 15]atomic.Uint64
+	wordSeed = maphash.MakeSeed()
+)
+
+func countWord(word string) int {
+	hash := maphash.String(wordSeed, word)
+	slot, tag := &counted[hash%uint64(len(counted))], hash&^0xff
+	if known := slot.Load(); known&^0xff == tag {
+		return int(known & 0xff)
+	}
+	n, err := encoding().Count(word)
 	if err != nil {
-		return len(piece) // no token is shorter than a byte
+		n = len(word) // no token is shorter than a byte
+	}
+	if n <= 0xff {
+		slot.Store(tag | uint64(n))
 	}
 	return n
 }

@@ -126,7 +126,7 @@ func tamper(t *testing.T, h check.History) {
 			return had
 		}},
 		{"a record waits for another", check.NoBlocking, func(r *check.Record) bool {
-			held := r.Held
+			held := r.Held && r.Followed[len(r.Followed)-1].Time.After(r.Released)
 			r.Held = false
 			return held
 		}},

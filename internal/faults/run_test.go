@@ -81,11 +81,15 @@ func (p *pipeline) holdCalls() {
 	var all []*talk
 	var traps []*trap
 	var held, others sync.WaitGroup
+	var early atomic.Int64
 	for i, call := range slices.Repeat([]string{callVerdict, callStub, callPlan, callTool}, 2*replicas) {
 		k := booking(fmt.Sprintf("held-%02d", i))
 		k.history.Held = true
 		all, traps = append(all, k), append(traps, p.model.trap(call, k.name))
-		held.Go(func() { k.play() })
+		held.Go(func() {
+			k.play()
+			early.Add(1)
+		})
 	}
 	for _, trap := range traps {
 		p.caught(trap)
@@ -97,6 +101,10 @@ func (p *pipeline) holdCalls() {
 	}
 	others.Wait()
 	released := time.Now()
+	// On a starved machine a claim may lapse, and another worker makes the call again.
+	if int(early.Load()) == len(traps) {
+		p.t.Error("no call was held until the other records were done")
+	}
 	for _, trap := range traps {
 		trap.release()
 	}

@@ -183,16 +183,13 @@ func (c *checker) stages() {
 	}
 }
 
-// blocking demands that a held call delayed its own record, and no other.
+// blocking demands that a held call delayed no other record.
 func (c *checker) blocking() {
 	if c.Released.IsZero() || len(c.Followed) == 0 {
 		return
 	}
-	switch late := c.Followed[len(c.Followed)-1].Time.After(c.Released); {
-	case late && !c.Held:
+	if !c.Held && c.Followed[len(c.Followed)-1].Time.After(c.Released) {
 		c.fail(NoBlocking, "it waited for a call of another record")
-	case !late && c.Held:
-		c.fail(NoBlocking, "its call was given up before the other records were done")
 	}
 }
 

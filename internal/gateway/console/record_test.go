@@ -38,7 +38,7 @@ func TestConversation(t *testing.T) {
 	const states = `$$(".message").map((m) => m.dataset.state).join(" ")`
 	b.expect(states, "included evicted evicted evicted included pinned archived excluded excluded included included included included included included")
 	b.see(row(8), "off topic")
-	b.see(".message", "begins the new topic")
+	b.see(".message", "belongs to the new topic")
 	b.see("#record-list", record)
 	const bands = `$$(".band").map((band) => band.nextElementSibling.dataset.n)`
 	b.expect(bands, "2,12")
@@ -53,7 +53,7 @@ func TestConversation(t *testing.T) {
 	b.expect(`$$("#chart polyline").map((line) => line.points.length + ":" + line.points[0].y)`, "16:200,16:200")
 	b.count("#context-list li", len(context.Messages))
 
-	b.screen(1440, 900, "light", chromedp.EmulateScale(1.25))
+	b.screen(1440, 924, "light", chromedp.EmulateScale(1.25))
 	b.fits("wide-light")
 	light := b.eval("getComputedStyle(document.body).backgroundColor")
 	b.screen(1440, 900, "dark")

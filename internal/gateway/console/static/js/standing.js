@@ -5,7 +5,7 @@ const reasons = {
   off_topic: "off topic",
   anchor: "opens the topic",
   follows: "follows a kept message",
-  topic_changed: "begins the new topic",
+  topic_changed: "belongs to the new topic",
   no_topic: "no topic to hold it to",
   filter_off: "off topic, but the filter is off",
   system: "system messages always stay",
