@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -77,12 +78,14 @@ func (s stack) converse() string {
 	if strings.Contains(context, "John Doe") {
 		s.t.Errorf("the stray is in the context: %s", context)
 	}
-	// No model is configured, so the run fails at once.
+	// No model is configured, so the run fails at once. Any worker may publish that.
 	check(s.t, procs.Until(s.ctx, func() error {
-		if metrics := s.metrics("agent-worker"); !strings.Contains(metrics, `echo_events_total{type="run.failed"} 1`) {
-			return fmt.Errorf("the agent-worker has not ended the run:\n%s", metrics)
+		for name := range s.all {
+			if name != "nats" && name != "redis" && strings.Contains(s.metrics(name), `echo_events_total{type="run.failed"} 1`) {
+				return nil
+			}
 		}
-		return nil
+		return errors.New("no program has counted the end of the run")
 	}))
 	return context
 }
