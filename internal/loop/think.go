@@ -46,7 +46,8 @@ func (l *Loop) think(ctx context.Context, step *stage.Step, agent *Agent) error 
 		return seen.Err()
 	}
 	// A reply made from a context that has since been erased from must not land.
-	stands := func(s *core.State) bool { return s.Run() != nil && s.Run().ID == id && s.Epoch() == seen.Epoch() }
+	epoch := seen.Epoch() // the watcher must not touch seen, which loads as it is read
+	stands := func(s *core.State) bool { return s.Run() != nil && s.Run().ID == id && s.Epoch() == epoch }
 	thinking, stop := l.watch(ctx, step.Record, stands)
 	reply, err := l.generate(thinking, step, seen, agent)
 	interrupted := err != nil && thinking.Err() != nil
