@@ -16,9 +16,6 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// pace is 500 messages a second.
-const pace = 2 * time.Millisecond
-
 // latency compares the time from publishing a message to its verdict with the
 // time to the floor's result.
 func latency(ctx context.Context, s *site) error {
@@ -45,7 +42,7 @@ func latency(ctx context.Context, s *site) error {
 		floors, echoes = append(floors, median(floor)), append(echoes, median(echo))
 		ratios = append(ratios, float64(median(echo))/float64(median(floor)))
 	}
-	fmt.Printf("publish to verdict at 500 a second: median %v, the floor %v; ratio %.1f\n", median(echoes), median(floors), median(ratios))
+	fmt.Printf("publish to verdict at %d a second: median %v, the floor %v; ratio %.1f\n", s.rate, median(echoes), median(floors), median(ratios))
 	return nil
 }
 
@@ -67,7 +64,7 @@ func (s *site) paced(ctx context.Context, in string, results ...string) ([]time.
 		defer func() { _ = sub.Unsubscribe() }()
 	}
 	sent, waited := make([]time.Time, 0, total), map[int]time.Duration{}
-	tick := time.NewTicker(pace)
+	tick := time.NewTicker(time.Second / time.Duration(s.rate))
 	defer tick.Stop()
 	for len(waited) < total && err == nil {
 		select {

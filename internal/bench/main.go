@@ -7,6 +7,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -43,6 +44,7 @@ type options struct {
 	scale    float64
 	rounds   int
 	inFlight int
+	rate     int
 	python   string
 	table    string
 	// programs is the folder of Echo's programs.
@@ -73,6 +75,7 @@ func run(ctx context.Context, args []string) (err error) {
 	set.Float64Var(&o.scale, "scale", 1, "multiply the numbers of records and messages")
 	set.IntVar(&o.rounds, "rounds", 3, "repeat a comparison so often, and report the median")
 	set.IntVar(&o.inFlight, "in-flight", 4000, "the most messages that are sent and not yet through; more make larger batches")
+	set.IntVar(&o.rate, "rate", 500, "messages a second, for latency")
 	set.StringVar(&o.python, "python", "python3", "the Python that has the peer installed")
 	set.StringVar(&o.table, "table", "", "as the workers' --table")
 	_ = set.Parse(args) // it exits on an error
@@ -82,6 +85,9 @@ func run(ctx context.Context, args []string) (err error) {
 	}
 	if set.NArg() == 0 || slices.ContainsFunc(set.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
 		return fmt.Errorf("want one or more of: %s", strings.Join(names, " "))
+	}
+	if min(o.rounds, o.inFlight, o.rate) < 1 {
+		return errors.New("-rounds, -in-flight and -rate must be at least 1")
 	}
 	if o.talk, err = readTalk(*file); err != nil {
 		return err
