@@ -166,7 +166,7 @@ func (f *windowFold) archive(s *slot) bool {
 		f.write(stubKey(e.N), made)
 		f.write(archiveKey(made.ArchiveID), e.N)
 	}
-	s.Cost, s.Archived = s.Cost-e.TextTokens+made.Tokens, true
+	s.shrink(e, made)
 	f.emit(events.MessageArchived, events.Archived{ID: e.ID, ArchiveID: made.ArchiveID, Text: made.Text})
 	return true
 }

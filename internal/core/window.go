@@ -49,6 +49,11 @@ type slot struct {
 
 func (s slot) leader() int { return cmp.Or(s.Unit, s.N) }
 
+// shrink has a whole slot stand for its message's stub.
+func (s *slot) shrink(e *entry, to stub) {
+	s.Cost, s.Text, s.Archived = s.Cost-e.TextTokens+to.Tokens, 0, true
+}
+
 func (w *windowHead) position() int { return w.Cursor + w.Controls }
 
 func (w *windowHead) find(n int) (int, bool) {
@@ -192,11 +197,19 @@ func (f *windowFold) decision(c control) {
 	}
 }
 
-// readmit puts a message that was excluded in its place.
+// readmit puts a message that was excluded in its place. One that got a stub as
+// a stray keeps it.
 func (f *windowFold) readmit(e *entry) {
-	if _, present := f.head.find(e.N); !present && !e.Removed {
-		f.head.put(wholeSlot(e))
+	if _, present := f.head.find(e.N); present || e.Removed {
+		return
 	}
+	s := wholeSlot(e)
+	if s.Text > 0 {
+		if made, ok := read[stub](f.State, stubKey(e.N)); ok {
+			s.shrink(e, made)
+		}
+	}
+	f.head.put(s)
 }
 
 // repin pins a message, whole, or leaves it to the rules again.

@@ -184,6 +184,23 @@ func TestNothingIsLostOrRepeated(t *testing.T) {
 	})
 }
 
+// Without pin and restore, nothing takes a message back from its stub or from the summary.
+func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		r := newRig()
+		r.scramble(t, drawCommands(t, "configure"), func() {})
+		seen := map[string]bool{}
+		for _, e := range r.eventsOf(events.MessageArchived, events.MessageEvicted) {
+			key := e.Type + " " + must(events.DataOf[events.Ref](e)).ID
+			if seen[key] {
+				t.Fatalf("event %d is the second %s", e.Seq, key)
+			}
+			seen[key] = true
+		}
+	})
+}
+
 func TestTheContextIsAlwaysValid(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
