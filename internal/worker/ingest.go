@@ -26,7 +26,11 @@ const (
 // the defaults. It calls ready once commands have somewhere to go.
 func (w *Worker) RunIngest(ctx context.Context, defaults events.Settings, ready func()) error {
 	return w.run(ctx, func(s *shift) error {
-		partitions, err := w.Bus.Partitions(ctx)
+		var partitions int
+		err := s.runner.Retry(ctx, "read the command stream", func() (err error) {
+			partitions, err = w.Bus.Partitions(ctx)
+			return err
+		})
 		if err != nil {
 			return err
 		}
