@@ -35,7 +35,7 @@ func showCommand(c *console) *cobra.Command {
 }
 
 func (c *console) listRecords(ctx context.Context, r *remote) error {
-	const layout, nameWidth = "%s %8v %9v %8v  %-19s  %s", 24
+	const layout, nameWidth = "%s %8v %9v %8v  %-19s  %s", 36 // a UUID
 	listed := 0
 	err := r.eachRecord(ctx, func(record events.Record) error {
 		if listed++; c.json {
@@ -44,7 +44,7 @@ func (c *console) listRecords(ctx context.Context, r *remote) error {
 			c.printf("%s\n", c.paint(faint, fmt.Sprintf(layout, pad("RECORD", nameWidth), "MESSAGES", "TOKENS", "WINDOW", "UPDATED", "TOPIC")))
 		}
 		c.printf(layout+"\n", pad(safe(record.Record), nameWidth), record.Messages, record.Tokens.History, record.Tokens.Window,
-			describeTime(record.UpdatedAt), oneLine(describeTopic(events.Record{Topic: record.Topic}), max(26, c.width-74)))
+			describeTime(record.UpdatedAt), oneLine(describeTopic(events.Record{Topic: record.Topic}), max(26, c.width-nameWidth-51)))
 		return c.out.err
 	})
 	if err == nil && listed == 0 {
