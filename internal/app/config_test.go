@@ -38,7 +38,11 @@ func TestABadConfigurationNamesItsCause(t *testing.T) {
 	for file, want := range map[string]string{
 		"juge: local":                        `unknown key "juge"`,
 		"judge: cascade":                     "needs a model",
-		"defaults: {capacity: many}":         "defaults.capacity",
+		"defaults: {capacity: many}":         "defaults.capacity: want a whole number",
+		"defaults: {filter: 3}":              "defaults.filter: want true or false",
+		"agents: {a: {persona: kind}}":       "persona: want keys and values",
+		"agents: {a: {tools: recall}}":       "tools: want a list",
+		"prefix: 7":                          "prefix: want text",
 		"defaults: {topic: SATE}":            "SATE<n>",
 		"synapse: {provider: other}":         "gemini",
 		"synapse: {api_key: '${UNSET_KEY}'}": "UNSET_KEY is not set",

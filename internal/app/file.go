@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -40,15 +41,31 @@ func readFile(path string, config *Config) error {
 		err = decoder.Decode(config)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		got, _, _ := strings.Cut(wrong.Value, " ")
 		if wrong.Field == "" {
 			return fmt.Errorf("%s: want keys and values, such as judge: local", path)
 		}
-		return fmt.Errorf("%s: %s: want a value of the type %s, got the type %s", path, wrong.Field, wrong.Type.Name(), got)
+		return fmt.Errorf("%s: %s: want %s", path, wrong.Field, shapeOf(wrong.Type))
 	} else if err != nil {
 		return fmt.Errorf("%s: %s", path, strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
 	}
 	return nil
+}
+
+// shapeOf says how a value of this type is written in YAML.
+func shapeOf(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map:
+		return "keys and values"
+	case reflect.Slice:
+		return "a list, such as [a, b]"
+	case reflect.String:
+		return "text; put it in quotes"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float64:
+		return "a number"
+	}
+	return "a whole number"
 }
 
 // expand replaces ${NAME} and ${NAME:-default} in strings from the environment.
