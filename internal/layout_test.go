@@ -15,8 +15,9 @@ const module = "github.com/echo/echo/"
 // rows is the order of docs/architecture.md. A package may import from earlier
 // rows, and from its own folder.
 var rows = [][]string{
-	{"pkg/events"},
-	{"pkg/tool", "pkg/synapse"},
+	{"pkg/events", "pkg/synapse"},
+	{"pkg/tool", "internal/endpoint"},
+	{"pkg/synapse/gemini", "pkg/synapse/openai"},
 	{"internal/core", "internal/llm", "internal/embedding", "internal/telemetry"},
 	{"internal/bus", "internal/mcp", "internal/transcript"},
 	{"internal/stage", "internal/judge", "internal/search"},
@@ -35,7 +36,7 @@ func within(name string) func(string) bool {
 }
 
 func place(name string) (row int, folder string) {
-	for row, folders := range rows {
+	for row, folders := range slices.Backward(rows) { // a subfolder comes after its parent
 		if at := slices.IndexFunc(folders, within(name)); at >= 0 {
 			return row, folders[at]
 		}

@@ -1,16 +1,9 @@
-// Package synapse has what the model clients in its subpackages share. A
-// Synapse of your own needs none of it, but may return an [*Error] to tell Echo
-// whether and when to try again.
+// Package synapse has the error of the model clients in its subpackages. A
+// Synapse of your own may return one too, to tell Echo whether and when to try
+// again.
 package synapse
 
-import (
-	"cmp"
-	"encoding/json"
-	"net/http"
-	"strconv"
-	"strings"
-	"time"
-)
+import "time"
 
 // Error is a failed call to a model. It holds no key.
 type Error struct {
@@ -22,14 +15,15 @@ type Error struct {
 	Kind string
 	// Delay is how long the server asked to be left alone, 0 if it did not say.
 	Delay time.Duration
-
-	cause error // a context's error, or nil: any other may quote the key
+	// Cause is the context's error, if that ended the call. Echo's clients keep no
+	// other, since it may quote the key.
+	Cause error
 }
 
 func (e *Error) Error() string { return e.Message }
 
-// Unwrap returns the context's error, if that ended the call.
-func (e *Error) Unwrap() error { return e.cause }
+// Unwrap returns e.Cause.
+func (e *Error) Unwrap() error { return e.Cause }
 
 // HTTPStatus returns e.Status.
 func (e *Error) HTTPStatus() int { return e.Status }
@@ -39,91 +33,3 @@ func (e *Error) FailureKind() string { return e.Kind }
 
 // RetryAfter returns e.Delay.
 func (e *Error) RetryAfter() time.Duration { return e.Delay }
-
-// problem has the fields of Google's and of OpenAI's error object.
-type problem struct {
-	Message string
-	Code    any
-	Details []struct {
-		Reason     string
-		RetryDelay string
-		Violations []struct{ QuotaID string }
-	}
-}
-
-// readProblem takes {"error":{…}}, {"error":"…"}, the bare object, or plain text.
-func readProblem(body []byte) problem {
-	var outer struct{ Error json.RawMessage }
-	if json.Unmarshal(body, &outer) == nil && outer.Error != nil {
-		body = outer.Error
-	}
-	var p problem
-	if json.Unmarshal(body, &p.Message) != nil {
-		_ = json.Unmarshal(body, &p) // a field of another type leaves the rest readable
-	}
-	if p.Message == "" && !strings.HasPrefix(strings.TrimSpace(string(body)), "<") {
-		p.Message = string(body)
-	}
-	return p
-}
-
-// errorOf reads a refusal. A status of 0 is taken from the body.
-func errorOf(status int, header http.Header, body []byte) *Error {
-	p := readProblem(body)
-	code, _ := p.Code.(float64)
-	e := &Error{Message: p.Message, Status: cmp.Or(status, int(code)), Delay: delayOf(header)}
-	if p.Code == "insufficient_quota" {
-		e.Kind = "quota"
-	}
-	for _, detail := range p.Details {
-		if detail.Reason == "API_KEY_INVALID" { // Gemini gives this a 400
-			e.Kind = "unauthorized"
-		}
-		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
-			e.Delay = max(e.Delay, delay)
-		}
-		for _, violation := range detail.Violations {
-			if strings.Contains(violation.QuotaID, "PerDay") { // whatever delay it names
-				e.Kind = "quota"
-			}
-		}
-	}
-	return e
-}
-
-func delayOf(header http.Header) time.Duration {
-	if delay, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
-		return max(delay, 0)
-	}
-	if delay, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
-		return max(delay, 0)
-	}
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return 0
-}
-
-// advice says in plain words what the failure means, if its cause is known.
-func (e *Error) advice() string {
-	var text string
-	switch {
-	case e.Kind == "unauthorized" || e.Status == http.StatusUnauthorized:
-		text = "the API key is wrong or missing"
-	case e.Status == http.StatusForbidden:
-		text = "the API key may not use this model"
-	case e.Status == http.StatusNotFound:
-		text = "no such model: check its name and the base URL"
-	case e.Kind == "quota":
-		text = "the quota is spent"
-	case e.Status == http.StatusTooManyRequests:
-		text = "too many requests"
-	case e.Status >= 300 && e.Status < 400:
-		text = "redirects are not followed: check the base URL"
-	case e.Status >= 400:
-		text = "the call failed"
-	default:
-		return ""
-	}
-	return text + " (HTTP " + strconv.Itoa(e.Status) + ")"
-}

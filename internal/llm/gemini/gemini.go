@@ -11,9 +11,9 @@ import (
 
 	"google.golang.org/genai"
 
+	"github.com/echo/echo/internal/endpoint"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/pkg/events"
-	"github.com/echo/echo/pkg/synapse"
 )
 
 const (
@@ -31,14 +31,14 @@ type Config struct {
 
 // Model is an [llm.Model].
 type Model struct {
-	endpoint synapse.Endpoint
+	endpoint endpoint.Endpoint
 	extra    map[string]any
 	models   *genai.Models
 }
 
 // New checks cfg and returns a model. It calls no server.
 func New(ctx context.Context, cfg Config) (*Model, error) {
-	e := synapse.Endpoint{Provider: "gemini", Model: cmp.Or(cfg.Model, defaultModel), BaseURL: cmp.Or(cfg.BaseURL, defaultBaseURL), APIKey: cfg.APIKey}
+	e := endpoint.Endpoint{Provider: "gemini", Model: cmp.Or(cfg.Model, defaultModel), BaseURL: cmp.Or(cfg.BaseURL, defaultBaseURL), APIKey: cfg.APIKey}
 	if err := cmp.Or(e.Check(), llm.CheckExtra(cfg.Extra, "contents", "systemInstruction", "tools", "toolConfig")); err != nil {
 		return nil, err
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
+	"github.com/echo/echo/internal/endpoint"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/pkg/events"
-	"github.com/echo/echo/pkg/synapse"
 	"github.com/echo/echo/pkg/synapse/openai"
 )
 
@@ -30,7 +30,7 @@ type Config struct {
 
 // Model is an [llm.Model].
 type Model struct {
-	endpoint synapse.Endpoint
+	endpoint endpoint.Endpoint
 	effort   string
 	extra    map[string]any
 	chat     sdk.ChatCompletionService
@@ -38,7 +38,7 @@ type Model struct {
 
 // New checks cfg and returns a model. It calls no server.
 func New(cfg Config) (*Model, error) {
-	e := synapse.Endpoint{Provider: "openai", Model: cfg.Model, BaseURL: cmp.Or(cfg.BaseURL, openai.DefaultBaseURL), APIKey: cfg.APIKey}
+	e := endpoint.Endpoint{Provider: "openai", Model: cfg.Model, BaseURL: cmp.Or(cfg.BaseURL, openai.DefaultBaseURL), APIKey: cfg.APIKey}
 	if err := cmp.Or(e.Check(), llm.CheckExtra(cfg.Extra, "model", "messages", "stream", "tools", "tool_choice", "n")); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/generative-ai-go/genai"
 	"google.golang.org/api/option"
 
+	"github.com/echo/echo/internal/endpoint"
 	"github.com/echo/echo/pkg/synapse"
 )
 
@@ -32,7 +33,7 @@ type Config struct {
 // Client is a Synapse. It is safe for concurrent use, and it does not retry:
 // Echo does.
 type Client struct {
-	endpoint synapse.Endpoint
+	endpoint endpoint.Endpoint
 	client   *genai.Client
 	model    *genai.GenerativeModel
 }
@@ -40,7 +41,7 @@ type Client struct {
 // New checks cfg and returns a client, which the caller must close. It calls no
 // server, so a wrong key shows at the first prompt.
 func New(ctx context.Context, cfg Config) (*Client, error) {
-	e := synapse.Endpoint{
+	e := endpoint.Endpoint{
 		Provider: "gemini", APIKey: cfg.APIKey, Model: cmp.Or(cfg.Model, DefaultModel),
 		BaseURL: strings.TrimRight(cmp.Or(cfg.BaseURL, DefaultBaseURL), "/"),
 	}

@@ -11,6 +11,7 @@ import (
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/echo/echo/internal/endpoint"
 	"github.com/echo/echo/pkg/synapse"
 )
 
@@ -30,13 +31,13 @@ type Config struct {
 // Client is a Synapse. It is safe for concurrent use, and it neither retries
 // nor times out: Echo does both.
 type Client struct {
-	endpoint synapse.Endpoint
+	endpoint endpoint.Endpoint
 	chat     sdk.ChatCompletionService
 }
 
 // New checks cfg and returns a client. It calls no server.
 func New(cfg Config) (*Client, error) {
-	e := synapse.Endpoint{Provider: "openai", Model: cfg.Model, BaseURL: cmp.Or(cfg.BaseURL, DefaultBaseURL), APIKey: cfg.APIKey}
+	e := endpoint.Endpoint{Provider: "openai", Model: cfg.Model, BaseURL: cmp.Or(cfg.BaseURL, DefaultBaseURL), APIKey: cfg.APIKey}
 	if err := e.Check(); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,6 @@
-package synapse
+// Package endpoint is what the clients of model providers share: a strict HTTP
+// client, and errors that are plain and hold no key.
+package endpoint
 
 import (
 	"context"
@@ -11,6 +13,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/echo/echo/pkg/synapse"
 )
 
 const (
@@ -40,7 +44,7 @@ func (e Endpoint) Check() error {
 	return nil
 }
 
-// Client returns an HTTP client for which any status but 2xx is an [*Error].
+// Client returns an HTTP client for which any status but 2xx is a [*synapse.Error].
 // An SDK behind it sees no response to retry, and no redirect that would take
 // the key elsewhere.
 func (Endpoint) Client() *http.Client { return &http.Client{Transport: strict{}} }
@@ -67,25 +71,25 @@ func (strict) RoundTrip(req *http.Request) (*http.Response, error) {
 	return nil, errorOf(res.StatusCode, res.Header, body)
 }
 
-// Explain turns an error from an SDK into an [*Error] that names the model and
+// Explain turns an error from an SDK into a [*synapse.Error] that names the model and
 // the cause, and not the key.
-func (e Endpoint) Explain(err error) *Error {
-	out := Error{Message: err.Error()}
-	if known, ok := errors.AsType[*Error](err); ok {
+func (e Endpoint) Explain(err error) *synapse.Error {
+	out := synapse.Error{Message: err.Error()}
+	if known, ok := errors.AsType[*synapse.Error](err); ok {
 		out = *known
 	}
 	for _, cause := range []error{context.Canceled, context.DeadlineExceeded} {
 		if errors.Is(err, cause) {
-			out.cause = cause
+			out.Cause = cause
 		}
 	}
-	detail := strings.Trim(out.advice()+": "+e.redact(out.Message), ": ")
+	detail := strings.Trim(advice(&out)+": "+e.redact(out.Message), ": ")
 	out.Message = fmt.Sprintf("%s model %q: %.600s", e.Provider, e.Model, detail)
 	return &out
 }
 
 // ExplainEvent does the same for the JSON of an error in the middle of a stream.
-func (e Endpoint) ExplainEvent(data []byte) *Error { return e.Explain(errorOf(0, nil, data)) }
+func (e Endpoint) ExplainEvent(data []byte) *synapse.Error { return e.Explain(errorOf(0, nil, data)) }
 
 // maskedKey is how a server quotes the start and the end of a wrong key.
 var maskedKey = regexp.MustCompile(`\S*\*{3,}\S*`)
