@@ -13,6 +13,7 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/llm/llmtest"
+	"github.com/echo/echo/internal/testenv/procs"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/agent"
 	"github.com/echo/echo/pkg/client"
@@ -69,9 +70,9 @@ func TestServeRunsOwnToolsUntilASignal(t *testing.T) {
 
 	echo, err := client.New(servers.Connect(t, config.NATS), client.Config{})
 	must(err)
-	for echo.Send(ctx, "r", events.Command{Message: events.Message{ID: "m", Text: "Twice 21?", Reply: true}}) != nil {
-		must(ctx.Err()) // the stream is not there yet
-	}
+	must(procs.Until(ctx, func() error { // the stream may not be there yet
+		return echo.Send(ctx, "r", events.Command{Message: events.Message{ID: "m", Text: "Twice 21?", Reply: true}})
+	}))
 	var end events.Event
 	err = echo.Follow(ctx, "r", 0, func(e events.Event) error {
 		if end = e; e.Type == events.RunFinished || e.Type == events.RunFailed {
