@@ -182,6 +182,7 @@ func (r *Reader) admit(c conversation) ([]Item, error) {
 }
 
 func (r *Reader) recordOf(c conversation) string {
+	c.name = strings.Clone(c.name) // the id is kept, and would keep the whole conversation with it
 	switch {
 	case !c.loose:
 		return r.newRecord(cmp.Or(c.name, r.options.Record))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -282,4 +283,33 @@ func FuzzReader(f *testing.F) {
 			t.Fatalf("wrote\n%s\nand then\n%s", written, export(t, again))
 		}
 	})
+}
+
+// A record's id outlives its conversation, so it must not be a slice of that text.
+func TestAReaderHoldsNoConversationThatItHasRead(t *testing.T) {
+	live := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	for _, form := range []string{
+		`{"id":"c%d","conversations":[{"from":"human","value":"%s"}]}`,
+		`{"record":"c%d","text":"%s"}`,
+	} {
+		var file strings.Builder
+		for i := range 100 {
+			fmt.Fprintf(&file, form+"\n", i, strings.Repeat("a", 100<<10))
+		}
+		r, before := transcript.NewReader(strings.NewReader(file.String()), transcript.Options{}), live()
+		for range 100 {
+			if _, err := r.Next(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if held := live() - before; held > file.Len()/4 {
+			t.Errorf("%s: the reader holds %d bytes of a file of %d", form, held, file.Len())
+		}
+		runtime.KeepAlive(r)
+	}
 }
