@@ -134,6 +134,12 @@ channels:
           allOf:
             - $ref: 'schemas.yaml#/Event'
             - properties: {type: {const: record.deleted}}
+      record.reset:
+        summary: The store has gone back in time. Read the record, and send again what it lacks.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: record.reset}, data: {$ref: 'schemas.yaml#/Reset'}}
       command.rejected:
         summary: A command had no effect.
         payload:
@@ -213,6 +219,12 @@ channels:
     messages:
       query:
         summary: The body may be empty.
+        headers:
+          type: object
+          properties:
+            Echo-Parts:
+              type: string
+              description: With any value, an answer over max_payload comes in parts. While a part has a reply subject, request the next there.
         payload: {$ref: 'schemas.yaml#/Query'}
   answers:
     address: null

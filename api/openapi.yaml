@@ -219,7 +219,7 @@ components:
     Failure:
       description: |
         400 `bad_json`, `unknown_field`, `invalid`; 401 `unauthorized`; 403 `forbidden`; 404 `not_found`; 405 `invalid`;
-        408 `timeout`; 409 `id_conflict`; 413 and 429 `limit`; 422 `invalid_answer`, `over_budget`;
+        408 `timeout`; 409 `id_conflict`, `not_idle`; 413 and 429 `limit`; 422 `invalid_answer`, `over_budget`;
         500 `internal`; 503 `unavailable`; 504 `timeout`.
       content: {application/json: {schema: {$ref: 'schemas.yaml#/Error'}}}
   schemas:

@@ -13,7 +13,7 @@ Time:
   format: date-time
 Code:
   type: string
-  enum: [bad_json, unknown_field, bad_subject, invalid, limit, id_conflict, not_found, invalid_answer,
+  enum: [bad_json, unknown_field, bad_subject, invalid, limit, id_conflict, not_found, not_idle, invalid_answer,
     over_budget, timeout, unavailable, unauthorized, forbidden, internal]
 Error:
   type: object
@@ -32,6 +32,7 @@ Command:
     - $ref: '#/TargetCommand'
     - $ref: '#/AnswerCommand'
     - $ref: '#/BareCommand'
+    - $ref: '#/DeleteCommand'
 MessageCommand:
   description: One message. It needs a text, unless it is tool traffic or has raw.
   type: object
@@ -94,13 +95,24 @@ AnswerCommand:
     value: {description: Must fit the question's schema.}
     tool_context: {type: object}
 BareCommand:
-  description: cancel ends the record's run and every earlier request for one. delete erases the record.
+  description: cancel ends the record's run and every earlier request for one.
   type: object
   additionalProperties: false
   required: [type]
   properties:
-    type: {type: string, enum: [cancel, delete]}
+    type: {type: string, enum: [cancel]}
     id: {$ref: '#/Id'}
+DeleteCommand:
+  description: Erases the record.
+  type: object
+  additionalProperties: false
+  required: [type]
+  properties:
+    type: {type: string, enum: [delete]}
+    id: {$ref: '#/Id'}
+    idle_since:
+      type: [string, number]
+      description: 'RFC 3339 or epoch seconds. If the record has been updated after this, or has work under way, the delete is rejected with not_idle.'
 ToolCall:
   type: object
   required: [name]
@@ -214,6 +226,13 @@ Configured:
   required: [options]
   properties:
     options: {$ref: '#/Settings'}
+Reset:
+  description: The events from and through these numbers told of commits that the store has lost. Their erasures still hold.
+  type: object
+  required: [from, through]
+  properties:
+    from: {type: integer}
+    through: {type: integer}
 Rejected:
   type: object
   required: [id, code, error]
@@ -432,7 +451,9 @@ Worker:
     role: {type: string}
     version: {type: string}
     backlog: {type: object, additionalProperties: {type: integer}}
-    error: {type: string, description: Why the store cannot be read.}
+    format: {type: integer, description: That of the stored data which it writes. Format 1 leaves it out.}
+    error: {type: string, description: Why it cannot do its work.}
+    warnings: {type: array, items: {type: string}, description: Settings that put data at risk.}
 Status:
   type: object
   required: [commands, backlog, workers, missing]

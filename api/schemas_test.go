@@ -146,7 +146,7 @@ var payloads = []any{
 	events.Event{}, events.Delta{}, events.Error{}, events.Query{}, events.Options{}, events.Status{},
 	events.Records{}, events.Record{}, events.Messages{}, events.Context{}, events.Stored{},
 	events.Ref{}, events.Accepted{}, events.Verdict{}, events.Topic{}, events.Archived{}, events.Summary{}, events.Settled{},
-	events.Configured{}, events.Rejected{}, events.Run{}, events.RunResult{}, events.RunFailure{}, events.Tool{},
+	events.Configured{}, events.Reset{}, events.Rejected{}, events.Run{}, events.RunResult{}, events.RunFailure{}, events.Tool{},
 	events.ToolResult{}, events.Elicitation{}, events.Closed{},
 }
 

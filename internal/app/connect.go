@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,12 +53,16 @@ func withoutUsers(addresses string) string {
 // fatal is a failure to start that waiting will not mend.
 type fatal struct{ error }
 
+// lasting are the errors of a service that waiting will not mend either.
+var lasting = []error{stage.ErrFormat, redis.ErrUnfit, bus.ErrFormat, bus.ErrUnfit}
+
 // await tries to reach a service until it is there, so that the programs and the
 // services may start in any order.
 func await(ctx context.Context, log *zap.Logger, service string, try func() error) error {
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
 		err := try()
-		if _, stop := errors.AsType[fatal](err); stop || err == nil || errors.Is(err, stage.ErrFormat) || errors.Is(err, bus.ErrFormat) {
+		_, stop := errors.AsType[fatal](err)
+		if err == nil || stop || slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) }) {
 			return err
 		}
 		log.Warn("waiting for "+service, zap.Error(err))
@@ -69,8 +74,8 @@ func await(ctx context.Context, log *zap.Logger, service string, try func() erro
 	}
 }
 
-// OpenBus waits for NATS, and creates the streams that are missing. The caller
-// closes Bus.Conn.
+// OpenBus waits for NATS, checks it, and creates the streams that are missing. The
+// caller closes Bus.Conn.
 func (c Config) OpenBus(ctx context.Context, log *zap.Logger, name string, more ...nats.Option) (*bus.Bus, error) {
 	more = append(more,
 		nats.IgnoreAuthErrorAbort(),
@@ -92,7 +97,12 @@ func (c Config) OpenBus(ctx context.Context, log *zap.Logger, name string, more 
 	}
 	b, err := bus.New(conn, c.Prefix, c.Streams.limits())
 	if err == nil {
-		err = await(ctx, log, "JetStream", func() error { return b.Ensure(ctx) })
+		err = await(ctx, log, "JetStream", func() error {
+			if err := b.CheckServer(); err != nil {
+				return err
+			}
+			return b.Ensure(ctx)
+		})
 	}
 	if err != nil {
 		conn.Close()
@@ -101,13 +111,20 @@ func (c Config) OpenBus(ctx context.Context, log *zap.Logger, name string, more 
 	return b, nil
 }
 
-// OpenRedis waits for Redis, and checks its format.
+// OpenRedis waits for Redis, and checks its version and its format.
 func (c Config) OpenRedis(ctx context.Context, log *zap.Logger) (stage.Store, error) {
 	store, err := redis.New(cmp.Or(c.Redis, DefaultRedis), cmp.Or(c.Prefix, bus.DefaultPrefix))
 	if err != nil {
 		return nil, err
 	}
-	if err := await(ctx, log, "Redis", func() error { return store.Check(ctx) }); err != nil {
+	err = await(ctx, log, "Redis", func() error {
+		if _, err := store.Check(ctx); errors.Is(err, redis.ErrUnfit) {
+			return err
+		}
+		_, err := stage.NeedsUpgrade(ctx, store)
+		return err
+	})
+	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
 	return store, nil

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/embedding"
@@ -26,6 +27,8 @@ type Node struct {
 	Reader *stage.Reader
 
 	observer *observer
+	outages  stage.Outages
+	checking singleflight.Group
 }
 
 // A Role is one program's work.
@@ -78,7 +81,7 @@ var (
 
 func (n *Node) worker(role string) *worker.Worker {
 	return &worker.Worker{
-		Store: n.Store, Bus: n.Bus, Log: n.Log.Named(role),
+		Store: n.Store, Bus: n.Bus, Log: n.Log.Named(role), Outages: &n.outages,
 		Concurrency: n.Config.Concurrency, Grace: time.Duration(n.Config.Grace), ClaimTTL: time.Duration(n.Config.ClaimTTL),
 	}
 }
@@ -91,6 +94,9 @@ func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
 		return err
 	}
 	defer stop()
+	if err := n.prepareStore(ctx); err != nil {
+		return err
+	}
 	n.Reader = n.Config.Reader(n.Store, n.Table)
 	group, ctx := errgroup.WithContext(ctx)
 	started := make(chan struct{}, len(roles))

@@ -30,10 +30,13 @@ func (n *Node) backlog(ctx context.Context) (map[string]int, error) {
 // serveStatus answers for a role until ctx ends.
 func (n *Node) serveStatus(ctx context.Context, role string) error {
 	sub, err := n.Bus.ServeStatus(func(ctx context.Context) events.Worker {
-		answer := events.Worker{Role: role, Version: Version()}
-		var err error
-		if answer.Backlog, err = n.backlog(ctx); err != nil {
+		backlog, err := n.backlog(ctx)
+		h := n.health(ctx)
+		answer := events.Worker{Role: role, Version: Version(), Format: core.Format, Backlog: backlog, Warnings: h.warnings}
+		if err != nil {
 			answer.Error = "cannot read the store: " + err.Error()
+		} else if h.problem != nil {
+			answer.Error = h.problem.Error()
 		}
 		return answer
 	})

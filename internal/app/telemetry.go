@@ -75,13 +75,13 @@ func (o *observer) serveReady(w http.ResponseWriter, r *http.Request) {
 	n := o.node.Load()
 	if n == nil {
 		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
-	} else if !n.Bus.Conn.IsConnected() {
-		http.Error(w, "not connected to NATS", http.StatusServiceUnavailable)
-	} else if _, err := n.Store.Records(ctx, "", 1); err != nil {
-		http.Error(w, "cannot read the store", http.StatusServiceUnavailable)
-	} else {
-		fmt.Fprintln(w, "ready")
+		return
 	}
+	if h := n.health(ctx); h.problem != nil || h.silence != nil {
+		http.Error(w, errors.Join(h.problem, h.silence).Error(), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ready")
 }
 
 // probe asks the program on this host that has the metrics address whether it is ready.
@@ -100,7 +100,7 @@ func probe(address string) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		cause, _ := io.ReadAll(io.LimitReader(response.Body, 200))
+		cause, _ := io.ReadAll(io.LimitReader(response.Body, 1000))
 		return fmt.Errorf("not ready: %s", strings.TrimSpace(string(cause)))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,8 +33,9 @@ const (
 const (
 	defaultPartitions = 32
 	defaultMaxAge     = 7 * 24 * time.Hour
-	// duplicateWindow is how long an outage may last before an event can repeat.
-	duplicateWindow = 2 * time.Minute
+	duplicateWindow   = 2 * time.Minute
+	// mostReaders of records' events may be open, each with a consumer.
+	mostReaders = 100_000
 )
 
 // Limits shape the streams. A zero field is the default for a new stream, and
@@ -57,6 +59,9 @@ type Bus struct {
 	js     jetstream.JetStream
 	limits Limits
 	ensure singleflight.Group
+	// ensured says that this is a program of Echo's, which creates streams, and no client.
+	ensured     atomic.Bool
+	eventStream atomic.Pointer[jetstream.Stream]
 }
 
 // New returns a Bus on conn, which stays the caller's to close.
@@ -66,8 +71,8 @@ func New(conn *nats.Conn, prefix string, limits Limits) (*Bus, error) {
 }
 
 // Ensure creates the streams that are missing, applies the limits, and refuses
-// streams of a newer format with ErrFormat. Any number of processes may call it
-// at once.
+// streams of a newer format with ErrFormat, and an account that cannot have them with
+// ErrUnfit. Any number of processes may call it at once.
 func (b *Bus) Ensure(ctx context.Context) error {
 	_, err := b.commandStream(ctx)
 	return err
@@ -76,13 +81,14 @@ func (b *Bus) Ensure(ctx context.Context) error {
 // commandStream ensures all streams, and returns the metadata of the commands'.
 func (b *Bus) commandStream(ctx context.Context) (map[string]string, error) {
 	metadata, err, _ := b.ensure.Do("", func() (any, error) {
+		b.ensured.Store(true)
 		var metadata map[string]string
 		// The command stream comes last, so that no command is taken before its
 		// events have somewhere to go.
 		for _, s := range []streamSpec{b.eventSpec(), b.rejectedSpec(), b.commandSpec()} {
 			var err error
 			if metadata, err = b.ensureStream(ctx, s); err != nil {
-				return metadata, fmt.Errorf("stream %s: %w", s.config.Name, err)
+				return metadata, fmt.Errorf("stream %s: %w", s.config.Name, unfit(err))
 			}
 		}
 		return metadata, nil
@@ -114,7 +120,7 @@ func (b *Bus) eventSpec() streamSpec {
 		Name: b.EventStream(), Subjects: []string{emitted}, MaxAge: defaultMaxAge, Duplicates: duplicateWindow,
 		SubjectTransform: &jetstream.SubjectTransformConfig{Source: emitted, Destination: published},
 		RePublish:        &jetstream.RePublish{Source: published, Destination: published},
-		MaxConsumers:     100_000, // each reader of a record's events is one
+		MaxConsumers:     mostReaders,
 		Metadata:         map[string]string{metaFormat: FormatVersion},
 	}}
 }
@@ -136,9 +142,7 @@ func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]str
 	}
 	stream, err := b.js.Stream(ctx, spec.config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if stream, err = b.js.CreateStream(ctx, limit(spec.config)); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			stream, err = b.js.Stream(ctx, spec.config.Name)
-		}
+		stream, err = b.createStream(ctx, limit(spec.config))
 	}
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
 		return nil, fmt.Errorf("%w; start nats-server with -js", err)
@@ -153,4 +157,20 @@ func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]str
 		_, err = b.js.UpdateStream(ctx, want)
 	}
 	return have.Metadata, err
+}
+
+// createStream asks for no more consumers than the account allows.
+func (b *Bus) createStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	tier, err := b.tier(ctx, config.Replicas)
+	if err != nil {
+		return nil, err
+	}
+	if allowed := tier.Limits.MaxConsumers; allowed > 0 {
+		config.MaxConsumers = min(config.MaxConsumers, allowed)
+	}
+	stream, err := b.js.CreateStream(ctx, config)
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return b.js.Stream(ctx, config.Name)
+	}
+	return stream, err
 }

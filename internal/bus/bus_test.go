@@ -96,6 +96,24 @@ func TestLimitsChangeAStreamAndZeroLeavesIt(t *testing.T) {
 	}
 }
 
+func emit(ctx context.Context, b *Bus, record string, seq, after uint64) (uint64, error) {
+	offset, _, err := b.Emit(ctx, record, fmt.Sprint("a.", seq%3), fmt.Sprint(record, seq), must(events.Marshal(events.Event{Record: record, Seq: seq})), after)
+	return offset, err
+}
+
+func TestAnEventIsStoredOnlyAfterTheExpectedOne(t *testing.T) {
+	t.Parallel()
+	ctx, b := open(t, servers.NATS(t))
+	first := must(emit(ctx, b, "r", 1, 0))
+	must(emit(ctx, b, "other", 1, 0))
+	must(emit(ctx, b, "r", 2, first))
+	for _, after := range []uint64{0, first} {
+		if _, err := emit(ctx, b, "r", 3, after); !errors.Is(err, ErrOvertaken) {
+			t.Errorf("after offset %d: %v", after, err)
+		}
+	}
+}
+
 func TestFollowResumesAnywhere(t *testing.T) {
 	t.Parallel()
 	const last = 20
@@ -103,8 +121,8 @@ func TestFollowResumesAnywhere(t *testing.T) {
 	var want []uint64
 	for seq := uint64(1); seq <= last; seq++ {
 		want = append(want, seq)
-		for _, record := range []string{"r", "other", "r"} { // the second "r" is a duplicate
-			must(b.Emit(ctx, record, "a.b", fmt.Sprint(record, seq), must(events.Marshal(events.Event{Record: record, Seq: seq}))))
+		for _, record := range []string{"r", "other"} {
+			must(emit(ctx, b, record, seq, must(b.Last(ctx, record)).Offset))
 		}
 	}
 	enough := errors.New("enough")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,7 +24,7 @@ func (b *Bus) Send(ctx context.Context, record, request string, payload []byte) 
 	case errors.Is(err, jetstream.ErrNoStreamResponse):
 		return events.Errorf(events.CodeUnavailable, "no stream takes %s; start Echo, with this prefix", b.In(record))
 	case err != nil && ctx.Err() == nil:
-		return events.Errorf(events.CodeUnavailable, "JetStream did not store the command: %v", err)
+		return events.Errorf(events.CodeUnavailable, "JetStream did not store the command: %v", explained(err))
 	}
 	return err
 }
@@ -43,11 +44,18 @@ type Command struct {
 	bus *Bus
 }
 
+func (b *Bus) command(msg *jetstream.RawStreamMsg, generation string, partition int) *Command {
+	return &Command{
+		Name: strings.TrimPrefix(msg.Subject, b.partition(partition)), Header: msg.Header, Data: msg.Data,
+		Generation: generation, Partition: partition, Seq: msg.Sequence, Time: msg.Time, bus: b,
+	}
+}
+
 // Shred overwrites the command in the stream's files.
 func (c *Command) Shred(ctx context.Context) error {
 	stream, err := c.bus.commandsOf(ctx, c.Generation)
 	if err == nil {
-		err = shred(ctx, stream, c.Seq)
+		err = remove(ctx, stream, c.Seq, true)
 	}
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil
@@ -62,17 +70,6 @@ func (b *Bus) commandsOf(ctx context.Context, generation string) (jetstream.Stre
 		return nil, jetstream.ErrStreamNotFound
 	}
 	return stream, err
-}
-
-// shred erases a message unless it is gone already.
-func shred(ctx context.Context, stream jetstream.Stream, seq uint64) error {
-	err := stream.SecureDeleteMsg(ctx, seq)
-	if err != nil {
-		if _, probe := stream.GetMsg(ctx, seq); errors.Is(probe, jetstream.ErrMsgNotFound) {
-			return nil
-		}
-	}
-	return err
 }
 
 // Partitions ensures the streams and returns the number of partitions.

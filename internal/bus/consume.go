@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -17,6 +16,7 @@ const (
 	ackWait = 4 * time.Second
 	// A batch has at most batchCommands, and ends once it has batchBytes.
 	batchCommands, batchBytes = 256, 256 << 10
+	mostUnacked               = 2 * batchCommands
 	// After mostCatchUps a worker draws another priority: it may be tied with one.
 	mostCatchUps = 8
 	pullGroup    = "ingest"
@@ -103,22 +103,38 @@ type partitionReader struct {
 
 func (p *partitionReader) subjects() string { return p.bus.partition(p.partition) + ">" }
 
-func (p *partitionReader) open(ctx context.Context) (jetstream.MessagesContext, error) {
-	metadata, err := p.bus.commandStream(ctx)
+// EnsurePartition creates a partition's consumer if it is missing. If the account cannot
+// have it, the error is ErrUnfit.
+func (b *Bus) EnsurePartition(ctx context.Context, partition int) error {
+	_, _, err := b.consumer(ctx, partition)
+	return err
+}
+
+func (b *Bus) consumer(ctx context.Context, partition int) (_ jetstream.Consumer, generation string, err error) {
+	metadata, err := b.commandStream(ctx)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	// With the generation in the consumer's name, no command of a recreated stream
 	// can be taken for one of the last.
-	p.generation = metadata[metaGeneration]
-	consumer, err := p.bus.js.CreateOrUpdateConsumer(ctx, p.bus.CommandStream(), jetstream.ConsumerConfig{
-		Durable: fmt.Sprintf("ingest-%d-%s", p.partition, p.generation), FilterSubject: p.subjects(),
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: 2 * batchCommands,
+	generation = metadata[metaGeneration]
+	consumer, err := b.js.CreateOrUpdateConsumer(ctx, b.CommandStream(), jetstream.ConsumerConfig{
+		Durable: fmt.Sprintf("ingest-%d-%s", partition, generation), FilterSubject: b.partition(partition) + ">",
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: mostUnacked,
 		PriorityPolicy: jetstream.PriorityPolicyPrioritized, PriorityGroups: []string{pullGroup},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("consumer of partition %d, which needs nats-server 2.12 or later: %w", p.partition, err)
+		return nil, "", fmt.Errorf("consumer of partition %d: %w", partition, unfit(err))
 	}
+	return consumer, generation, nil
+}
+
+func (p *partitionReader) open(ctx context.Context) (jetstream.MessagesContext, error) {
+	consumer, generation, err := p.bus.consumer(ctx, p.partition)
+	if err != nil {
+		return nil, err
+	}
+	p.generation = generation
 	// A pull is short, because a paused worker is given commands until it expires.
 	return consumer.Messages(
 		jetstream.PullMaxMessagesWithBytesLimit(batchCommands, int(p.bus.Conn.MaxPayload())+batchBytes),
@@ -170,10 +186,7 @@ func (p *partitionReader) catchUp(ctx context.Context, seq uint64) error {
 }
 
 func (p *partitionReader) add(msg *jetstream.RawStreamMsg) error {
-	p.batch = append(p.batch, &Command{
-		Name: strings.TrimPrefix(msg.Subject, p.bus.partition(p.partition)), Header: msg.Header, Data: msg.Data,
-		Generation: p.generation, Partition: p.partition, Seq: msg.Sequence, Time: msg.Time, bus: p.bus,
-	})
+	p.batch = append(p.batch, p.bus.command(msg, p.generation, p.partition))
 	p.through, p.bytes = msg.Sequence, p.bytes+len(msg.Data)
 	if len(p.batch) < batchCommands && p.bytes < batchBytes {
 		return nil

@@ -12,153 +12,151 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// Emit stores an event, unless one of this id was stored a moment ago.
-func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte) (first bool, err error) {
+// An event's offset is its sequence number in the stream of all records' events. A
+// kind is a type of event, or "" for any.
+
+// Errors of an event that the stream has refused.
+var (
+	ErrOvertaken = errors.New("the record's latest event is at another offset")
+	ErrTooLarge  = errors.New("the event is too large")
+)
+
+// Emit stores an event if the record's latest is at the offset after, or if it has none
+// and after is 0. If an event of this id was stored a moment ago, Emit may instead
+// return that one's offset, and repeat.
+func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte, after uint64) (offset uint64, repeat bool, err error) {
 	m := &nats.Msg{Subject: b.emit(record, kind), Data: data, Header: traced(ctx, nats.Header{})}
-	ack, err := b.js.PublishMsg(ctx, m, jetstream.WithMsgID(id))
-	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		return false, errors.Join(err, b.Ensure(ctx))
+	ack, err := b.js.PublishMsg(ctx, m, jetstream.WithMsgID(id), jetstream.WithExpectLastSequenceForSubject(after, b.Events(record)))
+	switch code := codeOf(err); {
+	case err == nil:
+		return ack.Sequence, ack.Duplicate, nil
+	case code == jetstream.JSErrCodeStreamWrongLastSequence || code == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
+		return 0, false, ErrOvertaken
+	case tooLarge(err):
+		return 0, false, ErrTooLarge
+	case errors.Is(err, jetstream.ErrNoStreamResponse):
+		err = errors.Join(err, b.Ensure(ctx))
 	}
-	return err == nil && !ack.Duplicate, err
+	return 0, false, explained(err)
 }
 
-// Follow passes the stored events of a record, or of "*", to handle, from the one
-// numbered after+1, and then the new ones as they come. It ends with ctx, or with
-// an error from handle.
-func (b *Bus) Follow(ctx context.Context, record string, after uint64, handle func(events.Event) error) error {
-	start, err := b.resumeAt(ctx, record, after)
-	if err != nil {
-		return err
+func tooLarge(err error) bool {
+	return errors.Is(err, nats.ErrMaxPayload) || codeOf(err) == jetstream.JSErrCodeStreamMessageExceedsMaximum
+}
+
+// Published is an event in the stream. What is not Echo's reads as an event of no type.
+type Published struct {
+	events.Event
+	ID     string
+	Offset uint64
+	Stored time.Time
+}
+
+// onEvents runs a request on the event stream, and creates that for the next try if
+// it is missing.
+func (b *Bus) onEvents(ctx context.Context, request func(jetstream.Stream) error) (err error) {
+	stream := b.eventStream.Load()
+	if stream == nil {
+		var found jetstream.Stream
+		if found, err = b.js.Stream(ctx, b.EventStream()); err == nil {
+			stream = &found
+			b.eventStream.Store(stream)
+		}
 	}
-	consumer, err := b.js.OrderedConsumer(ctx, b.EventStream(), jetstream.OrderedConsumerConfig{
-		FilterSubjects: []string{b.Events(record)}, InactiveThreshold: 30 * time.Second,
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: start,
+	if err == nil {
+		err = request(*stream)
+	}
+	if codeOf(err) == jetstream.JSErrCodeStreamNotFound && b.ensured.Load() {
+		return errors.Join(err, b.Ensure(ctx))
+	}
+	return err
+}
+
+func (b *Bus) getEvent(ctx context.Context, get func(jetstream.Stream) (*jetstream.RawStreamMsg, error)) (e Published, err error) {
+	err = b.onEvents(ctx, func(stream jetstream.Stream) error {
+		msg, err := get(stream)
+		if err == nil {
+			e.ID, e.Offset, e.Stored = msg.Header.Get(jetstream.MsgIDHeader), msg.Sequence, msg.Time
+			_ = json.Unmarshal(msg.Data, &e.Event)
+		}
+		return err
 	})
-	if err != nil {
-		return err
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return Published{}, nil
 	}
-	deliveries, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(256, 2*int(b.Conn.MaxPayload())))
-	if err != nil {
-		return err
-	}
-	defer deliveries.Stop()
-	for {
-		msg, err := deliveries.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return err
-		}
-		var e events.Event
-		if json.Unmarshal(msg.Data(), &e) != nil || e.Seq <= after {
-			continue // not Echo's, or not wanted
-		}
-		if err := handle(e); err != nil {
-			return err
-		}
-	}
+	return e, err
 }
 
-// resumeAt returns a place in the stream before which a record has no event that
-// is numbered above after. It bisects, so a long record costs no more to resume.
-func (b *Bus) resumeAt(ctx context.Context, record string, after uint64) (uint64, error) {
-	if after == 0 || record == "*" {
-		return 1, nil
+// Last returns a record's latest event, or zero.
+func (b *Bus) Last(ctx context.Context, record string) (Published, error) {
+	return b.getEvent(ctx, func(stream jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+		return stream.GetLastMsgForSubject(ctx, b.Events(record))
+	})
+}
+
+// Next returns a record's first event of a kind at an offset or after it, or zero.
+func (b *Bus) Next(ctx context.Context, record, kind string, offset uint64) (Published, error) {
+	return b.getEvent(ctx, func(stream jetstream.Stream) (*jetstream.RawStreamMsg, error) {
+		return stream.GetMsg(ctx, max(offset, 1), jetstream.WithGetMsgSubject(b.eventsOf(record, kind)))
+	})
+}
+
+// Seek returns an offset that parts a record's events numbered below seq from the
+// others. It bisects, so a long record costs little more than a short one.
+func (b *Bus) Seek(ctx context.Context, record string, seq uint64) (uint64, error) {
+	last, err := b.Last(ctx, record)
+	if err != nil || last.Seq < seq {
+		return last.Offset + 1, err
 	}
-	stream, err := b.js.Stream(ctx, b.EventStream())
-	if err != nil {
-		return 0, err
-	}
-	last, err := stream.GetLastMsgForSubject(ctx, b.Events(record))
-	switch {
-	case errors.Is(err, jetstream.ErrMsgNotFound):
-		return 1, nil
-	case err != nil:
-		return 0, err
-	case eventOf(last).Seq <= after:
-		return last.Sequence + 1, nil
-	}
-	low, high := max(1, stream.CachedInfo().State.FirstSeq), last.Sequence
+	low, high := uint64(1), last.Offset
 	for low < high {
 		middle := low + (high-low)/2
-		switch next, err := stream.GetMsg(ctx, middle, jetstream.WithGetMsgSubject(b.Events(record))); {
-		case err == nil && eventOf(next).Seq <= after:
-			low = next.Sequence + 1
-		case err == nil || errors.Is(err, jetstream.ErrMsgNotFound):
-			high = middle
-		default:
+		next, err := b.Next(ctx, record, "", middle)
+		if err != nil {
 			return 0, err
+		}
+		if next.Offset != 0 && next.Seq < seq {
+			low = next.Offset + 1
+		} else {
+			high = middle
 		}
 	}
 	return low, nil
 }
 
-// scan passes a stream's messages on a subject to handle, oldest first, until it
-// says false or none is left.
-func scan(ctx context.Context, stream jetstream.Stream, subject string, handle func(*jetstream.RawStreamMsg) bool) error {
-	for seq := uint64(1); ; {
-		msg, err := stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(subject))
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil
-		}
-		if err != nil || !handle(msg) {
-			return err
-		}
-		seq = msg.Sequence + 1
-	}
+// Delete erases an event unless it is gone already. To overwrite it, NATS writes a
+// whole block of the stream's file again.
+func (b *Bus) Delete(ctx context.Context, offset uint64, overwrite bool) error {
+	return b.onEvents(ctx, func(stream jetstream.Stream) error { return remove(ctx, stream, offset, overwrite) })
 }
 
-// A Sieve sees a record's events in order, and then says which of them to erase.
-type Sieve interface {
-	See(events.Event)
-	Tainted() []int
-}
-
-// Erase erases a record's rejected payloads, and those of its events that sieve
-// picks, or all if it is nil. It is called just before event seq is published. If
-// that is in the stream already, another worker has done the work, and whatever
-// is there now came later and must stay.
-func (b *Bus) Erase(ctx context.Context, record string, seq uint64, sieve Sieve) error {
-	stream, err := b.js.Stream(ctx, b.EventStream())
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return errors.Join(err, b.Ensure(ctx))
-	} else if err != nil {
-		return err
-	}
-	rejected, err := b.js.Stream(ctx, b.RejectedStream())
-	if err != nil {
-		return errors.Join(err, b.Ensure(ctx))
-	}
-	last, err := stream.GetLastMsgForSubject(ctx, b.Events(record))
-	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
-		return err
-	}
-	if last != nil && eventOf(last).Seq >= seq {
-		return nil
-	}
-	err = rejected.Purge(ctx, jetstream.WithPurgeSubject(b.rejected(record)), jetstream.WithPurgeSequence(rejected.CachedInfo().State.LastSeq+1))
-	if err != nil || last == nil {
-		return err
-	}
-	if sieve == nil {
-		return stream.Purge(ctx, jetstream.WithPurgeSubject(b.Events(record)), jetstream.WithPurgeSequence(last.Sequence+1))
-	}
-
-	var seen []uint64
-	err = scan(ctx, stream, b.Events(record), func(msg *jetstream.RawStreamMsg) bool {
-		if msg.Sequence <= last.Sequence {
-			sieve.See(eventOf(msg))
-			seen = append(seen, msg.Sequence)
-		}
-		return msg.Sequence < last.Sequence
+// Purge erases a record's events of a kind that lie before an offset.
+func (b *Bus) Purge(ctx context.Context, record, kind string, before uint64) error {
+	return b.onEvents(ctx, func(stream jetstream.Stream) error {
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(b.eventsOf(record, kind)), jetstream.WithPurgeSequence(max(before, 1)))
 	})
-	for _, i := range sieve.Tainted() {
-		if err == nil {
-			err = shred(ctx, stream, seen[i])
+}
+
+// LastOffset returns that of the latest event of all records.
+func (b *Bus) LastOffset(ctx context.Context) (uint64, error) {
+	stream, err := b.js.Stream(ctx, b.EventStream())
+	if err != nil {
+		return 0, err
+	}
+	return stream.CachedInfo().State.LastSeq, nil
+}
+
+// remove erases a message unless it is gone already.
+func remove(ctx context.Context, stream jetstream.Stream, seq uint64, overwrite bool) error {
+	erase := stream.DeleteMsg
+	if overwrite {
+		erase = stream.SecureDeleteMsg
+	}
+	err := erase(ctx, seq)
+	if err != nil {
+		if _, probe := stream.GetMsg(ctx, seq); errors.Is(probe, jetstream.ErrMsgNotFound) {
+			return nil
 		}
 	}
 	return err
-}
-
-func eventOf(msg *jetstream.RawStreamMsg) (e events.Event) {
-	_ = json.Unmarshal(msg.Data, &e) // what is not Echo's reads as an event of no type
-	return e
 }

@@ -134,6 +134,10 @@ func (w *waiter) see(e events.Event) {
 		w.settled = max(w.settled, settled.Position)
 	case e.Type == events.RecordDeleted:
 		w.position = 0 // it never will settle
+	case e.Type == events.RecordReset && w.taken:
+		if lost, _ := events.DataOf[events.Reset](e); w.events[0].Seq >= lost.From {
+			w.position, w.refusal = 0, events.Errorf(events.CodeUnavailable, "the store has gone back in time, and has lost the command; send it again")
+		}
 	case e.Type == events.CommandRejected && ours:
 		rejected, _ := events.DataOf[events.Rejected](e)
 		w.refusal = &events.Error{Code: rejected.Code, Message: rejected.Error}

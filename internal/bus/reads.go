@@ -33,7 +33,7 @@ func (b *Bus) ServeReads(ctx context.Context, read ReadFunc) (stop func(), err e
 			running.Go(func() {
 				defer func() { <-slots }()
 				data, err := b.answer(ctx, m, read)
-				respond(m, data, err)
+				b.respondToRead(ctx, m, data, err)
 			})
 		default:
 			respond(m, nil, events.Errorf(events.CodeUnavailable, "%d reads are under way; try again", concurrentReads))
@@ -66,11 +66,19 @@ func (b *Bus) answer(ctx context.Context, m *nats.Msg, read ReadFunc) (json.RawM
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	data, err := read(ctx, tokens[0], tokens[1], q)
-	if int64(len(data)) > b.Conn.MaxPayload() {
-		return nil, events.Errorf(events.CodeLimit, "the answer has %d bytes, more than a NATS message holds; ask for less, or use the gateway", len(data))
+	return read(ctx, tokens[0], tokens[1], q)
+}
+
+func (b *Bus) respondToRead(ctx context.Context, m *nats.Msg, data []byte, err error) {
+	switch {
+	case err != nil || int64(len(data)) <= b.Conn.MaxPayload():
+		respond(m, data, err)
+	case m.Header.Get(headerParts) != "":
+		_ = b.respondInParts(ctx, m, data) // the asker times out, if it is still there
+	default:
+		respond(m, nil, events.Errorf(events.CodeLimit,
+			"the answer has %d bytes, more than a NATS message holds; ask for less, send the header %s, or use the gateway", len(data), headerParts))
 	}
-	return data, err
 }
 
 func respond(m *nats.Msg, data []byte, err error) {
@@ -94,7 +102,7 @@ func (b *Bus) Ask(ctx context.Context, record, verb string, q events.Query) (jso
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	reply, err := b.Conn.RequestWithContext(ctx, b.Read(record, verb), body)
+	reply, err := b.Conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: b.Read(record, verb), Header: nats.Header{headerParts: {"true"}}, Data: body})
 	switch {
 	case errors.Is(err, nats.ErrNoResponders):
 		return nil, events.Errorf(events.CodeUnavailable, "nobody answers %s; start ingest or the gateway, with this prefix", b.Read(record, verb))
@@ -107,5 +115,5 @@ func (b *Bus) Ask(ctx context.Context, record, verb string, q events.Query) (jso
 		}
 		return nil, failure
 	}
-	return reply.Data, nil
+	return b.gather(ctx, reply)
 }

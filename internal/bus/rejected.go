@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -18,7 +19,8 @@ const (
 	headerError   = "Echo-Error"
 )
 
-// Keep stores the payload of a rejected command under a record, once.
+// Keep stores the payload of a rejected command under a record, once, or as much of
+// it as the stream takes.
 func (c *Command) Keep(ctx context.Context, record string, payload []byte, cause *events.Error) error {
 	m := &nats.Msg{Subject: c.bus.rejected(record), Header: nats.Header{
 		headerSubject: {strconv.QuoteToASCII(c.bus.In(c.Name))},
@@ -27,11 +29,28 @@ func (c *Command) Keep(ctx context.Context, record string, payload []byte, cause
 	}}
 	const idHeader = 256
 	m.Data = payload[:min(len(payload), max(0, int(c.bus.Conn.MaxPayload())-m.Size()-idHeader))]
-	if _, err := c.bus.js.PublishMsg(ctx, m, jetstream.WithMsgID(fmt.Sprint(c.Generation, ":", c.Seq))); err != nil {
-		_ = c.bus.Ensure(ctx) // in case the stream is missing; the caller tries again
+	for {
+		_, err := c.bus.js.PublishMsg(ctx, m, jetstream.WithMsgID(fmt.Sprint(c.Generation, ":", c.Seq)))
+		switch {
+		case err == nil, tooLarge(err) && len(m.Data) == 0:
+			return nil
+		case !tooLarge(err):
+			_ = c.bus.Ensure(ctx) // in case the stream is missing; the caller tries again
+			return explained(err)
+		}
+		m.Data = m.Data[:len(m.Data)/2]
+	}
+}
+
+// PurgeRejected erases a record's kept payloads.
+func (b *Bus) PurgeRejected(ctx context.Context, record string) error {
+	stream, err := b.js.Stream(ctx, b.RejectedStream())
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	return nil
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(b.rejected(record)), jetstream.WithPurgeSequence(stream.CachedInfo().State.LastSeq+1))
 }
 
 // Rejections passes the kept payloads of a record, or of "*", to handle, oldest
@@ -41,12 +60,25 @@ func (b *Bus) Rejections(ctx context.Context, record string, handle func(events.
 	if err != nil {
 		return err
 	}
-	return scan(ctx, stream, b.rejected(record), func(msg *jetstream.RawStreamMsg) bool {
-		subject, _ := strconv.Unquote(msg.Header.Get(headerSubject))
-		cause, _ := strconv.Unquote(msg.Header.Get(headerError))
-		return handle(events.Rejection{
-			Record: msg.Subject[len(b.rejected("")):], Subject: subject, Time: msg.Time,
-			Code: msg.Header.Get(headerCode), Error: cause, Payload: string(msg.Data),
-		})
-	})
+	for seq := uint64(1); ; {
+		msg, err := stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(b.rejected(record)))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if msg.Subject != b.rejected(probeRecord) && !handle(b.rejection(msg)) {
+			return nil
+		}
+		seq = msg.Sequence + 1
+	}
+}
+
+func (b *Bus) rejection(msg *jetstream.RawStreamMsg) events.Rejection {
+	subject, _ := strconv.Unquote(msg.Header.Get(headerSubject))
+	cause, _ := strconv.Unquote(msg.Header.Get(headerError))
+	return events.Rejection{
+		Record: msg.Subject[len(b.rejected("")):], Subject: subject, Time: msg.Time,
+		Code: msg.Header.Get(headerCode), Error: cause, Payload: string(msg.Data),
+	}
 }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,10 @@ func (s Subjects) In(record string) string { return s.join("in", record) }
 
 // Events matches a record's events; the record may be "*".
 func (s Subjects) Events(record string) string { return s.join("events", record, ">") }
+
+func (s Subjects) eventsOf(record, kind string) string {
+	return s.join("events", record, cmp.Or(kind, ">"))
+}
 
 // Stream carries the text of a record's replies.
 func (s Subjects) Stream(record string) string { return s.join("stream", record) }

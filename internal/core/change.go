@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -21,11 +22,27 @@ type Change struct {
 	Secrets   map[string][]byte
 	SecretTTL time.Duration
 	// Events get their numbers from the store.
-	Events []events.Event
+	Events []Event
 	// Wake names the stages that now have work.
 	Wake []Part
 	// List enters the record in the list of records; Wipe takes it out.
 	List bool
+	// Overdraw has a full store take the change all the same.
+	Overdraw bool
+}
+
+// An Event is one for the outbox, with a note that is not published.
+type Event struct {
+	events.Event
+	Note Note
+}
+
+// A Note tells whoever publishes an event what else to do.
+type Note struct {
+	// Erasure is carried out before the event is published.
+	Erasure *Erasure `json:"erasure,omitempty"`
+	// Signs are appended afterwards, each to the trail that its key names.
+	Signs map[string]string `json:"signs,omitempty"`
 }
 
 // Empty says whether committing the change would do nothing.
@@ -38,12 +55,32 @@ func (c Change) Empty() bool {
 func (s *State) Change(version string) (Change, error) {
 	c := s.change
 	c.Expect = map[string]string{epochKey: s.Epoch()}
+	maps.Copy(c.Expect, s.change.Expect)
 	for _, p := range s.edited {
 		c.Expect[versionKey(p)] = string(s.stored[versionKey(p)])
 		c.Set[versionKey(p)] = []byte(version)
 		c.Set[headKey(p)] = encode(s.heads[p])
 	}
 	return c, s.err
+}
+
+// Expect makes the change depend on fields that have been fetched.
+func (s *State) Expect(keys ...string) {
+	for _, key := range keys {
+		s.change.Expect[key] = s.Stored(key)
+	}
+}
+
+// ExpectHead makes the change depend on a head, even if it is not edited.
+func (s *State) ExpectHead(p Part) { s.Expect(versionKey(p)) }
+
+// expectLast makes a fold depend on the last of the items that it has taken, if it took
+// any. Items are written once, but a store that has gone back in time lacks the latest,
+// or has others in their place.
+func (s *State) expectLast(key func(int) string, before, after int) {
+	if after > before {
+		s.Expect(key(after))
+	}
 }
 
 func (s *State) wake(p Part) {
@@ -62,25 +99,37 @@ func (s *State) setSecret(name string, value []byte, ttl time.Duration) {
 }
 
 func (s *State) emit(kind string, data any) {
-	s.change.Events = append(s.change.Events, events.Event{
-		V: events.Version, Record: s.Record, Type: kind, Time: s.Now, Data: fitEvent(encode(data)),
-	})
+	s.change.Events = append(s.change.Events, NewEvent(s.Record, kind, s.Now, data))
+}
+
+// NewEvent returns an event that has no number yet.
+func NewEvent(record, kind string, now time.Time, data any) Event {
+	return Event{Event: events.Event{
+		V: events.Version, Record: record, Type: kind, Time: now.UTC(), Data: CutData(encode(data), maxEventData),
+	}}
 }
 
 // maxEventData leaves room in a NATS message of 1 MiB for the envelope and the
-// headers. An event over that size would block the record's outbox for good.
+// headers.
 const maxEventData = 1<<20 - 8<<10
 
-// fitEvent halves the longest field until the data fits, and marks it. A field
-// that is not a string becomes one, holding the start of its JSON.
-func fitEvent(data json.RawMessage) json.RawMessage {
+// shortField is too short to be worth cutting, and longer than any id.
+const shortField = 256
+
+// CutData halves the longest field of an event's data until that has at most limit
+// bytes or only short fields, and marks it. A field that is not a string becomes one,
+// holding the start of its JSON.
+func CutData(data json.RawMessage, limit int) json.RawMessage {
 	var fields map[string]json.RawMessage
-	for len(data) > maxEventData && json.Unmarshal(data, &fields) == nil {
+	for len(data) > limit && json.Unmarshal(data, &fields) == nil {
 		longest := ""
 		for name, value := range fields {
 			if len(value) > len(fields[longest]) {
 				longest = name
 			}
+		}
+		if len(fields[longest]) <= shortField {
+			break
 		}
 		var text string
 		if json.Unmarshal(fields[longest], &text) != nil {

@@ -19,18 +19,19 @@ const (
 )
 
 // The names and the JSON of a record's fields are the stored format. Changing
-// their meaning needs a new stage.FormatVersion.
+// their meaning needs a new Format.
 const epochKey = "epoch" // changes when text is erased
 
 func headKey(p Part) string    { return "h:" + string(p) }
 func versionKey(p Part) string { return "h:" + string(p) + ":v" }
 
 // Ingest writes these.
-func entryKey(n int) string   { return "m:" + strconv.Itoa(n) } // entry
-func bodyKey(n int) string    { return "b:" + strconv.Itoa(n) } // events.Message, if the entry is not all of it
-func resultsKey(n int) string { return "u:" + strconv.Itoa(n) } // []int, the results of the calls in n
-func controlKey(k int) string { return "c:" + strconv.Itoa(k) } // control
-func idKey(id string) string  { return "i:" + id }              // usedID
+func entryKey(n int) string        { return "m:" + strconv.Itoa(n) } // entry
+func bodyKey(n int) string         { return "b:" + strconv.Itoa(n) } // events.Message, if the entry is not all of it
+func resultsKey(n int) string      { return "u:" + strconv.Itoa(n) } // []int, the results of the calls in n
+func controlKey(k int) string      { return "c:" + strconv.Itoa(k) } // control
+func idKey(id string) string       { return "i:" + id }              // usedID
+func rejectedKey(id string) string { return "r:" + id }              // true, if a command of this id was rejected
 
 // The topic stage writes these.
 func verdictKey(n int) string  { return "v:" + strconv.Itoa(n) } // verdict
@@ -68,6 +69,8 @@ type entry struct {
 	Pinned bool `json:"p,omitempty"`
 	marks
 	Removed bool `json:"x,omitempty"`
+	// Continued keeps a removed message's Continues.
+	Continued bool `json:"xc,omitempty"`
 }
 
 // marks are set by the agent on the messages that it writes.
@@ -95,8 +98,7 @@ func (e *entry) counts() bool {
 
 func (e *entry) line() Line { return Line{N: e.N, Role: e.Role, Author: e.Author, Text: e.Gist} }
 
-// usedID remembers a command's id. Digest is dropped with an erased text, which
-// could be guessed from it.
+// usedID remembers a command's id. Digest is blurred with an erased text.
 type usedID struct {
 	N        int    `json:"n,omitempty"`
 	Position int    `json:"p,omitempty"`

@@ -1,9 +1,6 @@
 package core
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -52,6 +49,8 @@ type Delivery struct {
 	Trace string
 	// Defaults are the settings of a record that this command creates.
 	Defaults events.Settings
+	// StoreIsBehind says that the stream has events of commits that the store has lost.
+	StoreIsBehind bool
 }
 
 // IDKeys returns the fields that say whether a command's ids were used before.
@@ -101,10 +100,13 @@ func (s *State) Reject(d Delivery, cause *events.Error) {
 	edit[logHead](s, PartLog).take(d.Origin)
 	s.emit(events.CommandRejected, events.Rejected{ID: d.Command.ID, Code: cause.Code, Error: cause.Message})
 	stamp(s.change.Events, d.Request, 0)
+	if d.Command.ID != "" && !s.Has(d.Command.ID) {
+		s.write(rejectedKey(d.Command.ID), true)
+	}
 }
 
 // stamp lets whoever sent a request tell its events from the record's others.
-func stamp(own []events.Event, request string, position int) {
+func stamp(own []Event, request string, position int) {
 	for i := range own {
 		if e := &own[i]; request != "" {
 			e.Request, e.Position, e.Last = request, position, i == len(own)-1
@@ -116,10 +118,11 @@ func stamp(own []events.Event, request string, position int) {
 func (s *State) apply(d Delivery) (repeated int, err error) {
 	c, log := d.Command, s.log()
 	if c.Kind() == events.CommandDelete {
-		return 0, s.delete(c.ID)
+		return 0, s.deleteAs(c)
 	}
 	if log.Settings == nil {
 		s.change.List = true
+		s.write(formatKey, Format)
 		s.configure(d.Defaults)
 	}
 	log.Updated = s.Now
@@ -131,13 +134,14 @@ func (s *State) apply(d Delivery) (repeated int, err error) {
 	if used, found, err := s.repeats(c.ID, digest); found {
 		return used.Position, err
 	}
-	if repeated, err = s.execute(d.Command); err == nil && c.ID != "" {
+	if repeated, err = s.execute(d); err == nil && c.ID != "" {
 		s.write(idKey(c.ID), usedID{Position: log.position(), Digest: digest})
 	}
 	return repeated, err
 }
 
-func (s *State) execute(c events.Command) (repeated int, err error) {
+func (s *State) execute(d Delivery) (repeated int, err error) {
+	c := d.Command
 	switch c.Type {
 	case events.CommandBatch:
 		if c.ID != "" && slices.ContainsFunc(c.Messages, func(m events.Message) bool { return m.ID == c.ID }) {
@@ -154,14 +158,13 @@ func (s *State) execute(c events.Command) (repeated int, err error) {
 		s.emit(events.CancelAccepted, struct{}{})
 		s.cancel()
 		return 0, nil
+	case events.CommandRemove:
+		return 0, s.removeByID(c.Target, d.StoreIsBehind)
 	}
 	target, err := s.find(c.Target)
 	switch {
 	case err != nil:
 		return 0, err
-	case c.Type == events.CommandRemove:
-		s.remove(target)
-		return 0, nil
 	case target.Removed:
 		return 0, events.Errorf(events.CodeNotFound, "message %q was removed", c.Target)
 	case c.Type == events.CommandUnpin:
@@ -182,28 +185,11 @@ func (s *State) repeats(id, digest string) (used usedID, found bool, err error) 
 	if used, found = read[usedID](s, idKey(id)); !found {
 		return used, false, nil
 	}
-	if used.Digest != "" && used.Digest != digest {
+	if !sameDigest(digest, used.Digest) {
 		return used, true, events.Errorf(events.CodeIDConflict, "id %q was used before, for other content", id)
 	}
 	s.emit(events.MessageDuplicate, events.Ref{ID: id})
 	return used, true, nil
-}
-
-// digestOf ignores the spacing and the key order of the JSON inside a command.
-func digestOf(c events.Command) string {
-	data := encode(c)
-	if len(c.Metadata)+len(c.Raw)+len(c.ToolCalls)+len(c.Messages) > 0 {
-		var tree map[string]any
-		if json.Unmarshal(data, &tree) == nil {
-			messages, _ := tree["messages"].([]any)
-			for _, m := range messages {
-				delete(m.(map[string]any), "tool_context")
-			}
-			data = encode(tree)
-		}
-	}
-	sum := sha256.Sum256(data)
-	return base64.RawStdEncoding.EncodeToString(sum[:12])
 }
 
 func (s *State) find(id string) (*entry, error) {

@@ -57,7 +57,7 @@ func (s *State) addAll(messages []events.Message) (repeated int, err error) {
 // fails only if the message would be one pin too many.
 func (s *State) add(m events.Message, digest string, marked marks) (*entry, error) {
 	log := edit[logHead](s, PartLog)
-	log.Count++
+	log.Count, log.Updated = log.Count+1, s.Now
 	if m.ID == "" {
 		sum := sha256.Sum256(fmt.Append(nil, s.Record, log.position(), s.Now.UnixNano()))
 		m.ID = fmt.Sprintf("m%d-%x", log.Count, sum[:4])
@@ -80,6 +80,7 @@ func (s *State) add(m events.Message, digest string, marked marks) (*entry, erro
 	}
 	s.write(idKey(m.ID), usedID{N: e.N, Position: log.position(), Digest: digest})
 	s.emit(events.MessageAccepted, events.Accepted{ID: e.ID, N: e.N, Role: e.Role, Author: e.Author, Text: m.Text, Tokens: e.Tokens})
+	s.sign(signText, e.N)
 	s.wake(PartTopic)
 
 	if !m.Pinned && m.Role != events.RoleSystem {

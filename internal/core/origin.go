@@ -12,16 +12,14 @@ type Origin struct {
 	Time      time.Time `json:"time"`
 }
 
-// mark is the latest command of one partition that the record has taken.
+// mark is the latest command of one partition that the record has taken. Its Time is
+// the latest of all that were taken, since the clocks of NATS servers may disagree.
 type mark struct {
 	Origin
 	// Former is the stream before, from which a paused worker may still hold a
 	// command.
 	Former string `json:"former,omitempty"`
 }
-
-// clockSlack is how far the clocks of NATS servers are taken to disagree.
-const clockSlack = 5 * time.Second
 
 // Redelivered says whether the command at o has had its effect already. A later
 // time under an earlier number means a stream restored from a backup, and a new
@@ -32,7 +30,7 @@ func (s *State) Redelivered(o Origin) bool {
 		return false
 	}
 	if o.Stream == last.Stream {
-		return o.Seq <= last.Seq && !o.Time.After(last.Time.Add(clockSlack))
+		return o.Seq <= last.Seq && !o.Time.After(last.Time)
 	}
 	return o.Stream == last.Former
 }
@@ -47,6 +45,8 @@ func (log *logHead) take(o Origin) {
 	last := log.Marks[o.Partition]
 	if last.Stream != o.Stream {
 		last.Former = last.Stream
+	} else if last.Time.After(o.Time) {
+		o.Time = last.Time
 	}
 	log.Marks[o.Partition] = mark{Origin: o, Former: last.Former}
 }

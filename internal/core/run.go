@@ -150,6 +150,7 @@ func (s *State) StartRun(id string) {
 		runs := s.editRuns()
 		runs.Run, runs.Queue = &Run{Request: r}, runs.Queue[1:]
 		s.emit(events.RunStarted, events.Run{Run: r.ID, Message: r.Message})
+		s.sign(signRun, r.N)
 	}
 }
 
@@ -175,10 +176,13 @@ func (s *State) FinishRun(id string, reply events.Message, stop string) {
 		return
 	}
 	result := events.RunResult{Run: id, Message: run.Message, Usage: run.Usage, Stop: stop}
+	var said []int
 	if reply.Text != "" {
-		result.Text, result.Reply = reply.Text, s.say(events.RoleAssistant, reply, marks{}).ID
+		e := s.say(events.RoleAssistant, reply, marks{})
+		result.Text, result.Reply, said = reply.Text, e.ID, []int{e.N}
 	}
 	s.endRun(events.RunFinished, result)
+	s.sign(signText, said...)
 }
 
 // FailRun ends a run that cannot go on.
@@ -202,8 +206,9 @@ func (s *State) endRun(kind string, data any) {
 	for _, secret := range runs.Run.Secrets {
 		s.setSecret(secret.Reference, nil, 0)
 	}
-	runs.Run = nil
 	s.emit(kind, data)
+	s.sign(signText+closing(signRun), runs.Run.N)
+	runs.Run = nil
 	if len(runs.Queue) > 0 {
 		s.wake(PartAgent)
 	}

@@ -99,11 +99,7 @@ func (s *State) AddCalls(id string, reply events.Message) {
 	run.Step, run.Tries, run.Erased = run.Step+1, 0, false
 	run.Own = append(run.Own, s.say(events.RoleAssistant, reply, marks{}).N)
 	for i, call := range reply.ToolCalls {
-		var arguments any
-		_ = json.Unmarshal(call.Arguments, &arguments) // what is not JSON reaches no tool
-		// A fresh one-time code does not make it another call.
-		digest := shortHash(call.Name, Reference.ReplaceAllString(string(encode(arguments)), ""))
-		run.Calls = append(run.Calls, Call{ID: call.ID, Name: call.Name, Key: fmt.Sprintf("%s-%d-%d", id, run.Step, i), Digest: digest})
+		run.Calls = append(run.Calls, Call{ID: call.ID, Name: call.Name, Key: fmt.Sprintf("%s-%d-%d", id, run.Step, i), Digest: callDigest(call)})
 	}
 }
 
@@ -116,6 +112,7 @@ func (s *State) StartCall(ref CallRef, source string, references []string) {
 	}
 	if call.Source == "" {
 		s.emit(events.ToolStarted, s.toolEvent(run, ref.Index))
+		s.sign(signText, run.latest())
 	}
 	call.Phase, call.Source = CallRunning, source
 	call.Tries++
@@ -179,6 +176,7 @@ func (s *State) land(run *Run, index int, result CallResult) {
 	}
 	if call.Source != "" {
 		s.emit(events.ToolFinished, events.ToolResult{Tool: s.toolEvent(run, index), Result: text, Outcome: result.Outcome})
+		s.sign(signText, run.latest(), s.log().Count+1) // the result is the next message
 	}
 	answered := slices.ContainsFunc(call.Questions, func(q Asked) bool { return q.Answer != nil })
 	e := s.say(events.RoleTool,

@@ -21,10 +21,9 @@ func copiesKey(n int) string { return "q:" + strconv.Itoa(n) } // []int
 // forgetInRuns erases from the runs what they hold of e, which is being removed.
 // A run that answers e is cancelled. A reply that a model is still writing
 // cannot land, because the epoch has changed.
-func (s *State) forgetInRuns(e *entry) {
+func (s *State) forgetInRuns(e *entry, erased string) {
 	s.cancelQueued(func(r Request) bool { return r.N == e.N })
 	if run := s.Run(); run != nil {
-		erased := s.erasedText(e)
 		for _, n := range run.Own {
 			if e.N == run.N || e.leader() == n || s.stepQuotes(run, n, erased) {
 				s.eraseStep(s.editRuns().Run, n, erased)
@@ -43,20 +42,6 @@ func (s *State) forgetInRuns(e *entry) {
 			}
 		}
 	}
-}
-
-// erasedText fetches e's text past the change, which has already dropped it.
-func (s *State) erasedText(e *entry) string {
-	erased := events.Message{Text: e.Gist}
-	if e.More {
-		bodies, err := s.source([]string{bodyKey(e.N)})
-		if err != nil {
-			s.fail(err)
-			return ""
-		}
-		_ = json.Unmarshal(bodies[0], &erased) // without a body the gist stands
-	}
-	return erased.Text
 }
 
 // inputs returns the texts in the arguments of the reply at position n.
@@ -94,6 +79,7 @@ func (s *State) stepQuotes(run *Run, n int, erased string) bool {
 // its results. The results stay, or the model would make the calls again. Of the
 // calls that have none, only those in flight go on.
 func (s *State) eraseStep(run *Run, n int, erased string) {
+	s.erasure().Run = run.N
 	quotes := s.inputs(n)
 	if len(erased) >= shortestQuote {
 		quotes = slices.Insert(quotes, 0, erased)
@@ -135,21 +121,14 @@ func withoutQuotes(text string, quotes []string) string {
 
 // rewrite replaces a piece of tool traffic, and drops what was made from it.
 func (s *State) rewrite(e *entry, m events.Message) {
-	// Publishing this event erases the step's earlier ones. It goes first, because
-	// message.removed must mean that all erasing is done.
 	s.emit(events.MessageRedacted, events.Ref{ID: e.ID})
-	last := len(s.change.Events) - 1
-	s.change.Events = slices.Concat(s.change.Events[last:], s.change.Events[:last])
-
+	s.eraseEvents(e)
 	after := newEntry(m, e.N)
 	after.Turn, after.Unit, after.Call, after.marks = e.Turn, e.Unit, e.Call, e.marks
 	s.log().Tokens += after.Tokens - e.Tokens
 	s.putEntry(after)
 	s.write(bodyKey(e.N), m)
-	if archived, ok := read[stub](s, stubKey(e.N)); ok {
-		s.drop(archiveKey(archived.ArchiveID))
-		s.drop(stubKey(e.N))
-	}
+	s.dropStub(e.N)
 	w, whole := edit[windowHead](s, PartWindow), wholeSlot(after)
 	at, present := w.find(e.N)
 	whole.Pinned = present && w.Slots[at].Pinned
@@ -174,28 +153,14 @@ func (s *State) endRuns() {
 // many bytes, longest first.
 func Texts(data json.RawMessage, least int) []string {
 	var texts []string
-	var walk func(any)
-	walk = func(value any) {
-		switch value := value.(type) {
+	walk(decodeExactly(data), func(leaf any) {
+		switch leaf := leaf.(type) {
 		case string:
-			texts = append(texts, value)
+			texts = append(texts, leaf)
 		case json.Number:
-			texts = append(texts, value.String())
-		case []any:
-			for _, item := range value {
-				walk(item)
-			}
-		case map[string]any:
-			for _, item := range value {
-				walk(item)
-			}
+			texts = append(texts, leaf.String())
 		}
-	}
-	var value any
-	decoder := json.NewDecoder(strings.NewReader(string(data)))
-	if decoder.UseNumber(); decoder.Decode(&value) == nil {
-		walk(value)
-	}
+	})
 	slices.SortFunc(texts, func(a, b string) int { return len(b) - len(a) })
 	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < least })
 }

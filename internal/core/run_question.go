@@ -92,6 +92,7 @@ func (s *State) Ask(ref CallRef, a Asking) {
 		q := Asked{ID: fmt.Sprintf("%s-q%d", run.ID, run.Asked), Question: question, Expires: s.Now.Add(a.Life)}
 		call.Questions = append(call.Questions, q)
 		s.emit(events.ElicitationRequested, q.event(run.ID))
+		s.sign(signText, run.latest())
 	}
 }
 

@@ -168,6 +168,7 @@ func (f *windowFold) archive(s *slot) bool {
 	}
 	s.shrink(e, made)
 	f.emit(events.MessageArchived, events.Archived{ID: e.ID, ArchiveID: made.ArchiveID, Text: made.Text})
+	f.sign(signText, e.N)
 	return true
 }
 

@@ -18,8 +18,9 @@ type Source func(keys []string) ([][]byte, error)
 //
 // Fields are fetched as they are needed, and so at different moments. That is
 // sound because a commit checks the version of each head that it edits, and the
-// epoch; every other field that a rule relies on is written once. After a failed
-// fetch reads give zero values, and Err reports the failure.
+// epoch; every other field that a rule relies on is written once. A rule that relies
+// on a field being absent must first edit the head of the stage that writes it. After
+// a failed fetch reads give zero values, and Err reports the failure.
 type State struct {
 	Record string
 	Now    time.Time
@@ -59,7 +60,7 @@ func (s *State) Reset() {
 		}
 	}
 	s.heads, s.edited = map[Part]any{}, nil
-	s.change = Change{Set: map[string][]byte{}}
+	s.change = Change{Expect: map[string]string{}, Set: map[string][]byte{}}
 }
 
 // Err returns the first failure to read a field.
@@ -70,6 +71,19 @@ func (s *State) Epoch() string { return s.Stored(epochKey) }
 
 // Stored returns a field that NewState was asked for, as it is stored.
 func (s *State) Stored(key string) string { return string(s.stored[key]) }
+
+// Outdated says whether a later view, which has all the heads, shows that the epoch or
+// a head that this one has fetched has changed.
+func (s *State) Outdated(later *State) bool {
+	keys := []string{epochKey}
+	for _, p := range ReadParts {
+		keys = append(keys, versionKey(p))
+	}
+	return slices.ContainsFunc(keys, func(key string) bool {
+		_, fetched := s.stored[key]
+		return fetched && s.Stored(key) != later.Stored(key)
+	})
+}
 
 func (s *State) fail(err error) {
 	if s.err == nil {

@@ -25,15 +25,22 @@ func (f topicFold) open(e *entry) string {
 	}
 	if t.Opening >= f.algorithm.N && len(t.Seeds) > 0 {
 		t.Anchor, t.Recent, t.Seeds = f.newSubject(t.Seeds), slices.Clone(t.Seeds), nil
-		f.emit(events.TopicSet, f.describe(t.Anchor))
+		f.announceTopic()
 	} else if late {
 		return events.ReasonNoTopic
 	}
 	return events.ReasonAnchor
 }
 
+// announceTopic publishes the current label, which every verdict then repeats.
+func (f topicFold) announceTopic() {
+	f.emit(events.TopicSet, f.describe(f.head.current()))
+	f.sign(signLabel, f.head.current().sources()...)
+}
+
 func (f topicFold) clearTopic() {
 	t := f.head
+	t.Cleared = append(t.Cleared, t.current().sources()...)
 	t.Opening, t.Seeds, t.Anchor, t.Away, t.Recent, t.Astray = 0, nil, nil, nil, nil, false
 }
 
@@ -50,7 +57,7 @@ func (f topicFold) name(s *subject) {
 
 func (f topicFold) describe(s *subject) events.Topic {
 	topic := events.Topic{Topic: s.Label}
-	for _, e := range f.entriesAt(s.Lines[:s.Named]) {
+	for _, e := range f.entriesAt(s.sources()) {
 		topic.From = append(topic.From, e.ID)
 	}
 	return topic
@@ -75,9 +82,9 @@ func (f topicFold) relabel() {
 		return
 	}
 	for _, s := range []*subject{t.Anchor, t.Away} {
-		if s != nil && s.Erased {
+		if s.erased() {
 			if f.name(s); s == t.current() {
-				f.emit(events.TopicSet, f.describe(s))
+				f.announceTopic()
 			}
 		}
 	}
@@ -151,6 +158,8 @@ func (f topicFold) shift(run []int, returns bool, credit Credit) {
 	change := f.describe(t.current())
 	change.Previous, change.Since = previous, f.entry(run[0]).ID
 	f.emit(events.TopicChanged, change)
+	f.sign(signText+closing(signLabel), left.sources()...)
+	f.sign(signLabel, t.current().sources()...)
 
 	since := span(run[0], t.Cursor)
 	f.fetch(append(keysOf(entryKey, since), keysOf(verdictKey, since)...)...)

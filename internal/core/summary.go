@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -13,8 +14,10 @@ const (
 	// A summary gets a fifth of the budget, if that is within these bounds.
 	leastSummaryTokens, mostSummaryTokens = 10, 400
 	// rebuildFrom is how many of the latest evicted positions a summary is made
-	// from again, after a removal.
+	// from again, after a removal has taken its condensed lines.
 	rebuildFrom = 256
+	// condensed is the source of a line that quotes no one message.
+	condensed = 0
 )
 
 // summaryFrame is what a summary costs in a context beside its own tokens. The
@@ -43,8 +46,40 @@ func (f *windowFold) summarise() {
 		}
 	}
 	if len(lines) > 0 && f.err == nil {
-		f.setSummary(f.scribe.Summarise(f.head.Summary, lines, limit))
+		text := f.scribe.Summarise(f.head.Summary, lines, limit)
+		f.setSummary(text, f.sourcesOf(text, lines))
 	}
+}
+
+func summaryLines(summary string) []string {
+	if summary == "" {
+		return nil
+	}
+	return strings.Split(summary, "\n")
+}
+
+// sourcesOf says where each line of the next summary comes from. One that is neither
+// a line of the last nor a quote of an added message is a model's, and may hold
+// anything that was ever evicted.
+func (f *windowFold) sourcesOf(summary string, added []Line) []int {
+	w, known := f.head, map[string]int{}
+	for i, line := range summaryLines(w.Summary) {
+		known[line] = w.Sources[i]
+	}
+	for _, message := range added {
+		for _, line := range summaryLines(f.scribe.Quote(message)) {
+			known[line] = message.N
+		}
+	}
+	var sources []int
+	for _, line := range summaryLines(summary) {
+		source, ok := known[line]
+		if !ok {
+			source, w.Condensed = condensed, w.Evicted
+		}
+		sources = append(sources, source)
+	}
+	return sources
 }
 
 // summaryLine prefers the description of a tool's result to its raw start.
@@ -61,36 +96,48 @@ func (f *windowFold) summaryLine(e *entry) Line {
 	return line
 }
 
-func (f *windowFold) setSummary(text string) {
-	w := f.head
-	if text == w.Summary {
-		return
-	}
-	tokens := Tokens(text)
+// setSummary cuts a summary to its limit, and publishes it if it is new.
+func (f *windowFold) setSummary(text string, sources []int) {
+	w, tokens := f.head, Tokens(text)
 	if limit := summaryLimit(w.Settings); tokens > limit {
 		text = ClipTokens(text, limit)
-		tokens = Tokens(text)
+		tokens, sources = Tokens(text), sources[:len(summaryLines(text))]
 	}
-	w.Summary, w.SummaryTokens = text, tokens
-	f.emit(events.SummaryUpdated, events.Summary{Text: text})
-}
-
-// rebuildSummary makes an erased summary again, from the latest evicted messages
-// that are left.
-func (f *windowFold) rebuildSummary() {
-	w := f.head
-	if !w.Erased {
+	if text == w.Summary && !w.Shortened {
 		return
 	}
-	positions := span(max(1, w.Evicted-rebuildFrom+1), w.Evicted)
-	f.fetch(append(keysOf(entryKey, positions), keysOf(verdictKey, positions)...)...)
-	w.Erased, w.Summary, w.SummaryTokens, f.evicted = false, "", 0, nil
-	for _, n := range positions {
-		if _, present := w.find(n); !present && !need[verdict](f.State, verdictKey(n)).Out {
-			f.evicted = append(f.evicted, n)
+	f.emit(events.SummaryUpdated, events.Summary{Text: text})
+	f.sign(closing(signSummary), quotedOnlyIn(w.Sources, sources)...)
+	f.sign(signSummary, quotedOnlyIn(sources, w.Sources)...)
+	w.Summary, w.SummaryTokens, w.Sources, w.Shortened = text, tokens, sources, false
+}
+
+// quotedOnlyIn returns the messages that are among sources and not among others.
+func quotedOnlyIn(sources, others []int) (positions []int) {
+	for _, n := range sources {
+		if n != condensed && !slices.Contains(others, n) && !slices.Contains(positions, n) {
+			positions = append(positions, n)
 		}
 	}
-	if f.summarise(); w.Summary == "" {
-		f.emit(events.SummaryUpdated, events.Summary{})
+	return positions
+}
+
+// mendSummary publishes a summary that a removal has shortened. If it has lost
+// condensed lines, the latest evicted messages are added to it again.
+func (f *windowFold) mendSummary() {
+	w := f.head
+	if w.Erased {
+		positions := span(max(1, w.Evicted-rebuildFrom+1), w.Evicted)
+		f.fetch(append(keysOf(entryKey, positions), keysOf(verdictKey, positions)...)...)
+		w.Erased, w.Shortened, f.evicted = false, true, nil
+		for _, n := range positions {
+			if _, present := w.find(n); !present && !need[verdict](f.State, verdictKey(n)).Out {
+				f.evicted = append(f.evicted, n)
+			}
+		}
+		f.summarise()
+	}
+	if w.Shortened {
+		f.setSummary(w.Summary, w.Sources)
 	}
 }

@@ -40,6 +40,8 @@ type topicHead struct {
 	Away   *subject `json:"away,omitempty"`
 	// Recent has the positions of Question.Recent, negated for strays.
 	Recent []int `json:"recent,omitempty"`
+	// Cleared has the sources of a label that was dropped, until the next event.
+	Cleared []int `json:"cleared,omitempty"`
 	// Astray says that the latest user message was a stray.
 	Astray   bool         `json:"astray,omitempty"`
 	Verdicts events.Usage `json:"verdicts,omitzero"`
@@ -72,6 +74,16 @@ func (s *subject) label() string {
 	return s.Label
 }
 
+func (s *subject) erased() bool { return s != nil && s.Erased }
+
+// sources returns the positions of the messages that the label was made from.
+func (s *subject) sources() []int {
+	if s == nil {
+		return nil
+	}
+	return s.Lines[:s.Named]
+}
+
 // forget drops a removed message, and any label that was made from it.
 func (t *topicHead) forget(n int) {
 	t.Seeds = without(t.Seeds, n)
@@ -80,7 +92,7 @@ func (t *topicHead) forget(n int) {
 		if s == nil {
 			continue
 		}
-		if slices.Contains(s.Lines[:s.Named], n) {
+		if slices.Contains(s.sources(), n) {
 			s.Label, s.Erased = "", true
 			s.Named--
 		}
@@ -96,6 +108,13 @@ type topicFold struct {
 	algorithm events.Algorithm
 }
 
+// emit ends the stretch of events that carry a cleared label.
+func (f topicFold) emit(kind string, data any) {
+	f.State.emit(kind, data)
+	f.sign(closing(signLabel), f.head.Cleared...)
+	f.head.Cleared = nil
+}
+
 // Judge folds up to Batch items of the log into verdicts, and says whether more
 // are waiting.
 func (s *State) Judge(oracle Oracle) (more bool) {
@@ -107,6 +126,10 @@ func (s *State) Judge(oracle Oracle) (more bool) {
 	f := topicFold{State: s, head: edit[topicHead](s, PartTopic), oracle: oracle}
 	f.algorithm, _ = events.ParseAlgorithm(t.Settings.Topic) // empty until the first control
 	f.prefetch(log)
+	before := *t
+	if t.Anchor.erased() || t.Away.erased() {
+		f.relabel() // messages may come before the control, and no judge can weigh an empty subject
+	}
 	for range Batch {
 		if !pending() || s.err != nil {
 			break
@@ -119,6 +142,8 @@ func (s *State) Judge(oracle Oracle) (more bool) {
 			t.Cursor++
 		}
 	}
+	s.expectLast(entryKey, before.Cursor, t.Cursor)
+	s.expectLast(controlKey, before.Controls, t.Controls)
 	s.wake(PartWindow)
 	s.judged()
 	return pending()

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -13,6 +14,9 @@ type Scribe interface {
 	// cannot, and then the message stays whole.
 	Describe(n int, text string, limit int) string
 	Summarise(summary string, lines []Line, limit int) string
+	// Quote returns the lines that Summarise adds for one message when it only
+	// quotes, joined as in a summary.
+	Quote(line Line) string
 }
 
 type windowHead struct {
@@ -30,9 +34,16 @@ type windowHead struct {
 	Evicted       int    `json:"evicted,omitempty"`
 	Summary       string `json:"summary,omitempty"`
 	SummaryTokens int    `json:"summary_tokens,omitempty"`
-	// Erased says that the summary was dropped with a removed message.
-	Erased bool         `json:"erased,omitempty"`
-	Usage  events.Usage `json:"usage,omitzero"`
+	// Sources has, for each line of the summary, the position of the message that it
+	// quotes, or condensed. Condensed is the latest position that such a line, now or
+	// earlier, may have been made from.
+	Sources   []int `json:"sources,omitempty"`
+	Condensed int   `json:"condensed,omitempty"`
+	// Shortened says that the summary has lost lines with a removed message, and has
+	// yet to be published again. Erased says that condensed lines were among them.
+	Shortened bool         `json:"shortened,omitempty"`
+	Erased    bool         `json:"erased,omitempty"`
+	Usage     events.Usage `json:"usage,omitzero"`
 }
 
 // A slot is a message in the window.
@@ -74,12 +85,23 @@ func (w *windowHead) take(n int) {
 	}
 }
 
-// forget drops a removed message, and the summary if it may hold the text.
+// forget drops a removed message, and the lines of the summary that may hold its text.
 func (w *windowHead) forget(n int) {
 	w.take(n)
-	if n <= w.Evicted && w.Summary != "" {
-		w.Summary, w.SummaryTokens, w.Erased = "", 0, true
+	var kept []string
+	var sources []int
+	for i, line := range summaryLines(w.Summary) {
+		switch source := w.Sources[i]; {
+		case source == n:
+			w.Shortened = true
+		case source == condensed && n <= w.Condensed:
+			w.Shortened, w.Erased = true, true
+		default:
+			kept, sources = append(kept, line), append(sources, source)
+		}
 	}
+	w.Summary, w.Sources = strings.Join(kept, "\n"), sources
+	w.SummaryTokens = Tokens(w.Summary)
 }
 
 // windowFold is one call of Archive.
@@ -101,6 +123,7 @@ func (s *State) Archive(scribe Scribe) (more bool) {
 	}
 	f := &windowFold{State: s, head: edit[windowHead](s, PartWindow), scribe: scribe}
 	f.prefetch(t)
+	before := *w
 	for range Batch {
 		if !pending() || s.err != nil {
 			break
@@ -117,6 +140,9 @@ func (s *State) Archive(scribe Scribe) (more bool) {
 		}
 		f.settle()
 	}
+	s.expectLast(entryKey, before.Cursor, w.Cursor)
+	s.expectLast(verdictKey, before.Cursor, w.Cursor)
+	s.expectLast(decisionKey, before.Decisions, w.Decisions)
 	f.summarise()
 	s.emit(events.RecordSettled, events.Settled{Through: w.Cursor, Position: s.log().Base + w.position()})
 	return pending()
@@ -184,10 +210,10 @@ func (f *windowFold) decision(c control) {
 		f.summarise() // what was evicted so far goes by the old settings
 		w.Settings = *c.Settings
 		if limit := summaryLimit(w.Settings); w.SummaryTokens > limit {
-			f.setSummary(ClipTokens(w.Summary, limit))
+			f.setSummary(w.Summary, w.Sources)
 		}
 	case events.CommandRemove:
-		f.rebuildSummary()
+		f.mendSummary()
 	case kindInclude:
 		f.readmit(f.entry(c.N))
 	default:

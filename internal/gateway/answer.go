@@ -21,6 +21,7 @@ var statuses = map[string]int{
 	events.CodeForbidden:     http.StatusForbidden,
 	events.CodeNotFound:      http.StatusNotFound,
 	events.CodeIDConflict:    http.StatusConflict,
+	events.CodeNotIdle:       http.StatusConflict,
 	events.CodeLimit:         http.StatusRequestEntityTooLarge,
 	events.CodeInvalidAnswer: http.StatusUnprocessableEntity,
 	events.CodeOverBudget:    http.StatusUnprocessableEntity,

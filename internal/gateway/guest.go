@@ -128,7 +128,7 @@ func guestEvent(e events.Event) (events.Event, bool) {
 		})
 	case events.MessageIncluded, events.MessageExcluded, events.MessageEvicted, events.MessagePinned, events.MessageUnpinned,
 		events.MessageRestored, events.MessageRemoved, events.MessageDuplicate, events.TopicSet, events.TopicChanged,
-		events.RecordSettled, events.RecordConfigured, events.RecordDeleted, events.CancelAccepted,
+		events.RecordSettled, events.RecordConfigured, events.RecordDeleted, events.RecordReset, events.CancelAccepted,
 		events.RunStarted, events.RunFinished, events.ElicitationRequested, events.ElicitationClosed:
 		return e, true
 	}

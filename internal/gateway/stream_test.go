@@ -90,7 +90,9 @@ func TestStalledReaderHurtsNoOther(t *testing.T) {
 	text := strings.Repeat("x", 900<<10)
 	for seq := range uint64(12) {
 		e := events.Event{V: 1, Record: "demo", Seq: seq + 1, Type: events.SummaryUpdated, Data: must(events.Marshal(events.Summary{Text: text}))}
-		must(n.Bus.Emit(t.Context(), "demo", e.Type, fmt.Sprint(seq), must(events.Marshal(e))))
+		if _, _, err := n.Bus.Emit(t.Context(), "demo", e.Type, fmt.Sprint(seq), must(events.Marshal(e)), seq); err != nil {
+			t.Fatal(err)
+		}
 		for line := ""; len(line) < len(text); {
 			line = must(reader.lines.ReadString('\n'))
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -42,7 +43,7 @@ func TestReplyMadeFromErasedTextDoesNotLand(t *testing.T) {
 			r.ask("Repeat it")
 			later := r.erase(command)
 			r.finished(stop)
-			r.lacks(private, later(), r.stored())
+			r.lacks(private, later(), r.stored(), r.Kept())
 		})
 	}
 }
@@ -60,12 +61,12 @@ func TestResultLandsWithoutTheErasedText(t *testing.T) {
 			r.send(`{"id":"old","text":%q}`, texts["old"])
 			r.send(`{"id":"request","text":%q,"reply":true}`, texts["request"])
 			later := r.erase(`{"type":"remove","message":"` + target + `"}`)
-			r.lacks(private, r.stored())
+			r.lacks(private, r.stored(), r.Kept())
 			r.result(events.OutcomeOK, "noted")
 			r.result(events.OutcomeError, "was removed")
 			r.result(events.OutcomeOK, "as BK-1")
 			r.finished(stop)
-			r.lacks(private, later(), r.stored())
+			r.lacks(private, later(), r.stored(), r.Kept())
 		})
 	}
 }
@@ -80,7 +81,7 @@ func TestDeleteEndsEveryRequest(t *testing.T) {
 		r.finished(events.StopCancelled)
 		r.ask("Third")
 		r.finished(events.StopEnd)
-		r.lacks(private, later(), r.stored())
+		r.lacks(private, later(), r.stored(), r.Kept())
 		r.hasNoSecrets()
 	})
 }
@@ -105,9 +106,25 @@ func TestCopiesGoWithTheirOriginal(t *testing.T) {
 		r.result(events.OutcomeOK, private)
 		r.finished(events.StopEnd)
 		later := r.erase(`{"type":"remove","message":"old"}`)()
-		r.lacks(private, later, r.stored())
+		r.lacks(private, later, r.stored(), r.Kept())
 		if removed := slices.DeleteFunc(later, func(e events.Event) bool { return e.Type != events.MessageRemoved }); len(removed) != 5 {
 			t.Errorf("%d messages were removed, want it and two calls with their results", len(removed))
+		}
+	})
+}
+
+func TestARunsEventsGoWithItsMessages(t *testing.T) {
+	echo := doing("echo", func(_ context.Context, call tool.Call) (string, error) { return string(call.Arguments), nil })
+	bubble(t, loop.Agent{Tools: []tool.Tool{echo}}, []reply{calls("echo", `{"a":"ARGUMENT"}`), says("REPLY")}, func(r *rig) {
+		r.ask("Go")
+		r.finished(events.StopEnd)
+		for n, word := range map[int]string{3: "ARGUMENT", 4: "REPLY"} {
+			page, err := r.reader.Messages(t.Context(), record, events.Query{After: n - 1})
+			if err != nil || !strings.Contains(dump(r.Kept()), word) {
+				t.Fatalf("the stream lacks %s before it is erased: %v", word, err)
+			}
+			r.erase(`{"type":"remove","message":"` + page.Messages[0].ID + `"}`)()
+			r.lacks(word, r.stored(), r.Kept())
 		}
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/loop"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/stage/stagetest"
 	"github.com/echo/echo/internal/store/memory"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
@@ -30,6 +31,7 @@ const record = "chat"
 
 // rig is a pipeline on the memory store, with agent-workers that can be killed.
 type rig struct {
+	*stagetest.Stream
 	t      testing.TB
 	agent  *loop.Agent
 	store  stage.Store
@@ -46,7 +48,6 @@ type rig struct {
 	work     sync.WaitGroup
 	workers  []*worker
 	events   []events.Event
-	seen     map[string]bool
 	taken    map[string]int // events awaited, by type
 	more     chan struct{}
 	deltas   []events.Delta
@@ -85,8 +86,9 @@ func bubble(t *testing.T, agent loop.Agent, replies []reply, test func(*rig)) {
 }
 
 func newRig(t testing.TB, agent *loop.Agent) *rig {
-	r := &rig{t: t, agent: agent, store: memory.New(), patience: time.Minute, seen: map[string]bool{}, taken: map[string]int{}, more: make(chan struct{})}
-	r.runner = &stage.Runner{Store: r.store, Outlet: r, Log: zap.NewNop()}
+	r := &rig{t: t, agent: agent, store: memory.New(), patience: time.Minute, taken: map[string]int{}, more: make(chan struct{})}
+	r.Stream = &stagetest.Stream{Heard: r.hear}
+	r.runner = &stage.Runner{Store: r.store, Outlet: r, Stream: r, Log: zap.NewNop()}
 	r.logs, r.log = observer.New(zap.DebugLevel)
 	r.reader = &stage.Reader{Store: r.store, Finder: plain{}}
 	agent.Guard, agent.Tools = llm.NewGuard(llm.Limits{}), append(loop.Builtins(r.reader), agent.Tools...)
@@ -110,7 +112,7 @@ func newRig(t testing.TB, agent *loop.Agent) *rig {
 func (r *rig) start() {
 	w := &worker{Store: r.store}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
-	w.runner = &stage.Runner{Store: w, Outlet: r, Log: zap.NewNop()}
+	w.runner = &stage.Runner{Store: w, Outlet: r, Stream: r, Log: zap.NewNop()}
 	w.loop = loop.New(loop.Config{
 		Store: w, Log: zap.New(r.logs),
 		Finder: plain{}, Agents: map[string]*loop.Agent{"default": r.agent},
@@ -181,17 +183,12 @@ func (r *rig) drain(ctx context.Context, runner *stage.Runner, id string, work s
 	})
 }
 
-func (r *rig) Publish(_ context.Context, out stage.Outgoing) error {
-	var e events.Event
-	err := json.Unmarshal(out.JSON, &e)
+func (r *rig) hear(e events.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.seen[out.ID] {
-		r.seen[out.ID], r.events = true, append(r.events, e)
-		close(r.more)
-		r.more = make(chan struct{})
-	}
-	return err
+	r.events = append(r.events, e)
+	close(r.more)
+	r.more = make(chan struct{})
 }
 
 // sendTo ingests a command, and returns the code of its rejection.

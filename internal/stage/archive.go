@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"go.uber.org/zap"
 
@@ -85,6 +86,11 @@ func (s *scribe) Summarise(summary string, lines []core.Line, limit int) string 
 		return summary
 	}
 	return next
+}
+
+func (s *scribe) Quote(line core.Line) string {
+	quotes, _ := safely(s.Log, func() string { return s.Summariser.Summarise("", []core.Line{line}, math.MaxInt) })
+	return quotes
 }
 
 func (s *scribe) write(request textRequest, local func() string) string {

@@ -118,6 +118,7 @@ func (r *Runner) step(ctx context.Context, record string, stage Stage, claim Cla
 	}
 	commit := Commit{Claim: claim}
 	if !next.Now {
+		step.ExpectHead(stage.Part()) // the work that it has seen done may have been lost since
 		commit.Rest = &Rest{Part: stage.Part(), Wakes: step.Stored(wakes), Until: next.At}
 	}
 	done, err := r.commit(ctx, step.State, commit, false)

@@ -43,7 +43,17 @@ func (r *Runner) Ingest(ctx context.Context, in Intake) (done Committed, refusal
 
 func (r *Runner) ingest(ctx context.Context, in Intake) (Committed, *events.Error, error) {
 	parts := []core.Part{core.PartLog, core.PartAgent}
+	if kind := in.Command.Kind(); kind == events.CommandRemove || kind == events.CommandDelete {
+		parts = core.ReadParts
+	}
 	s := r.Load(ctx, in.Record, parts, core.IDKeys(in.Command)...)
+	if in.Command.Kind() == events.CommandRemove && !s.Has(in.Command.Target) {
+		var err error
+		if in.StoreIsBehind, err = r.storeIsBehind(ctx, in.Record); err != nil {
+			return Committed{}, nil, err
+		}
+		s = r.Load(ctx, in.Record, parts) // a publisher may have noticed meanwhile
+	}
 	if s.Redelivered(in.Origin) {
 		return Committed{}, nil, nil
 	}

@@ -2,7 +2,6 @@ package stage
 
 import (
 	"context"
-	"encoding/json"
 
 	"go.uber.org/zap"
 
@@ -53,11 +52,7 @@ type collector []events.Event
 
 func (c *collector) Wake(context.Context, string, core.Part) {}
 
-func (c *collector) Publish(_ context.Context, out Outgoing) error {
-	var e events.Event
-	if err := json.Unmarshal(out.JSON, &e); err != nil {
-		return err
-	}
-	*c = append(*c, e)
-	return nil
+func (c *collector) Publish(_ context.Context, out Outgoing, _ uint64) (uint64, error) {
+	*c = append(*c, out.Event())
+	return 0, nil
 }

@@ -2,30 +2,32 @@ package stage
 
 import (
 	"bytes"
-	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
 )
 
-const (
-	// flushBatch is how many events are read from the outbox at once.
-	flushBatch = 64
-	// trustFor is how long events in hand are taken to be still unpublished. A worker
-	// that was held up for longer asks again, or it might bring back an event that
-	// another has published, and has since erased.
-	trustFor = 2 * time.Second
-)
+// An outbox holds each event as a payload, which is
+//
+//	<commit> <type> <the event's JSON, with seq 0> NEWLINE <its note's JSON>
+//
+// The event's number follows from its place in the outbox. Format 1 wrote neither
+// the newline nor a note.
 
-// An Outlet is where a commit's effects leave the store.
-type Outlet interface {
-	// Publish returns once the event is durable. It may get an event twice.
-	Publish(ctx context.Context, e Outgoing) error
-	// Wake tells a stage that a record has work. It may be lost.
-	Wake(ctx context.Context, record string, p core.Part)
+func payloads(commit string, all []core.Event) ([][]byte, error) {
+	out := make([][]byte, len(all))
+	for i, e := range all {
+		data, err := events.Marshal(e.Event)
+		if err != nil {
+			return nil, fmt.Errorf("encode %s: %w", e.Type, err)
+		}
+		note, _ := json.Marshal(e.Note) // strings and numbers
+		out[i] = fmt.Appendf(nil, "%s %s %s\n%s", commit, e.Type, data, note)
+	}
+	return out, nil
 }
 
 // Outgoing is a numbered event.
@@ -34,97 +36,78 @@ type Outgoing struct {
 	Seq    uint64
 	Type   string
 	// ID is the same each time that this event is published, and differs from
-	// that of an event of the same number in a store that was since restored.
+	// that of an event of the same number in a store that has gone back in time.
 	ID   string
 	JSON []byte
+
+	commit string
+	note   core.Note
 }
 
-// payloads writes events as "<commit> <type> <JSON with seq 0>".
-func payloads(commit string, all []events.Event) ([][]byte, error) {
-	out := make([][]byte, len(all))
-	for i, e := range all {
-		data, err := events.Marshal(e)
-		if err != nil {
-			return nil, fmt.Errorf("encode %s: %w", e.Type, err)
-		}
-		out[i] = append([]byte(commit+" "+e.Type+" "), data...)
-	}
-	return out, nil
-}
-
-func outgoing(record string, seq uint64, payload []byte) Outgoing {
+func outgoing(record string, seq uint64, payload []byte) (Outgoing, error) {
 	commit, rest, _ := bytes.Cut(payload, []byte(" "))
-	kind, data, _ := bytes.Cut(rest, []byte(" "))
+	kind, rest, _ := bytes.Cut(rest, []byte(" "))
+	data, note, noted := bytes.Cut(rest, []byte("\n"))
 	number := strconv.FormatUint(seq, 10)
-	return Outgoing{
-		Record: record, Seq: seq, Type: string(kind), ID: record + ":" + number + ":" + string(commit),
+	e := Outgoing{
+		Record: record, Seq: seq, Type: string(kind), ID: record + ":" + number + ":" + string(commit), commit: string(commit),
 		JSON: bytes.Replace(data, []byte(`"seq":0`), []byte(`"seq":`+number), 1),
 	}
-}
-
-// Committed is a commit whose events and wake-ups have yet to go out.
-type Committed struct {
-	record   string
-	receipt  Receipt
-	payloads [][]byte
-	wake     []core.Part
-	sent     time.Time
-	// awaited says that what the stage does next must come after the events.
-	awaited bool
-}
-
-// Announce wakes the stages, and publishes a commit's events after any that are
-// before them. If it is never called, the sweep does both.
-func (r *Runner) Announce(ctx context.Context, c Committed) error {
-	for _, p := range c.wake {
-		r.Outlet.Wake(ctx, c.record, p)
+	if !noted {
+		e.note = core.NoteOfFormat1(e.Event())
+	} else if err := json.Unmarshal(note, &e.note); err != nil {
+		return e, fmt.Errorf("record %s: event %d in the outbox: %w", record, seq, err)
 	}
-	switch waiting := c.receipt.Seq - c.receipt.Published; {
-	case waiting == 0:
-		return nil
-	case !c.receipt.Repeat && waiting == uint64(len(c.payloads)):
-		return r.publish(ctx, c.record, inHand{c.receipt.Published + 1, c.payloads, c.sent})
-	case r.Swept && !c.awaited:
-		return nil // whoever found the outbox empty goes on until it is empty again
+	return e, nil
+}
+
+// Event decodes the event.
+func (e Outgoing) Event() (event events.Event) {
+	_ = json.Unmarshal(e.JSON, &event) // Echo wrote it
+	return event
+}
+
+// halved returns the event with about half of its data, unless nothing can be cut.
+func (e Outgoing) halved() (_ Outgoing, cut bool) {
+	event := e.Event()
+	before := len(event.Data)
+	event.Data = core.CutData(event.Data, before/2)
+	e.JSON, _ = events.Marshal(event) // it was JSON a moment ago
+	return e, len(event.Data) < before
+}
+
+// Front is the start of a record's outbox.
+type Front struct {
+	// Published is the latest event that has left the outbox.
+	Published core.Place
+	// Payloads are the events after it.
+	Payloads [][]byte
+}
+
+func (f Front) event(record string, i int) (Outgoing, error) {
+	return outgoing(record, f.Published.Seq+uint64(i)+1, f.Payloads[i])
+}
+
+// A Trim takes published events out of an outbox. It does nothing unless the outbox
+// is as its maker saw it: it begins after event From, and of its first Count events
+// the last is of Commit. The zero value does nothing.
+type Trim struct {
+	From   uint64
+	Count  int
+	Commit string
+	// To becomes Front.Published. If that is more than Count past From, the events
+	// that are left get higher numbers.
+	To core.Place
+	// First, if set, is a payload to put before them.
+	First  []byte
+	Trails core.Trails
+}
+
+// add extends the trim by the next event, which is in the stream at offset.
+func (t *Trim) add(e Outgoing, offset uint64) {
+	if t.Count == 0 {
+		t.From, t.Trails = e.Seq-1, core.Trails{}
 	}
-	return r.Flush(ctx, c.record)
-}
-
-// Flush publishes what is in a record's outbox.
-func (r *Runner) Flush(ctx context.Context, record string) error {
-	return r.publish(ctx, record, inHand{first: 1})
-}
-
-// inHand are the first events of an outbox, as it was no earlier than at.
-type inHand struct {
-	first    uint64
-	payloads [][]byte
-	at       time.Time
-}
-
-func (h inHand) trusted() bool { return len(h.payloads) > 0 && time.Since(h.at) < trustFor }
-
-// publish waits for each event before it sends the next. If several were in
-// flight, one could be lost in a reconnect and be overtaken.
-func (r *Runner) publish(ctx context.Context, record string, h inHand) error {
-	for {
-		err := r.Retry(ctx, "publish an event", func() error {
-			for ; h.trusted(); h.first, h.payloads = h.first+1, h.payloads[1:] {
-				if err := r.Outlet.Publish(ctx, outgoing(record, h.first, h.payloads[0])); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if published := h.first - 1; err == nil {
-			err = r.Retry(ctx, "read the outbox", func() (err error) {
-				h.at = time.Now()
-				h.first, h.payloads, err = r.Store.Outbox(ctx, record, published, flushBatch)
-				return err
-			})
-		}
-		if err != nil || len(h.payloads) == 0 {
-			return err
-		}
-	}
+	t.Count, t.Commit, t.To = t.Count+1, e.commit, core.Place{Seq: e.Seq, Offset: offset}
+	t.Trails.Add(e.note, t.To)
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
@@ -17,7 +16,7 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// TestMain seeds the property tests. -rapid.seed=0 -rapid.checks=N explores more.
+// TestMain seeds the property tests. -rapid.seed=N -rapid.checks=N explores more.
 func TestMain(m *testing.M) {
 	check(flag.Set("rapid.seed", "1"))
 	check(flag.Set("rapid.nofailfile", "true"))
@@ -46,13 +45,13 @@ func drawOptions(t *rapid.T) *events.Options {
 func drawCommands(t *rapid.T, controls ...string) []events.Command {
 	commands := []events.Command{{Type: "configure", Message: events.Message{ID: "first"}, Options: drawOptions(t)}}
 	subject, count := "sky", 0
-	for i := range rapid.IntRange(1, 90).Draw(t, "commands") {
+	for i := range rapid.SampledFrom([]int{1, 3, 10, 30, 60, 90, 90}).Draw(t, "commands") {
 		kind := rapid.SampledFrom([]string{"user", "user", "user", "assistant", "assistant", "call", "tool", "tool", "system", "control"}).Draw(t, "kind")
 		if kind == "control" {
 			c := events.Command{Type: rapid.SampledFrom(controls).Draw(t, "control"), Message: events.Message{ID: "c" + strconv.Itoa(i)}}
 			if c.Type == "configure" {
 				c.Options = drawOptions(t)
-			} else {
+			} else if c.Type != "delete" {
 				c.Target = strconv.Itoa(rapid.IntRange(1, count+1).Draw(t, "target"))
 			}
 			commands = append(commands, c)
@@ -62,7 +61,7 @@ func drawCommands(t *rapid.T, controls ...string) []events.Command {
 			subject = rapid.SampledFrom([]string{"sky", "pizza", "rain", "hi"}).Draw(t, "subject")
 		}
 		count++
-		m := events.Message{ID: strconv.Itoa(count), Role: kind, Text: fmt.Sprintf("%s Note %d is about 天空.", subject, count)}
+		m := events.Message{ID: strconv.Itoa(count), Role: kind, Text: fmt.Sprintf("%s Note %s is about 天空.", subject, wordOf(strconv.Itoa(count)))}
 		if kind != "system" && rapid.IntRange(0, 4).Draw(t, "long") == 0 {
 			m.Text = long(m.Text)
 		}
@@ -77,9 +76,22 @@ func drawCommands(t *rapid.T, controls ...string) []events.Command {
 		case "tool":
 			m.ToolCallID, m.Name = callID.Draw(t, "answers"), "f"
 		}
-		commands = append(commands, events.Command{Message: m})
+		if last := &commands[len(commands)-1]; last.Type == "batch" && len(last.Messages) < 3 {
+			last.Messages = append(last.Messages, m)
+		} else if rapid.IntRange(0, 9).Draw(t, "batch") == 9 {
+			commands = append(commands, events.Command{Type: "batch", Messages: []events.Message{m}})
+		} else {
+			commands = append(commands, events.Command{Message: m})
+		}
 	}
 	return commands
+}
+
+func messagesIn(c events.Command) []events.Message {
+	if c.Kind() == events.CommandMessage {
+		return []events.Message{c.Message}
+	}
+	return c.Messages
 }
 
 // outcome is all that no schedule may change.
@@ -102,37 +114,6 @@ func (r *rig) outcome() (lines []string) {
 	return append(lines, fmt.Sprint(err))
 }
 
-// scramble sends commands as a troubled pipeline would: the stages run now and
-// then, and commands come again, under their id or as redeliveries.
-func (r *rig) scramble(t *rapid.T, commands []events.Command, after func()) {
-	origin := core.Origin{Stream: "s", Time: time.Unix(0, 0)}
-	for _, c := range commands {
-		data := must(events.Marshal(c))
-		origin.Seq++
-		refusal := r.deliver(data, origin)
-		switch rapid.IntRange(0, 11).Draw(t, "then") {
-		case 1:
-			check(r.runner.Drain(ctx, "r", r.topic))
-		case 2:
-			check(r.runner.Drain(ctx, "r", r.archive))
-		case 3:
-			r.settle()
-		case 4:
-			before := len(r.events)
-			if _ = r.deliver(data, origin); len(r.events) != before {
-				t.Fatalf("a redelivery had events: %s", r.events[before].Type)
-			}
-		case 5:
-			if origin.Seq++; (r.deliver(data, origin) == nil) != (refusal == nil) {
-				t.Fatalf("%s was taken once and rejected once", data)
-			}
-		}
-		after()
-	}
-	r.settle()
-	after()
-}
-
 func TestNoScheduleChangesTheOutcome(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
@@ -143,7 +124,7 @@ func TestNoScheduleChangesTheOutcome(t *testing.T) {
 			steady.settle()
 		}
 		backlog.settle()
-		troubled.scramble(t, commands, func() {})
+		troubled.schedule(t, commands).play(func() {})
 		for _, other := range []*rig{troubled, backlog} {
 			if diff := cmp.Diff(steady.outcome(), other.outcome()); diff != "" {
 				t.Fatal(diff)
@@ -157,11 +138,11 @@ func TestNothingIsLostOrRepeated(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		commands := drawCommands(t, "configure", "pin", "unpin", "restore")
 		r := newRig()
-		r.scramble(t, commands, func() {})
+		r.schedule(t, commands).play(func() {})
 		var want, got []string
 		for _, c := range commands {
-			if c.Type == "" {
-				want = append(want, c.ID+c.Text)
+			for _, m := range messagesIn(c) {
+				want = append(want, m.ID+m.Text)
 			}
 		}
 		for _, m := range r.messages() {
@@ -187,9 +168,15 @@ func TestNothingIsLostOrRepeated(t *testing.T) {
 // Without pin and restore, nothing takes a message back from its stub or from the summary.
 func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 	t.Parallel()
+	counts := map[string]int{}
+	defer func() {
+		if counts[events.MessageArchived] == 0 || counts[events.MessageEvicted] == 0 {
+			t.Errorf("the conversations gave only %v", counts)
+		}
+	}()
 	rapid.Check(t, func(t *rapid.T) {
 		r := newRig()
-		r.scramble(t, drawCommands(t, "configure"), func() {})
+		r.schedule(t, drawCommands(t, "configure")).play(func() {})
 		seen := map[string]bool{}
 		for _, e := range r.eventsOf(events.MessageArchived, events.MessageEvicted) {
 			key := e.Type + " " + must(events.DataOf[events.Ref](e)).ID
@@ -197,6 +184,7 @@ func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 				t.Fatalf("event %d is the second %s", e.Seq, key)
 			}
 			seen[key] = true
+			counts[e.Type]++
 		}
 	})
 }
@@ -205,7 +193,8 @@ func TestTheContextIsAlwaysValid(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		r := newRig()
-		r.scramble(t, drawCommands(t, "configure", "pin", "unpin", "restore", "remove"), func() {
+		r.schedule(t, drawCommands(t, "configure", "pin", "unpin", "restore", "remove")).play(func() {
+			check(r.runner.Flush(ctx, "r"))
 			if problem := r.contextProblem(); problem != "" {
 				t.Fatal(problem)
 			}

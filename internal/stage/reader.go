@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -74,7 +73,8 @@ func marshalled[T any](answer T, err error) (json.RawMessage, error) {
 	return data, err
 }
 
-// view runs a read on a record, and again if an erasure came between its fetches.
+// view runs a read on a record, and again if a field that it needs is missing, as after
+// an erasure between its fetches. A read that begins after an erasure has none of its text.
 func view[T any](ctx context.Context, r *Reader, record string, read func(*core.State) (T, error)) (answer T, err error) {
 	if err := events.CheckID("record", record); err != nil {
 		return answer, err
@@ -140,7 +140,7 @@ func (r *Reader) Records(ctx context.Context, q events.Query) (events.Records, e
 func (r *Reader) Record(ctx context.Context, record string) (events.Record, error) {
 	return view(ctx, r, record, func(s *core.State) (events.Record, error) {
 		described, err := s.Describe()
-		described.Seq, _ = strconv.ParseUint(s.Stored(SeqKey), 10, 64) // absent is 0
+		described.Seq = seqOf(s)
 		return described, err
 	})
 }

@@ -2,7 +2,6 @@ package stage_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/echo/echo/internal/judge/extract"
 	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/internal/stage"
-	"github.com/echo/echo/internal/store/memory"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -46,12 +44,14 @@ func (firstWord) Weigh(q core.Question) core.Opinion {
 
 // rig is a pipeline for the record "r" whose every move the test makes.
 type rig struct {
+	world   *world
 	runner  *stage.Runner
 	reader  *stage.Reader
 	topic   stage.Topic
 	archive stage.Archive
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// events are all that were ever published.
 	events []events.Event
 }
 
@@ -62,13 +62,19 @@ var (
 )
 
 func newRig() *rig {
-	store, log := memory.New(), zap.NewNop()
+	store, log := newWorld(), zap.NewNop()
 	r := &rig{
+		world:   store,
 		reader:  &stage.Reader{Store: store, Finder: search.New(nil, 1<<20)},
 		topic:   stage.Topic{Judge: firstWord{}, Log: log},
 		archive: stage.Archive{Summariser: summariser, Log: log},
 	}
-	r.runner = &stage.Runner{Store: store, Outlet: r, Log: log}
+	r.runner = &stage.Runner{Store: store, Outlet: store, Stream: store, Log: log}
+	store.Heard = func(e events.Event) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.events = append(r.events, e)
+	}
 	return r
 }
 
@@ -83,19 +89,7 @@ func check(err error) {
 	}
 }
 
-func (r *rig) Wake(context.Context, string, core.Part) {}
-
-// Publish drops what it has seen, as the stream does.
-func (r *rig) Publish(_ context.Context, out stage.Outgoing) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var e events.Event
-	check(json.Unmarshal(out.JSON, &e))
-	if int(e.Seq) > len(r.events) {
-		r.events = append(r.events, e)
-	}
-	return nil
-}
+func (*world) Wake(context.Context, string, core.Part) {}
 
 // deliver ingests a command's JSON, and returns its rejection.
 func (r *rig) deliver(data []byte, origin core.Origin) *events.Error {

@@ -3,10 +3,9 @@ package stage
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"runtime/debug"
+	"strconv"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,44 +21,33 @@ const DefaultClaimTTL = 5 * time.Second
 type Runner struct {
 	Store  Store
 	Outlet Outlet
+	// Stream is nil if the Outlet keeps no events.
+	Stream Stream
 	Log    *zap.Logger
+	// Outages, if set, learns of those that are being waited out.
+	Outages *Outages
 	// ClaimTTL is DefaultClaimTTL if 0.
 	ClaimTTL time.Duration
 	// Swept says that a sweep publishes what a failed worker leaves in an outbox, so
 	// that a commit may leave its events to a worker that is publishing already.
 	Swept bool
+	// Overdraw has a full store take every commit.
+	Overdraw bool
 	// Stopping, once closed, makes Drain return after the step that it is in.
 	Stopping <-chan struct{}
 }
 
-// Retry calls op until it succeeds, the store refuses it, or ctx ends. An outage
-// is waited out in place, so that nothing that was paid for is thrown away.
-func (r *Runner) Retry(ctx context.Context, what string, op func() error) error {
-	for wait := 10 * time.Millisecond; ; wait = min(2*wait, time.Second) {
-		err := op()
-		if err == nil || errors.Is(err, ErrConflict) || errors.Is(err, ErrClaimLost) {
-			return err
-		}
-		if ctx.Err() == nil {
-			r.Log.Warn("cannot "+what+"; trying again", zap.Error(err))
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%s: %w", what, errors.Join(context.Cause(ctx), err))
-		case <-time.After(wait/2 + mathrand.N(wait)):
-		}
-	}
-}
-
 // Load returns a view of a record that waits out outages.
 func (r *Runner) Load(ctx context.Context, record string, parts []core.Part, also ...string) *core.State {
-	return core.NewState(record, time.Now(), func(keys []string) (values [][]byte, err error) {
-		err = r.Retry(ctx, "read the store", func() error {
-			values, err = r.Store.Fields(ctx, record, keys)
-			return err
-		})
-		return values, err
+	return core.NewState(record, time.Now(), func(keys []string) ([][]byte, error) {
+		return retried(ctx, r, "read the store", func() ([][]byte, error) { return r.Store.Fields(ctx, record, keys) })
 	}, parts, also...)
+}
+
+// seqOf returns the number of the latest event, from a view that has the SeqKey.
+func seqOf(s *core.State) uint64 {
+	seq, _ := strconv.ParseUint(s.Stored(SeqKey), 10, 64) // absent is 0
+	return seq
 }
 
 // commit applies what a rule changed in s, with the claim and the rest in c.
@@ -72,6 +60,7 @@ func (r *Runner) commit(ctx context.Context, s *core.State, c Commit, remember b
 	if c.Payloads, err = payloads(id, c.Events); err != nil {
 		return Committed{}, err
 	}
+	c.Overdraw = c.Overdraw || r.Overdraw
 	if remember {
 		c.ID = id
 	}
@@ -84,7 +73,8 @@ func (r *Runner) commit(ctx context.Context, s *core.State, c Commit, remember b
 }
 
 // guard runs a rule and returns its failure, a panic included. A failure that
-// comes of the record being erased meanwhile is a conflict.
+// may come of a change to the record meanwhile, as by an erasure or a failover, is a
+// conflict.
 func (r *Runner) guard(ctx context.Context, s *core.State, rule func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -93,7 +83,7 @@ func (r *Runner) guard(ctx context.Context, s *core.State, rule func() error) (e
 		if s.Err() == nil {
 			return
 		}
-		if err = s.Err(); ctx.Err() == nil && r.Load(ctx, s.Record, nil).Epoch() != s.Epoch() {
+		if err = s.Err(); ctx.Err() == nil && s.Outdated(r.Load(ctx, s.Record, core.ReadParts)) {
 			err = ErrConflict
 		}
 	}()

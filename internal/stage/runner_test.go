@@ -74,26 +74,16 @@ func TestALostReplyRepeatsNothing(t *testing.T) {
 	})
 }
 
-type counting struct {
-	stage.Outlet
-	published int
-}
-
-func (c *counting) Publish(context.Context, stage.Outgoing) error {
-	c.published++
-	return nil
-}
-
+// Once a record's events have expired, the stream cannot tell that an event is late.
 func TestAWorkerThatWasHeldUpPublishesNothingAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig()
-		outlet := &counting{Outlet: r}
-		r.runner.Outlet = outlet
 		done, _, err := r.runner.Ingest(ctx, intakes(`{"text":"sky"}`)[0])
 		check(errors.Join(err, r.runner.Flush(ctx, "r")))
 		time.Sleep(time.Minute)
-		if check(r.runner.Announce(ctx, done)); outlet.published != 1 {
-			t.Errorf("one event was published %d times", outlet.published)
+		r.world.Recreate()
+		if check(r.runner.Announce(ctx, done)); len(r.events) != 1 {
+			t.Errorf("one event was published %d times", len(r.events))
 		}
 	})
 }

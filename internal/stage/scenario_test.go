@@ -141,11 +141,15 @@ func (p *player) show(what string) string {
 			change := must(events.DataOf[events.Topic](e))
 			words = append(words, fmt.Sprintf("%s>%s@%s", change.Previous, change.Topic, change.Since))
 		}
+	case "summary":
+		return strconv.FormatBool(strings.Contains(must(p.reader.Record(ctx, "r")).Summary, argument))
+	case "replays":
+		return strconv.Itoa(strings.Count(p.replay(), " "+argument+" {"))
 	case "count":
 		return strconv.Itoa(len(p.eventsOf(argument)))
 	case "mentions":
 		seen := fmt.Sprint(must(p.reader.Record(ctx, "r")), p.messages(), must(p.context()), must(p.reader.Search(ctx, "r", events.Query{Q: argument})))
-		return strconv.FormatBool(strings.Contains(seen, argument))
+		return strconv.FormatBool(strings.Contains(seen+p.world.rawFields()+p.replay(), argument))
 	default:
 		for _, m := range p.messages() {
 			switch {

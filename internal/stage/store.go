@@ -6,25 +6,10 @@ package stage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/echo/echo/internal/core"
 )
-
-// FormatVersion is the version of what a store holds.
-const FormatVersion = 1
-
-// ErrFormat is the error of a store that this release must not touch.
-var ErrFormat = errors.New("unknown format")
-
-// CheckFormat refuses a store that a newer release wrote.
-func CheckFormat(stored string) error {
-	if stored != fmt.Sprint(FormatVersion) {
-		return fmt.Errorf("%w: the store has format %q, and this release reads format %d; upgrade Echo", ErrFormat, stored, FormatVersion)
-	}
-	return nil
-}
 
 // Errors of a commit that was refused. Any other error is an outage, and the
 // commit may or may not have been applied.
@@ -33,11 +18,18 @@ var (
 	ErrClaimLost = errors.New("another worker has claimed the record")
 )
 
+// ErrFull is an outage that lasts until the store has room again.
+var ErrFull = errors.New("the store is full")
+
 // Outbox stands in the due index for the work of publishing events.
 const Outbox core.Part = "outbox"
 
-// SeqKey is the field in which a store keeps the number of the latest event.
-const SeqKey = "seq"
+// In these fields a store keeps the number of the latest event, and the offset of
+// Front.Published. A wipe leaves them.
+const (
+	SeqKey    = "seq"
+	OffsetKey = "offset"
+)
 
 // WakesKey is the field in which a store counts the times that a stage was woken.
 func WakesKey(p core.Part) string { return "wakes:" + string(p) }
@@ -61,9 +53,9 @@ type Store interface {
 	// Release frees a claim, and says whether the stage was woken since it rested.
 	Release(ctx context.Context, record string, c Claim) (woken bool, err error)
 
-	// Outbox takes the events up to published out of the outbox. It returns the oldest
-	// that are left, at most limit, and the first's number.
-	Outbox(ctx context.Context, record string, published uint64, limit int) (first uint64, payloads [][]byte, err error)
+	// Outbox applies a trim, and returns the front with at most limit events. It works
+	// on a full store too.
+	Outbox(ctx context.Context, record string, trim Trim, limit int) (Front, error)
 
 	// Due returns about limit records that have been due for age or longer, and
 	// makes them due again after lease, so that other workers get other records.
@@ -74,7 +66,26 @@ type Store interface {
 	// Records returns up to limit ids after the given one, in order.
 	Records(ctx context.Context, after string, limit int) ([]string, error)
 
+	// SwapFormat changes the store's format to another if it is from, and returns what
+	// it is then. A new store has "".
+	SwapFormat(ctx context.Context, from, to string) (string, error)
+	// Checkpoint notes that the store has the commits of all events up to an offset of
+	// the stream. If it may have gone back in time since the last call, it notes nothing
+	// and returns a doubt, until that doubt is passed to it as settled.
+	Checkpoint(ctx context.Context, offset uint64, settled *Doubt) (*Doubt, error)
+	// Check returns an error if the store cannot take commits, and warnings of settings
+	// under which it may lose them.
+	Check(ctx context.Context) (warnings []string, err error)
+
 	Close() error
+}
+
+// A Doubt says that a store may lack the commits of events after an offset.
+type Doubt struct {
+	After uint64
+	// Lives name the store's servers as they are now. A server that is started again or
+	// replaced has another name.
+	Lives []string
 }
 
 // A Claim is one worker's right to a stage's work on a record.
@@ -110,7 +121,8 @@ type Rest struct {
 // A Receipt is the state of the record just after a commit.
 type Receipt struct {
 	// Seq is the latest event, and Published the latest known to be in the stream.
-	Seq, Published uint64
+	Seq       uint64
+	Published core.Place
 	// Woken says that the commit's Rest came too late.
 	Woken bool
 	// Repeat says that the commit had been applied before.

@@ -162,16 +162,43 @@ var suite = map[string]func(probe){
 		p.is("v", p.field("v"), "2")
 	},
 	"outbox": func(p probe) {
-		p.commit(stage.Commit{Payloads: payloads("a", "b")})
-		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("c")}), stage.Receipt{Seq: 3})
-		for _, step := range []struct {
-			mark uint64
+		p.commit(stage.Commit{Payloads: payloads("x a", "x b")})
+		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("y c")}), stage.Receipt{Seq: 3})
+		two := stage.Trim{Count: 2, Commit: "x", To: core.Place{Seq: 2, Offset: 20}, Trails: core.Trails{"t": "1 "}}
+		three := stage.Trim{From: 2, Count: 1, Commit: "y", To: core.Place{Seq: 3, Offset: 30}, Trails: core.Trails{"t": "2 "}}
+		foreign := two
+		foreign.Commit = "z"
+		for i, step := range []struct {
+			trim stage.Trim
 			want string
-		}{{0, `1 ["a" "b"] true`}, {2, `3 ["c"] true`}, {1, `3 ["c"] true`}, {3, `4 [] false`}} {
-			first, left, err := p.Outbox(p.Context(), "r", step.mark, 2)
-			p.is(fmt.Sprint("after mark ", step.mark), fmt.Sprintf("%d %q %v", must(first, err), left, p.due(stage.Outbox)), step.want)
+		}{
+			{stage.Trim{}, `{0 0} ["x a" "x b"] true `}, {foreign, `{0 0} ["x a" "x b"] true `}, {three, `{0 0} ["x a" "x b"] true `},
+			{two, `{2 20} ["y c"] true 1 `}, {two, `{2 20} ["y c"] true 1 `}, {three, `{3 30} [] false 1 2 `},
+		} {
+			front := must(p.Outbox(p.Context(), "r", step.trim, 2))
+			p.is(fmt.Sprint("after trim ", i), fmt.Sprintf("%v %q %v %s", front.Published, front.Payloads, p.due(stage.Outbox), p.field("t")), step.want)
 		}
-		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("d")}), stage.Receipt{Seq: 4, Published: 3})
+		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("d")}), stage.Receipt{Seq: 4, Published: core.Place{Seq: 3, Offset: 30}})
+		p.change(core.Change{Wipe: true})
+		p.is("after a wipe", must(p.Outbox(p.Context(), "r", stage.Trim{}, 2)), stage.Front{Published: three.To, Payloads: payloads("d")})
+	},
+	"renumber": func(p probe) {
+		p.commit(stage.Commit{Payloads: payloads("x a", "x b")})
+		skip := stage.Trim{To: core.Place{Seq: 7, Offset: 1 << 50}, First: []byte("y reset")}
+		for range 2 {
+			p.is("front", must(p.Outbox(p.Context(), "r", skip, 9)), stage.Front{Published: skip.To, Payloads: payloads("y reset", "x a", "x b")})
+		}
+		p.is("the next event", p.commit(stage.Commit{Payloads: payloads("c")}), stage.Receipt{Seq: 11, Published: skip.To})
+	},
+	"format": func(p probe) {
+		swap := func(from, to string) string { return must(p.SwapFormat(p.Context(), from, to)) }
+		p.is("formats", []string{swap("", "1"), swap("", "2"), swap("1", "2"), swap("1", "3")}, []string{"1", "1", "2", "2"})
+	},
+	"checkpoint": func(p probe) {
+		doubt := must(p.Checkpoint(p.Context(), 5, nil))
+		p.is("a new store is in doubt from the start", doubt != nil && doubt.After == 0, true)
+		p.is("and stays so", must(p.Checkpoint(p.Context(), 5, &stage.Doubt{Lives: []string{"another"}})), doubt)
+		p.is("until that is settled", must(p.Checkpoint(p.Context(), 5, doubt)) == nil && must(p.Checkpoint(p.Context(), 6, nil)) == nil, true)
 	},
 	"wake-and-rest": func(p probe) {
 		p.change(wake)
@@ -231,8 +258,8 @@ var suite = map[string]func(probe){
 		}})
 		p.claim("a", time.Hour)
 		receipt := p.commit(stage.Commit{Payloads: payloads("b"), Change: core.Change{Wipe: true, Set: fields{"tomb": []byte("2")}}})
-		_, left, err := p.Outbox(p.Context(), "r", 0, 10)
-		p.is("the outbox and its count", []any{receipt.Seq, must(left, err)}, []any{uint64(2), payloads("a", "b")})
+		left := must(p.Outbox(p.Context(), "r", stage.Trim{}, 10)).Payloads
+		p.is("the outbox and its count", []any{receipt.Seq, left}, []any{uint64(2), payloads("a", "b")})
 		p.is("fields", p.field("text")+p.field("tomb"), "2")
 		p.is("secrets and records", len(must(p.Secrets(p.Context(), "r")))+len(must(p.Records(p.Context(), "", 10))), 0)
 		p.refuse(stage.Commit{Claim: stage.Claim{Part: topic, Token: "a"}}, stage.ErrClaimLost)

@@ -6,9 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	goredis "github.com/redis/go-redis/v9"
-	"go.etcd.io/bbolt"
-
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store/bolt"
@@ -16,48 +13,46 @@ import (
 	"github.com/echo/echo/internal/testenv/servers"
 )
 
-func TestBoltReopensAndRefusesANewerFormat(t *testing.T) {
+func TestBoltReopensInDoubt(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "echo.db")
 	first := must(bolt.Open(path))
 	probe{t, first}.change(core.Change{Set: fields{"a": []byte("kept")}})
+	must(first.Checkpoint(t.Context(), 7, must(first.Checkpoint(t.Context(), 7, nil))))
 	first.Close()
 
 	second := must(bolt.Open(path))
+	defer second.Close()
 	if got := (probe{t, second}).field("a"); got != "kept" {
 		t.Errorf("after reopening: %q", got)
 	}
-	second.Close()
-
-	file := must(bbolt.Open(path, 0o600, nil))
-	if err := file.Update(func(tx *bbolt.Tx) error { return tx.Bucket([]byte("echo")).Put([]byte("format"), []byte("2")) }); err != nil {
-		t.Fatal(err)
-	}
-	file.Close()
-	if _, err := bolt.Open(path); !errors.Is(err, stage.ErrFormat) || !strings.Contains(err.Error(), "upgrade Echo") {
-		t.Errorf("a newer file: %v", err)
+	if doubt := must(second.Checkpoint(t.Context(), 9, nil)); doubt == nil || doubt.After != 7 {
+		t.Errorf("the file may be a copy, and the doubt is %+v", doubt)
 	}
 }
 
-func TestRedisRefusesANewerFormat(t *testing.T) {
+func TestANewerFormatIsRefusedAndAnOlderIsNot(t *testing.T) {
 	t.Parallel()
-	url := servers.Redis(t)
-	store := must(redis.New(url, "echo"))
-	defer store.Close()
-	if err := errors.Join(store.Check(t.Context()), store.Check(t.Context())); err != nil {
-		t.Fatal(err)
-	}
-	raw := goredis.NewClient(must(goredis.ParseURL(url)))
-	defer raw.Close()
-	must(raw.Incr(t.Context(), "echo:format").Result())
-	if err := store.Check(t.Context()); !errors.Is(err, stage.ErrFormat) {
-		t.Errorf("a newer store: %v", err)
+	for _, store := range []stage.Store{must(bolt.Open(filepath.Join(t.TempDir(), "echo.db"))), must(redis.New(servers.Redis(t), "echo"))} {
+		defer store.Close()
+		if must(stage.NeedsUpgrade(t.Context(), store)) {
+			t.Error("a new store needs an upgrade")
+		}
+		must(store.SwapFormat(t.Context(), "2", "1"))
+		if !must(stage.NeedsUpgrade(t.Context(), store)) {
+			t.Error("format 1 needs no upgrade")
+		}
+		must(store.SwapFormat(t.Context(), "1", "3"))
+		if _, err := stage.NeedsUpgrade(t.Context(), store); !errors.Is(err, stage.ErrFormat) || !strings.Contains(err.Error(), "upgrade Echo") {
+			t.Errorf("a newer store: %v", err)
+		}
 	}
 }
 
 func TestABadRedisURLDoesNotShowItsPassword(t *testing.T) {
 	t.Parallel()
-	for _, url := range []string{"redis://user:hunter2@[::1", "http://user:hunter2@127.0.0.1", "redis://user:hunter2@127.0.0.1/x"} {
+	for _, url := range []string{"redis://user:hunter2@[::1", "http://user:hunter2@127.0.0.1", "redis://user:hunter2@127.0.0.1/x",
+		"redis://127.0.0.1?master_name=m&password=hunter2&addr=x", "redis://:hunter2@127.0.0.1/x?master_name=m"} {
 		if _, err := redis.New(url, "echo"); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", url, err)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -45,6 +46,19 @@ func Expand(m events.Message) ([]events.Message, error) {
 	last := &pieces[len(pieces)-1]
 	last.Reply, last.ToolContext = m.Reply, m.ToolContext
 	return pieces, nil
+}
+
+// Bare returns m without the text and the arguments that Expand derives from its Raw.
+// With them, a message that Echo took once may be too large to send again.
+func Bare(m events.Message) events.Message {
+	if m.Format == "" {
+		return m
+	}
+	m.Text, m.ToolCalls = "", slices.Clone(m.ToolCalls)
+	for i := range m.ToolCalls {
+		m.ToolCalls[i].Arguments = nil
+	}
+	return m
 }
 
 func derive(format, raw string) ([]events.Message, error) {

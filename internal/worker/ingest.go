@@ -1,7 +1,9 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -26,20 +28,33 @@ const (
 // the defaults. It calls ready once commands have somewhere to go.
 func (w *Worker) RunIngest(ctx context.Context, defaults events.Settings, ready func()) error {
 	return w.run(ctx, func(s *shift) error {
-		var partitions int
-		err := s.runner.Retry(ctx, "read the command stream", func() (err error) {
-			partitions, err = w.Bus.Partitions(ctx)
-			return err
-		})
+		partitions, err := s.openPartitions()
 		if err != nil {
 			return err
 		}
 		for partition := range partitions {
 			s.running.Go(func() { s.consume(partition, defaults) })
 		}
+		s.running.Go(s.keepCheckpoint)
+		s.running.Go(func() { s.rescueDeletes(defaults) })
 		ready()
 		return nil
 	})
+}
+
+// openPartitions waits out an outage, but not an account that cannot have their consumers.
+func (s *shift) openPartitions() (partitions int, refusal error) {
+	err := s.runner.Retry(s.stop, "read the command stream", func() (err error) {
+		partitions, err = s.Bus.Partitions(s.stop)
+		for partition := 0; partition < partitions && err == nil; partition++ {
+			err = s.Bus.EnsurePartition(s.stop, partition)
+		}
+		if errors.Is(err, bus.ErrUnfit) {
+			refusal, err = err, nil
+		}
+		return err
+	})
+	return partitions, cmp.Or(err, refusal)
 }
 
 func (s *shift) consume(partition int, defaults events.Settings) {
@@ -56,6 +71,8 @@ func (s *shift) consume(partition int, defaults events.Settings) {
 		if partition == 0 { // the others have the same to say
 			s.Log.Warn("cannot read commands; trying again", zap.Error(err))
 		}
+		// While this waits, the process counts as stuck. It fails only at the stop.
+		_ = s.runner.Retry(s.stop, "read commands", func() error { return s.Bus.EnsurePartition(s.stop, partition) })
 	}
 }
 
@@ -69,14 +86,16 @@ func (s *shift) ingestBatch(batch []*bus.Command, defaults events.Settings) erro
 	group.SetLimit(batchRecords)
 	for _, commands := range byRecord {
 		if len(byRecord) == 1 {
-			return s.ingestRecord(commands, defaults)
+			return s.ingestRecord(s.runner, commands, defaults)
 		}
-		group.Go(func() error { return s.ingestRecord(commands, defaults) })
+		group.Go(func() error { return s.ingestRecord(s.runner, commands, defaults) })
 	}
 	return group.Wait()
 }
 
-func (s *shift) ingestRecord(commands []*bus.Command, defaults events.Settings) error {
+// ingestRecord leaves the publishing to the outboxes' pool, since an erasure or a long
+// outbox must not hold up the partition.
+func (s *shift) ingestRecord(runner *stage.Runner, commands []*bus.Command, defaults events.Settings) error {
 	intakes, ends := make([]stage.Intake, len(commands)), make([]func(error), len(commands))
 	contexts := make([]context.Context, len(commands))
 	for i, c := range commands {
@@ -87,9 +106,9 @@ func (s *shift) ingestRecord(commands []*bus.Command, defaults events.Settings) 
 	}
 	var err error
 	for first, next := 0, 0; first < len(commands) && err == nil; first = next {
-		done, taken := s.runner.IngestMessages(contexts[first], intakes[first:])
+		done, taken := runner.IngestMessages(contexts[first], intakes[first:])
 		if taken == 0 {
-			done, err = s.ingestOne(contexts[first], intakes[first])
+			done, err = s.ingestOne(contexts[first], runner, intakes[first])
 		}
 		next = first + max(taken, 1)
 		for i := first; i < next && err == nil; i++ {
@@ -97,8 +116,8 @@ func (s *shift) ingestRecord(commands []*bus.Command, defaults events.Settings) 
 				err = s.runner.Retry(s.work, "erase a command with a secret", func() error { return commands[i].Shred(s.work) })
 			}
 		}
-		if err == nil {
-			err = s.runner.Announce(contexts[first], done)
+		if err == nil && runner.Wake(contexts[first], done) {
+			s.outboxes.add(job{record: done.Record(), cause: causeOf(contexts[first]), commit: &done})
 		}
 		for i := first; i < next; i++ {
 			if ends[i](err); err == nil {
@@ -109,14 +128,14 @@ func (s *shift) ingestRecord(commands []*bus.Command, defaults events.Settings) 
 	return err
 }
 
-func (s *shift) ingestOne(ctx context.Context, in stage.Intake) (stage.Committed, error) {
-	done, refusal, err := s.runner.Ingest(ctx, in)
+func (s *shift) ingestOne(ctx context.Context, runner *stage.Runner, in stage.Intake) (stage.Committed, error) {
+	done, refusal, err := runner.Ingest(ctx, in)
 	if err != nil && ctx.Err() == nil {
 		// The record cannot be read. Its commands must not hold up the partition.
 		s.Log.Error("a record cannot take commands", zap.String("record", in.Record), zap.Error(err))
 		in.Refusal = events.Errorf(events.CodeInternal, "record %s cannot be read; the log of ingest has the cause", in.Record)
 		in.Record, in.Origin = events.InvalidRecord, core.Origin{} // it is out of turn there
-		done, refusal, err = s.runner.Ingest(ctx, in)
+		done, refusal, err = runner.Ingest(ctx, in)
 	}
 	if refusal != nil {
 		s.Log.Info("rejected a command", zap.String("record", in.Record), zap.String("code", refusal.Code))

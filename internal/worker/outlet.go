@@ -2,14 +2,13 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/telemetry"
-	"github.com/echo/echo/pkg/events"
 )
 
 // storedKey is the context's key of bus.Cause.Stored.
@@ -19,37 +18,37 @@ func withCause(ctx context.Context, cause bus.Cause) context.Context {
 	return context.WithValue(telemetry.WithTraceparent(ctx, cause.Traceparent), storedKey{}, cause.Stored)
 }
 
-// outlet sends a commit's effects to the bus.
-type outlet struct{ bus *bus.Bus }
-
-func (o outlet) Wake(ctx context.Context, record string, p core.Part) {
+func causeOf(ctx context.Context) bus.Cause {
 	stored, _ := ctx.Value(storedKey{}).(time.Time)
-	o.bus.Wake(string(p), record, bus.Cause{Stored: stored, Traceparent: telemetry.Traceparent(ctx)})
+	return bus.Cause{Stored: stored, Traceparent: telemetry.Traceparent(ctx)}
 }
 
-// Publish erases before it announces an erasure. The event is thus the note that
-// the work is still to do, and whoever sees it knows that it is done.
-func (o outlet) Publish(ctx context.Context, e stage.Outgoing) error {
-	decoded := func() (event events.Event) {
-		_ = json.Unmarshal(e.JSON, &event) // Echo wrote it
-		return event
+// outlet is the bus as a stage.Outlet and a stage.Stream.
+type outlet struct{ *bus.Bus }
+
+func (o outlet) Wake(ctx context.Context, record string, p core.Part) {
+	o.Bus.Wake(string(p), record, causeOf(ctx))
+}
+
+func (o outlet) Publish(ctx context.Context, e stage.Outgoing, after uint64) (uint64, error) {
+	offset, repeat, err := o.Emit(ctx, e.Record, e.Type, e.ID, e.JSON, after)
+	switch {
+	case errors.Is(err, bus.ErrOvertaken):
+		return 0, stage.ErrOvertaken
+	case errors.Is(err, bus.ErrTooLarge):
+		return 0, stage.ErrTooLarge
+	case err == nil && !repeat:
+		telemetry.Published(e.Type, e.Event)
 	}
-	var err error
-	switch e.Type {
-	case events.RecordDeleted:
-		err = o.bus.Erase(ctx, e.Record, e.Seq, nil)
-	case events.MessageRemoved, events.MessageRedacted:
-		var removed events.Ref
-		if removed, err = events.DataOf[events.Ref](decoded()); err == nil {
-			err = o.bus.Erase(ctx, e.Record, e.Seq, core.NewEraser(removed.ID))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	first, err := o.bus.Emit(ctx, e.Record, e.Type, e.ID, e.JSON)
-	if first {
-		telemetry.Published(e.Type, decoded)
-	}
-	return err
+	return offset, err
+}
+
+func (o outlet) Last(ctx context.Context, record string) (stage.Published, error) {
+	e, err := o.Bus.Last(ctx, record)
+	return stage.Published(e), err
+}
+
+func (o outlet) Next(ctx context.Context, record, kind string, offset uint64) (stage.Published, error) {
+	e, err := o.Bus.Next(ctx, record, kind, offset)
+	return stage.Published(e), err
 }

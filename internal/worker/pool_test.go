@@ -5,8 +5,6 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
-
-	"github.com/echo/echo/internal/bus"
 )
 
 func TestPoolBoundsItsWorkAndMergesWakeUps(t *testing.T) {
@@ -14,9 +12,9 @@ func TestPoolBoundsItsWorkAndMergesWakeUps(t *testing.T) {
 		var mu sync.Mutex
 		var started []string
 		finish := make(chan struct{})
-		p := newPool(2, func(record string, _ bus.Cause) {
+		p := newPool(2, func(j job) {
 			mu.Lock()
-			started = append(started, record)
+			started = append(started, j.record)
 			mu.Unlock()
 			<-finish
 		})
@@ -30,13 +28,13 @@ func TestPoolBoundsItsWorkAndMergesWakeUps(t *testing.T) {
 			}
 		}
 		for _, record := range []string{"a", "a", "a", "b", "c", "c"} {
-			p.add(record, bus.Cause{})
+			p.add(job{record: record})
 		}
 		expect("a", "b")
 		close(finish)
 		expect("a", "a", "b", "c")
 		p.close()
-		p.add("d", bus.Cause{})
+		p.add(job{record: "d"})
 		expect("a", "a", "b", "c")
 	})
 }

@@ -28,6 +28,8 @@ type Worker struct {
 	Store stage.Store
 	Bus   *bus.Bus
 	Log   *zap.Logger
+	// Outages learns of those that the work waits out. It must be set.
+	Outages *stage.Outages
 	// Concurrency is how many records a stage works on at once.
 	Concurrency int
 	// Grace is how long work under way may go on after the stop.
@@ -45,6 +47,8 @@ type shift struct {
 	runner     *stage.Runner
 	stop, work context.Context
 	running    sync.WaitGroup
+	// outboxes publishes, apart from the role's own loops.
+	outboxes *pool
 }
 
 // run has start launch a role's loops, beside the sweep of the outbox that every
@@ -55,9 +59,10 @@ func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	s := &shift{Worker: w, stop: stop, work: work, runner: &stage.Runner{
-		Store: w.Store, Outlet: outlet{w.Bus}, Log: w.Log, ClaimTTL: w.ClaimTTL, Swept: true, Stopping: stop.Done(),
+		Store: w.Store, Outlet: outlet{w.Bus}, Stream: outlet{w.Bus}, Log: w.Log, Outages: w.Outages,
+		ClaimTTL: w.ClaimTTL, Swept: true, Stopping: stop.Done(),
 	}}
-	s.serve(stage.Outbox, s.runner.Flush)
+	s.outboxes = s.serve(stage.Outbox, s.publish)
 	err := start(s)
 	if err != nil {
 		stopNow()
@@ -65,14 +70,19 @@ func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
 	<-stop.Done()
 	defer time.AfterFunc(cmp.Or(w.Grace, DefaultGrace), abandon).Stop()
 	s.running.Wait()
+	s.outboxes.close() // last, since ingest hands it commits until the end
 	return err
 }
 
 // RunStage runs a stage until ctx ends. It calls ready once it takes wake-ups.
 func (w *Worker) RunStage(ctx context.Context, st stage.Stage, ready func()) error {
 	return w.run(ctx, func(s *shift) error {
-		records := s.serve(st.Part(), func(ctx context.Context, record string) error { return s.runner.Drain(ctx, record, st) })
-		sub, err := w.Bus.OnWake(string(st.Part()), records.add)
+		records := s.serve(st.Part(), func(ctx context.Context, j job) error { return s.runner.Drain(ctx, j.record, st) })
+		s.running.Go(func() {
+			<-s.stop.Done()
+			records.close()
+		})
+		sub, err := w.Bus.OnWake(string(st.Part()), func(record string, cause bus.Cause) { records.add(job{record: record, cause: cause}) })
 		if err != nil {
 			return err
 		}
@@ -93,26 +103,53 @@ func StageName(part core.Part) string {
 // milestones name how far a command has got when a stage has caught up with it.
 var milestones = map[core.Part]string{core.PartTopic: "verdict", core.PartWindow: "settled"}
 
-// serve starts a pool that does a part's work, and the sweep that feeds it.
-func (s *shift) serve(part core.Part, do func(ctx context.Context, record string) error) *pool {
-	records := newPool(cmp.Or(s.Concurrency, DefaultConcurrency), func(record string, cause bus.Cause) {
+// serve starts a pool that does a part's work, and the sweep that feeds it. The caller
+// closes the pool.
+func (s *shift) serve(part core.Part, do func(context.Context, job) error) *pool {
+	records := newPool(cmp.Or(s.Concurrency, DefaultConcurrency), func(j job) {
 		name := StageName(part)
-		ctx, end := telemetry.Start(withCause(s.work, cause), name, telemetry.Record(record))
-		err := do(ctx, record)
+		ctx, end := telemetry.Start(withCause(s.work, j.cause), name, telemetry.Record(j.record))
+		err := do(ctx, j)
 		end(err)
-		switch {
-		case err != nil && s.work.Err() == nil:
-			telemetry.StepFailed(name)
-			s.Log.Error("a step failed; it will be tried again", zap.String("stage", name), zap.String("record", record), zap.Error(err))
-		case err == nil && !cause.Stored.IsZero() && milestones[part] != "":
-			telemetry.Reached(milestones[part], cause.Stored)
+		s.report(name, j.record, err)
+		if err == nil && !j.cause.Stored.IsZero() && milestones[part] != "" {
+			telemetry.Reached(milestones[part], j.cause.Stored)
 		}
 	})
-	s.running.Go(func() {
-		s.sweep(part, records)
-		records.close()
-	})
+	s.running.Go(func() { s.sweep(part, records) })
 	return records
+}
+
+// report logs and counts a failure, unless it comes of the stop.
+func (s *shift) report(stage, record string, err error) {
+	if err != nil && s.work.Err() == nil {
+		telemetry.StepFailed(stage)
+		s.Log.Error("a step failed; it will be tried again", zap.String("stage", stage), zap.String("record", record), zap.Error(err))
+	}
+}
+
+func (s *shift) publish(ctx context.Context, j job) error {
+	if j.commit != nil {
+		return s.runner.Publish(ctx, *j.commit)
+	}
+	return s.runner.Flush(ctx, j.record)
+}
+
+// every repeats a chore until the stop. Of a series of failures it logs the first.
+func (s *shift) every(interval time.Duration, what string, chore func(context.Context) error) {
+	tick := time.NewTicker(interval)
+	defer tick.Stop()
+	for failing := false; s.stop.Err() == nil; {
+		err := chore(s.stop)
+		if err != nil && !failing && s.stop.Err() == nil {
+			s.Log.Warn("cannot "+what+"; trying again", zap.Error(err))
+		}
+		failing = err != nil
+		select {
+		case <-s.stop.Done():
+		case <-tick.C:
+		}
+	}
 }
 
 // sweep takes overdue work into free slots. While it finds some, it looks again
@@ -139,7 +176,7 @@ func (s *shift) sweep(part core.Part, records *pool) {
 		}
 		failing, dry = err != nil, nil
 		for _, record := range due {
-			records.add(record, bus.Cause{})
+			records.add(job{record: record})
 			dry = records.dry
 		}
 	}

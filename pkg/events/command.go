@@ -48,6 +48,9 @@ type Command struct {
 	Elicitation string          `json:"elicitation,omitempty"`
 	Action      string          `json:"action,omitempty"`
 	Value       json.RawMessage `json:"value,omitempty"`
+	// IdleSince makes a delete fail with CodeNotIdle if, when its turn comes, the
+	// record has been updated after this time or has work under way.
+	IdleSince Time `json:"idle_since,omitzero"`
 }
 
 // Kind returns the command's type, with the default applied.

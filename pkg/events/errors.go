@@ -12,6 +12,7 @@ const (
 	CodeIDConflict    = "id_conflict"    // the id was used before, for other content
 	CodeNotFound      = "not_found"      // no such record, message, archive or question
 	CodeInvalidAnswer = "invalid_answer" // the answer does not fit its question, which stays open
+	CodeNotIdle       = "not_idle"       // the record to delete has been in use since idle_since
 	CodeOverBudget    = "over_budget"    // the messages that cannot be dropped exceed the budget
 	CodeTimeout       = "timeout"        // what the read waited for did not happen in time
 	CodeUnavailable   = "unavailable"    // the store or the bus is down; try again

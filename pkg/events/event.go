@@ -28,6 +28,7 @@ const (
 	RecordSettled        = "record.settled"        // Settled
 	RecordConfigured     = "record.configured"     // Configured
 	RecordDeleted        = "record.deleted"        // no data
+	RecordReset          = "record.reset"          // Reset
 	CommandRejected      = "command.rejected"      // Rejected
 	CancelAccepted       = "cancel.accepted"       // no data
 	RunStarted           = "run.started"           // Run
@@ -147,6 +148,14 @@ type Settled struct {
 // Configured has the settings in force from here on.
 type Configured struct {
 	Options Settings `json:"options"`
+}
+
+// Reset says that the store has gone back in time, as after a failover. What the
+// events numbered From to Through told is undone, but for their erasures. Read the
+// record, and send again what it lacks.
+type Reset struct {
+	From    uint64 `json:"from"`
+	Through uint64 `json:"through"`
 }
 
 // Rejected says why a command had no effect.

@@ -28,7 +28,7 @@ var commandFields = map[string][]string{
 	CommandRemove:    {"message"},
 	CommandAnswer:    {"elicitation", "action", "value", "tool_context"},
 	CommandCancel:    {},
-	CommandDelete:    {},
+	CommandDelete:    {"idle_since"},
 }
 
 type object = map[string]json.RawMessage

@@ -5,10 +5,14 @@ type Worker struct {
 	// Role is a program's name, such as "topic-worker".
 	Role    string `json:"role"`
 	Version string `json:"version"`
+	// Format is that of the stored data which it writes. Format 1 leaves it out.
+	Format int `json:"format,omitempty"`
 	// Backlog counts the records that wait for each of "topic", "archive",
-	// "agent" and "outbox". If the store cannot be read, Error says why.
+	// "agent" and "outbox".
 	Backlog map[string]int `json:"backlog,omitempty"`
-	Error   string         `json:"error,omitempty"`
+	// Error says why it cannot do its work, and Warnings what puts data at risk.
+	Error    string   `json:"error,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Status is the state of a deployment.

@@ -39,6 +39,7 @@ func newBatcher(size int, emit func(batch) error) *batcher {
 }
 
 func (b *batcher) add(item transcript.Item) error {
+	item.Message = transcript.Bare(item.Message)
 	if b.size == 1 {
 		return b.emit(batch{record: item.Record, items: []transcript.Item{item}})
 	}

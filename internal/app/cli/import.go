@@ -77,27 +77,28 @@ func exportCommand(c *console) *cobra.Command {
 			out = safeWriter{out}
 		}
 		w := transcript.NewWriter(out)
-		export := func(record string) error {
+		// One record that cannot be read must not keep the others from being written.
+		var failures []error
+		export := func(record string, named bool) error {
 			err := r.eachMessage(ctx, record, 0, func(m events.Stored) error { return w.Write(record, m) })
-			if err != nil {
-				return fmt.Errorf("export %s: %w", record, err)
+			if err == nil || !named && hasCode(err, events.CodeNotFound) { // deleted just now
+				return nil
 			}
-			return nil
-		}
-		for _, record := range records {
-			if err := export(record); err != nil {
+			err = fmt.Errorf("export %s: %w", record, err)
+			if !refused(err) {
 				return err
 			}
-		}
-		if len(records) > 0 {
+			failures = append(failures, err)
 			return nil
 		}
-		return r.eachRecord(ctx, func(record events.Record) error {
-			if err := export(record.Record); !hasCode(err, events.CodeNotFound) {
-				return err
-			}
-			return nil // deleted just now
-		})
+		var err error
+		for i := 0; i < len(records) && err == nil; i++ {
+			err = export(records[i], true)
+		}
+		if len(records) == 0 {
+			err = r.eachRecord(ctx, func(record events.Record) error { return export(record.Record, false) })
+		}
+		return errors.Join(append(failures, err)...)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,7 @@ func statusCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show each stage's backlog, and which role has no worker",
-		Long:  "Show each stage's workers and backlog. Fail if a role has no worker, or a worker cannot read the store.",
+		Long:  "Show each stage's workers and backlog. Fail if a role has no worker, or a worker cannot do its work.",
 		Args:  arguments(0, 0),
 	}
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, _ []string) error {
@@ -37,13 +38,28 @@ func statusCommand(c *console) *cobra.Command {
 		if len(status.Missing) > 0 {
 			err = errors.Join(err, fmt.Errorf("no worker answers for %s; start one with the prefix %s", strings.Join(status.Missing, ", "), r.prefix))
 		}
-		for _, w := range status.Workers {
-			if w.Error != "" {
-				err = errors.Join(err, fmt.Errorf("%s: %s", w.Role, w.Error))
-			}
+		warnings, failures := troubles(status.Workers)
+		for _, warning := range warnings {
+			c.note("warning: %s", warning)
 		}
-		return err
+		return errors.Join(append(failures, err)...)
 	})
+}
+
+// troubles says each warning and each failure once, however many workers have it.
+func troubles(workers []events.Worker) (warnings []string, failures []error) {
+	roles := map[string][]string{}
+	for _, w := range workers {
+		warnings = append(warnings, w.Warnings...)
+		if w.Error != "" {
+			roles[w.Error] = append(roles[w.Error], w.Role)
+		}
+	}
+	for _, cause := range slices.Sorted(maps.Keys(roles)) {
+		failures = append(failures, fmt.Errorf("%s: %s", strings.Join(slices.Compact(roles[cause]), ", "), cause))
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings), failures
 }
 
 func (c *console) printStatus(status events.Status) {
@@ -105,7 +121,8 @@ func pruneCommand(c *console) *cobra.Command {
 		Use:   "prune --idle DURATION",
 		Short: "Delete the records that have been idle for a time",
 		Long: "Delete for good each record that has had no command for a time, by this machine's clock.\n" +
-			"A record with a run in progress, or with messages that have not settled, is not idle.",
+			"A record with a run in progress, or with messages that have not settled, is not idle.\n" +
+			"Nor is one whose command still waits for ingest.",
 		Example: "  echoctl prune --idle 30d --dry-run\n  echoctl prune --idle 30d",
 		Args:    arguments(0, 0),
 	}
@@ -149,16 +166,19 @@ func idle(r events.Record, cutoff time.Time) bool {
 	return r.UpdatedAt.Before(cutoff) && r.Run == nil && r.Settled == r.Messages
 }
 
-// prune looks at the record again, since it may have been listed a while ago.
+// prune looks at the record again, since it may have been listed a while ago. Ingest
+// looks once more, after the commands that wait before the delete.
 func (c *console) prune(ctx context.Context, r *remote, name string, cutoff time.Time, dryRun bool) (gone bool, err error) {
 	record, err := r.Record(ctx, name)
 	if hasCode(err, events.CodeNotFound) || err == nil && !idle(record, cutoff) {
 		return false, nil
 	}
 	if err == nil && !dryRun {
-		_, err = r.do(ctx, defaultPatience, name, events.Command{Type: events.CommandDelete})
+		_, err = r.do(ctx, defaultPatience, name, events.Command{Type: events.CommandDelete, IdleSince: events.Time{Time: record.UpdatedAt}})
 	}
 	switch {
+	case hasCode(err, events.CodeNotIdle):
+		return false, nil
 	case err != nil:
 		return false, fmt.Errorf("delete %s: %w", name, err)
 	case c.json:

@@ -137,12 +137,9 @@ func (r *remote) eachRecord(ctx context.Context, handle func(events.Record) erro
 // eachMessage passes a record's originals after a position to handle.
 func (r *remote) eachMessage(ctx context.Context, record string, after int, handle func(events.Stored) error) error {
 	const largestPage = 1000
-	for limit := largestPage; ; {
-		page, err := r.Messages(ctx, record, events.Query{After: after, Limit: limit})
-		if hasCode(err, events.CodeLimit) && limit > 1 {
-			limit /= 10 // JSON's escapes have made the page too large for NATS
-			continue
-		} else if err != nil {
+	for {
+		page, err := r.Messages(ctx, record, events.Query{After: after, Limit: largestPage})
+		if err != nil {
 			return err
 		}
 		for _, m := range page.Messages {
@@ -150,7 +147,7 @@ func (r *remote) eachMessage(ctx context.Context, record string, after int, hand
 				return err
 			}
 		}
-		if after, limit = page.Next, min(10*limit, largestPage); after == 0 {
+		if after = page.Next; after == 0 {
 			return nil
 		}
 	}

@@ -93,6 +93,8 @@ func (u *turn) see(e events.Event) (err error) {
 		u.remark(faint, "✗ off topic: it leaves the context once the talk moves on")
 	case e.Type == events.TopicChanged:
 		u.remark(faint, "◆ topic: %s", dataOf[events.Topic](e).Topic)
+	case e.Type == events.RecordReset:
+		return failedTurn{errors.New("the store has gone back in time, and may have lost the message; echoctl show says what it has")}
 	case e.Type == events.RecordDeleted:
 		return failedTurn{errors.New("the record was deleted")}
 	}

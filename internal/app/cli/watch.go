@@ -87,7 +87,7 @@ func (c *console) printEvent(e events.Event) error {
 	switch e.Type {
 	case events.MessageIncluded, events.RunFinished:
 		style = good
-	case events.MessageExcluded, events.CommandRejected, events.RunFailed:
+	case events.MessageExcluded, events.CommandRejected, events.RunFailed, events.RecordReset:
 		style = bad
 	case events.TopicSet, events.TopicChanged:
 		style = accent
@@ -128,6 +128,9 @@ func describeEvent(e events.Event) string {
 		return describeSettings(dataOf[events.Configured](e).Options)
 	case events.CommandRejected, events.RunFailed:
 		return new(dataOf[events.Error](e)).Error()
+	case events.RecordReset:
+		lost := dataOf[events.Reset](e)
+		return fmt.Sprintf("the store has lost what events %d to %d told", lost.From, lost.Through)
 	case events.RunStarted:
 		return "answers " + dataOf[events.Run](e).Message
 	case events.RunFinished:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store/bolt"
 )
 
@@ -46,6 +47,9 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer file.Close()
+	if _, err := stage.NeedsUpgrade(ctx, file); err != nil {
+		return fmt.Errorf("open %s: %w", o.Dir, err) // before NATS touches a later release's streams
+	}
 	n := &app.Node{Config: o.Config, Log: o.Log, Table: o.Table, Store: file}
 	if o.Config.Redis != "" {
 		if n.Store, err = o.Config.OpenRedis(ctx, o.Log); err != nil {

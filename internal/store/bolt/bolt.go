@@ -5,13 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"go.etcd.io/bbolt"
 	bberrors "go.etcd.io/bbolt/errors"
 
-	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store/kv"
 )
 
@@ -23,18 +21,7 @@ func Open(path string) (*kv.Store, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	d := db{file}
-	err = d.Update(func(tx kv.Tx) error {
-		if format := tx.Get("echo", "format"); format != nil {
-			return stage.CheckFormat(string(format))
-		}
-		tx.Put("echo", "format", []byte(strconv.Itoa(stage.FormatVersion)))
-		return nil
-	})
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), file.Close())
-	}
-	return kv.New(d), nil
+	return kv.New(db{file}), nil
 }
 
 type db struct{ file *bbolt.DB }

@@ -4,8 +4,8 @@ package kv
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
-	"strconv"
 	"time"
 
 	"github.com/echo/echo/internal/stage"
@@ -41,13 +41,19 @@ const (
 	records   = "records" // the list
 	secrets   = "secrets" // record to expiring[map]
 	committed = "commits" // commit id to expiring[bool]
+	about     = "echo"    // the format, and the checkpoint
 )
 
 // Store implements stage.Store.
-type Store struct{ db DB }
+type Store struct {
+	db DB
+	// life differs each time that the database is opened, since it may have been
+	// replaced by a copy.
+	life string
+}
 
 // New returns a store on db.
-func New(db DB) *Store { return &Store{db} }
+func New(db DB) *Store { return &Store{db, rand.Text()} }
 
 // Close closes the database.
 func (s *Store) Close() error { return s.db.Close() }
@@ -100,7 +106,7 @@ func liveSecrets(tx Tx, record string) expiring[map[string][]byte] {
 func (s *Store) Commit(_ context.Context, record string, c stage.Commit) (receipt stage.Receipt, err error) {
 	err = s.db.Update(func(tx Tx) error {
 		fields := fieldsOf + record
-		receipt = stage.Receipt{Seq: get[uint64](tx, fields, stage.SeqKey), Published: get[uint64](tx, marks, record)}
+		receipt = stage.Receipt{Seq: get[uint64](tx, fields, stage.SeqKey), Published: published(tx, record)}
 		if receipt.Repeat = c.ID != "" && tx.Get(committed, c.ID) != nil; receipt.Repeat {
 			return nil
 		}
@@ -115,7 +121,7 @@ func (s *Store) Commit(_ context.Context, record string, c stage.Commit) (receip
 		write(tx, record, c)
 		for _, payload := range c.Payloads {
 			receipt.Seq++
-			tx.Put(outboxOf+record, strconv.FormatUint(receipt.Seq, 10), payload)
+			putPayload(tx, record, receipt.Seq, payload)
 		}
 		put(tx, fields, stage.SeqKey, receipt.Seq)
 		receipt.Woken = schedule(tx, record, c)
@@ -126,7 +132,9 @@ func (s *Store) Commit(_ context.Context, record string, c stage.Commit) (receip
 
 func write(tx Tx, record string, c stage.Commit) {
 	if c.Wipe {
+		offset := tx.Get(fieldsOf+record, stage.OffsetKey)
 		tx.Drop(fieldsOf + record)
+		tx.Put(fieldsOf+record, stage.OffsetKey, offset)
 		tx.Put(secrets, record, nil)
 		tx.Put(records, record, nil)
 	}
@@ -151,28 +159,6 @@ func write(tx Tx, record string, c stage.Commit) {
 	if tx.Put(secrets, record, nil); len(held.Value) > 0 {
 		put(tx, secrets, record, held)
 	}
-}
-
-// Outbox implements stage.Store.
-func (s *Store) Outbox(_ context.Context, record string, published uint64, limit int) (first uint64, payloads [][]byte, err error) {
-	err = s.db.Update(func(tx Tx) error {
-		mark, latest := get[uint64](tx, marks, record), get[uint64](tx, fieldsOf+record, stage.SeqKey)
-		for ; mark < min(published, latest); mark++ {
-			tx.Put(outboxOf+record, strconv.FormatUint(mark+1, 10), nil)
-		}
-		put(tx, marks, record, mark)
-		for first = mark + 1; mark < latest && len(payloads) < limit; mark++ {
-			payloads = append(payloads, tx.Get(outboxOf+record, strconv.FormatUint(mark+1, 10)))
-		}
-		if len(payloads) == 0 {
-			tx.Drop(outboxOf + record)
-			tx.Put(dueOf+string(stage.Outbox), record, nil)
-		} else if published > 0 {
-			put(tx, dueOf+string(stage.Outbox), record, time.Now())
-		}
-		return nil
-	})
-	return first, payloads, err
 }
 
 // Records implements stage.Store.

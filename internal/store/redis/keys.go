@@ -36,4 +36,6 @@ func (s shard) outbox(record string) string  { return string(s) + "outbox:" + re
 func (s shard) secrets(record string) string { return string(s) + "secrets:" + record } // hash, expiring
 func (s shard) commit(id string) string      { return string(s) + "commit:" + id }      // string, expiring
 func (s shard) due(p core.Part) string       { return string(s) + "due:" + string(p) }  // sorted set, by Unix milliseconds
+func (s shard) checkpoint() string           { return string(s) + "checkpoint" }        // hash
+func (s shard) probe() string                { return string(s) + "probe" }             // never exists
 func (s shard) records() string              { return string(s) + "records" }           // sorted set, by name

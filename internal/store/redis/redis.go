@@ -1,5 +1,5 @@
-// Package redis is the store of a deployment: Redis or Valkey, alone or as a
-// cluster.
+// Package redis is the store of a deployment: Redis or Valkey, alone, behind
+// Sentinel or as a cluster.
 package redis
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -27,11 +26,11 @@ type Store struct {
 	prefix string
 }
 
-// New returns a store whose keys begin with prefix. It does not connect: call
-// Check first.
+// New returns a store whose keys begin with prefix. It does not connect.
 //
 // The URL is redis://[user:password@]host:port[/db], or rediss:// for TLS. With
-// ?cluster=true it names a node of a cluster, and &addr=host:port more of them.
+// ?cluster=true it names a node of a cluster, with ?master_name=NAME a sentinel, and
+// with &addr=host:port more of them.
 func New(rawURL, prefix string) (*Store, error) {
 	client, err := newClient(rawURL)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
@@ -60,6 +59,9 @@ func newClient(rawURL string) (goredis.UniversalClient, error) {
 		options.ContextTimeoutEnabled = true
 		return goredis.NewClusterClient(options), nil
 	}
+	if query.Has("master_name") {
+		return newFailoverClient(parsed)
+	}
 	options, err := goredis.ParseURL(parsed.String())
 	if err != nil {
 		return nil, err
@@ -68,16 +70,21 @@ func newClient(rawURL string) (goredis.UniversalClient, error) {
 	return goredis.NewClient(options), nil
 }
 
-// Check marks a new store with its format, and refuses a newer one with
-// stage.ErrFormat.
-func (s *Store) Check(ctx context.Context) error {
-	format, err := s.client.Get(ctx, s.formatKey()).Result()
-	if errors.Is(err, goredis.Nil) {
-		return s.client.SetNX(ctx, s.formatKey(), stage.FormatVersion, 0).Err()
-	} else if err != nil {
-		return err
+// newFailoverClient takes the URL's user for the sentinels, and for the primary too
+// unless the parameters username and password name another.
+func newFailoverClient(parsed *url.URL) (goredis.UniversalClient, error) {
+	options, err := goredis.ParseFailoverURL(parsed.String())
+	if err != nil {
+		return nil, err
 	}
-	return stage.CheckFormat(format)
+	if !parsed.Query().Has("password") {
+		options.Username, options.Password = options.SentinelUsername, options.SentinelPassword
+	}
+	if options.TLSConfig != nil {
+		options.TLSConfig.ServerName = "" // each server is checked under its own name
+	}
+	options.ContextTimeoutEnabled = true
+	return goredis.NewFailoverClient(options), nil
 }
 
 // Close closes the connections.
@@ -114,7 +121,7 @@ func (s *Store) Commit(ctx context.Context, record string, c stage.Commit) (stag
 	}
 	reply, err := commitScript.Run(ctx, s.client, keys, commitArgs(record, c)...).Slice()
 	if err != nil {
-		return stage.Receipt{}, err
+		return stage.Receipt{}, explained(err)
 	}
 	switch reply[0] {
 	case "conflict":
@@ -123,7 +130,7 @@ func (s *Store) Commit(ctx context.Context, record string, c stage.Commit) (stag
 		return stage.Receipt{}, stage.ErrClaimLost
 	}
 	return stage.Receipt{
-		Seq: uint64(reply[1].(int64)), Published: uint64(reply[2].(int64)),
+		Seq: uint64(reply[1].(int64)), Published: core.Place{Seq: uint64(reply[2].(int64)), Offset: uint64(reply[3].(int64))},
 		Woken: reply[0] == "woken", Repeat: reply[0] == "repeat",
 	}, nil
 }
@@ -137,7 +144,7 @@ func commitArgs(record string, c stage.Commit) []any {
 	for key, want := range c.Expect {
 		args = append(args, key, want)
 	}
-	args = appendWrites(append(args, c.Wipe, c.List), c.Set)
+	args = appendWrites(append(args, c.Overdraw, c.Wipe, c.List), c.Set)
 	args = appendWrites(append(args, c.SecretTTL.Milliseconds()), c.Secrets)
 	args = append(args, len(c.Payloads))
 	for _, payload := range c.Payloads {
@@ -153,7 +160,7 @@ func commitArgs(record string, c stage.Commit) []any {
 	case c.Rest.Until.IsZero():
 		return append(args, string(c.Rest.Part), c.Rest.Wakes, "")
 	}
-	return append(args, string(c.Rest.Part), c.Rest.Wakes, c.Rest.Until.UnixMilli()+1)
+	return append(args, string(c.Rest.Part), c.Rest.Wakes, time.Until(c.Rest.Until).Milliseconds()+1)
 }
 
 // appendWrites appends two lists: the pairs to set, and the keys to delete.
@@ -190,19 +197,22 @@ func (s *Store) runClaim(ctx context.Context, script *goredis.Script, record str
 }
 
 // Outbox implements stage.Store.
-func (s *Store) Outbox(ctx context.Context, record string, published uint64, limit int) (uint64, [][]byte, error) {
+func (s *Store) Outbox(ctx context.Context, record string, trim stage.Trim, limit int) (front stage.Front, err error) {
 	sh := s.shardOf(record)
 	keys := []string{sh.fields(record), sh.outbox(record), sh.due(stage.Outbox)}
-	reply, err := outboxScript.Run(ctx, s.client, keys, record, published, limit).StringSlice()
+	args := []any{record, limit, trim.From, trim.Count, trim.Commit + " ", trim.To.Seq, trim.To.Offset, trim.First}
+	for key, text := range trim.Trails {
+		args = append(args, key, text)
+	}
+	reply, err := outboxScript.Run(ctx, s.client, keys, args...).Slice()
 	if err != nil {
-		return 0, nil, err
+		return front, err
 	}
-	var payloads [][]byte
-	for _, payload := range reply[1:] {
-		payloads = append(payloads, []byte(payload))
+	front.Published = core.Place{Seq: uint64(reply[0].(int64)), Offset: uint64(reply[1].(int64))}
+	for _, payload := range reply[2].([]any) {
+		front.Payloads = append(front.Payloads, []byte(payload.(string)))
 	}
-	published, err = strconv.ParseUint(reply[0], 10, 64)
-	return published + 1, payloads, err
+	return front, nil
 }
 
 // eachShard sends one command to each shard, in one pipeline.
@@ -233,13 +243,13 @@ func (s *Store) Due(ctx context.Context, p core.Part, age, lease time.Duration, 
 
 // Backlog implements stage.Store.
 func (s *Store) Backlog(ctx context.Context, p core.Part, within time.Duration) (int, error) {
-	by := strconv.FormatInt(time.Now().Add(within).UnixMilli(), 10)
-	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.IntCmd {
-		return pipe.ZCount(ctx, sh.due(p), "-inf", by)
+	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.Cmd {
+		return backlogScript.Eval(ctx, pipe, []string{sh.due(p)}, within.Milliseconds())
 	})
 	count := 0
 	for _, command := range commands {
-		count += int(command.Val())
+		some, _ := command.Int() // err has the first failure
+		count += some
 	}
 	return count, err
 }

@@ -2,15 +2,19 @@ package redis
 
 import goredis "github.com/redis/go-redis/v9"
 
-// The scripts treat values as opaque, and take the time from Redis, so that the
-// workers' clocks do not matter. Each may run twice, because go-redis sends a
+// The scripts treat values as opaque. They take the time from Redis and only
+// durations from the workers, so that no two clocks are compared. Each may run twice, because go-redis sends a
 // command again when its reply is lost. Beside core's fields, a record's hash has
 //
 //	seq, published      the latest event, and the latest that is in the stream
+//	offset              where in the stream that one is
 //	wakes:<part>        how often the stage was woken
 //	rested:<part>       that count when the stage last caught up
 //	claim:<part>        the token of the latest claim
 //	expires:<part>      its end, in Unix milliseconds
+//
+// A full Redis refuses only a script's first write, and only if that can add data. So
+// a script that must run all the same begins by deleting something.
 
 // clock defines now, in Unix milliseconds, and ms, which writes such a number
 // without the exponent that Lua would use.
@@ -21,12 +25,12 @@ local function ms(n) return string.format('%d', n) end
 `
 
 // commitScript applies a change at most once. It checks all before its first
-// write, which on a full Redis is the only one that can be refused.
+// write.
 //
 //	KEYS:  fields, outbox, secrets, records, commit, then the due index of each
 //	       of dueParts
 //	ARGV:  see commitArgs; a list is its length and then its items
-//	Reply: status, the latest event, the latest published
+//	Reply: status, the latest event, the latest published and its offset
 var commitScript = goredis.NewScript(clock + `
 local fields, outbox, secrets = KEYS[1], KEYS[2], KEYS[3]
 local due = {outbox = KEYS[6], topic = KEYS[7], window = KEYS[8], agent = KEYS[9]}
@@ -43,21 +47,23 @@ local function list(command, key)
 end
 
 local record, remember, claimed, token = arg(), arg(), arg(), arg()
-local marks = redis.call('HMGET', fields, 'seq', 'published', 'claim:' .. claimed)
-local seq, published = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0
-if remember ~= '' and redis.call('EXISTS', KEYS[5]) == 1 then return {'repeat', seq, published} end
-if token ~= '' and marks[3] ~= token then return {'lost', 0, 0} end
+local marks = redis.call('HMGET', fields, 'seq', 'published', 'claim:' .. claimed, 'offset')
+local seq, published, offset = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0, tonumber(marks[4]) or 0
+if remember ~= '' and redis.call('EXISTS', KEYS[5]) == 1 then return {'repeat', seq, published, offset} end
+if token ~= '' and marks[3] ~= token then return {'lost'} end
 for _ = 1, tonumber(arg()), 2 do
   local key, want = arg(), arg()
-  if (redis.call('HGET', fields, key) or '') ~= want then return {'conflict', 0, 0} end
+  if (redis.call('HGET', fields, key) or '') ~= want then return {'conflict'} end
 end
 
-if arg() == '1' then
+local overdraw, wipe, listed = arg() == '1', arg() == '1', arg() == '1'
+if overdraw then redis.call('HDEL', fields, '') end
+if wipe then
   redis.call('UNLINK', fields, secrets)
   redis.call('ZREM', KEYS[4], record)
-  redis.call('HSET', fields, 'seq', ms(seq), 'published', ms(published))
+  redis.call('HSET', fields, 'seq', ms(seq), 'published', ms(published), 'offset', ms(offset))
 end
-if arg() == '1' then redis.call('ZADD', KEYS[4], 0, record) end
+if listed then redis.call('ZADD', KEYS[4], 0, record) end
 if remember ~= '' then redis.call('SET', KEYS[5], '', 'PX', remember) end
 list('HSET', fields)
 list('HDEL', fields)
@@ -77,11 +83,11 @@ end
 
 local part, wakes, rest = arg(), arg(), arg()
 if part ~= '' then
-  if (redis.call('HGET', fields, 'wakes:' .. part) or '') ~= wakes then return {'woken', seq, published} end
-  if rest == '' then redis.call('ZREM', due[part], record) else redis.call('ZADD', due[part], rest, record) end
+  if (redis.call('HGET', fields, 'wakes:' .. part) or '') ~= wakes then return {'woken', seq, published, offset} end
+  if rest == '' then redis.call('ZREM', due[part], record) else redis.call('ZADD', due[part], ms(now + rest), record) end
   if wakes ~= '' then redis.call('HSET', fields, 'rested:' .. part, wakes) end
 end
-return {'ok', seq, published}
+return {'ok', seq, published, offset}
 `)
 
 // The three scripts of a claim share their contract.
@@ -120,32 +126,40 @@ redis.call('ZADD', KEYS[2], 'LT', ms(now), record)
 return 1
 `)
 
-// outboxScript moves the published mark forward, never back, and reads on from it.
-// While the mark moves, the outbox stays too young for the sweep. The script trims
-// first, so that it runs on a full Redis too.
+// outboxScript applies a stage.Trim, and reads on. While trims succeed, the outbox stays
+// too young for the sweep.
 //
 //	KEYS:  fields, outbox, due
-//	ARGV:  record, the latest event published, limit
-//	Reply: the mark, then the payloads
-var outboxScript = goredis.NewScript(`
-local marks = redis.call('HMGET', KEYS[1], 'seq', 'published')
-local seq, before = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0
-local mark = math.max(before, math.min(tonumber(ARGV[2]), seq))
-local text = string.format('%d', mark)
-if mark > before then
-  redis.call('LTRIM', KEYS[2], mark - before, -1)
-  redis.call('HSET', KEYS[1], 'published', text)
+//	ARGV:  record, limit; the trim's From, Count, Commit, To.Seq, To.Offset and First;
+//	       then the field and the text of each trail
+//	Reply: the latest event published, its offset, the payloads
+var outboxScript = goredis.NewScript(clock + `
+local fields, outbox, due, record = KEYS[1], KEYS[2], KEYS[3], ARGV[1]
+local from, count, commit, to, first = tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6]), ARGV[8]
+local marks = redis.call('HMGET', fields, 'published', 'offset')
+local published, offset = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0
+
+local trims = to > 0 and from == published
+if trims and count > 0 then
+  trims = string.sub(redis.call('LINDEX', outbox, count - 1) or '', 1, #commit) == commit
 end
-if mark == seq then
-  redis.call('ZREM', KEYS[3], ARGV[1])
-  return {text}
+if trims then
+  redis.call('LTRIM', outbox, count, -1)
+  if first ~= '' then redis.call('LPUSH', outbox, first) end
+  published, offset = to, tonumber(ARGV[7])
+  redis.call('HSET', fields, 'published', ARGV[6], 'offset', ARGV[7], 'seq', ms(to + redis.call('LLEN', outbox)))
+  for at = 9, #ARGV, 2 do
+    redis.call('HSET', fields, ARGV[at], (redis.call('HGET', fields, ARGV[at]) or '') .. ARGV[at + 1])
+  end
 end
-if mark > before then` + clock + `
-  redis.call('ZADD', KEYS[3], ms(now), ARGV[1])
+
+local payloads = redis.call('LRANGE', outbox, 0, ms(ARGV[2] - 1))
+if #payloads == 0 then
+  redis.call('ZREM', due, record)
+elseif trims then
+  redis.call('ZADD', due, ms(now), record)
 end
-local reply = redis.call('LRANGE', KEYS[2], 0, ARGV[3] - 1)
-table.insert(reply, 1, text)
-return reply
+return {published, offset, payloads}
 `)
 
 // dueScript leases the records that have been due longest.
@@ -155,6 +169,17 @@ return reply
 //	Reply: the records
 var dueScript = goredis.NewScript(clock + `
 local records = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', ms(now - ARGV[1]), 'LIMIT', 0, ARGV[3])
-for _, record in ipairs(records) do redis.call('ZADD', KEYS[1], ms(now + ARGV[2]), record) end
+for _, record in ipairs(records) do
+  redis.call('ZREM', KEYS[1], record)
+  redis.call('ZADD', KEYS[1], ms(now + ARGV[2]), record)
+end
 return records
+`)
+
+// backlogScript counts the records that are due within a time.
+//
+//	KEYS:  due
+//	ARGV:  milliseconds
+var backlogScript = goredis.NewScript(clock + `
+return redis.call('ZCOUNT', KEYS[1], '-inf', ms(now + ARGV[1]))
 `)

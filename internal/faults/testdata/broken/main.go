@@ -5,8 +5,8 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"math"
 	"os"
 	"slices"
 	"time"
@@ -44,8 +44,15 @@ func (noFence) Renew(context.Context, string, stage.Claim, time.Duration) (bool,
 // noOutbox keeps no event past its commit: only the committer can publish it.
 type noOutbox struct{ stage.Store }
 
-func (s noOutbox) Outbox(ctx context.Context, record string, _ uint64, limit int) (uint64, [][]byte, error) {
-	return s.Store.Outbox(ctx, record, math.MaxInt32, limit)
+func (s noOutbox) Outbox(ctx context.Context, record string, trim stage.Trim, limit int) (stage.Front, error) {
+	front, err := s.Store.Outbox(ctx, record, trim, limit)
+	for err == nil && len(front.Payloads) > 0 {
+		commit, _, _ := bytes.Cut(front.Payloads[0], []byte(" "))
+		from, to := front.Published, front.Published
+		to.Seq++
+		front, err = s.Store.Outbox(ctx, record, stage.Trim{From: from.Seq, Count: 1, Commit: string(commit), To: to}, limit)
+	}
+	return front, err
 }
 
 // noSweep leaves all work to the wake-ups.

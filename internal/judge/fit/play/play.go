@@ -46,7 +46,7 @@ func Record(messages []events.Message, settings events.Settings, j Judge) ([]Out
 		return nil, err
 	}
 	for _, e := range change.Events {
-		if err := o.note(e); err != nil {
+		if err := o.note(e.Event); err != nil {
 			return nil, err
 		}
 	}

@@ -132,7 +132,7 @@ export class OpenRecord {
   #take(event) {
     this.#seen = event.seq;
     const past = event.seq <= this.#start;
-    if (event.type === "record.deleted") this.#forget();
+    if (event.type === "record.deleted" || event.type === "record.reset") this.#forget();
     this.timeline.apply(event);
     if (past && event.seq < this.#start) return;
 

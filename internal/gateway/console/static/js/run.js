@@ -57,6 +57,7 @@ export function showRun(record) {
         end(`The agent could not reply: ${data.error}`, true);
         break;
       case "record.deleted":
+      case "record.reset":
         draft = undefined;
         end("");
         break;

@@ -1,0 +1,193 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/core"
+)
+
+const (
+	// flushBatch events at most are published before the outbox is trimmed.
+	flushBatch = 64
+	// trustFor is how long a publisher believes that the stream has never had the event
+	// in its hand, if the stream has none of the record's. They may all have expired.
+	trustFor = 2 * time.Second
+)
+
+// Committed is a commit whose events and wake-ups have yet to go out.
+type Committed struct {
+	record   string
+	receipt  Receipt
+	payloads [][]byte
+	wake     []core.Part
+	sent     time.Time
+	// awaited says that what the stage does next must come after the events.
+	awaited bool
+}
+
+// Record returns the record of the commit.
+func (c Committed) Record() string { return c.record }
+
+// first says that the commit found the outbox empty. Whoever did so publishes until it
+// is empty again.
+func (c Committed) first() bool {
+	return !c.receipt.Repeat && c.receipt.Seq-c.receipt.Published.Seq == uint64(len(c.payloads))
+}
+
+// Announce wakes the stages, and publishes a commit's events after any that are
+// before them. If it is never called, the sweep does both.
+func (r *Runner) Announce(ctx context.Context, c Committed) error {
+	if !r.Wake(ctx, c) {
+		return nil
+	}
+	return r.Publish(ctx, c)
+}
+
+// Wake is the quick half of Announce. It says whether Publish must follow.
+func (r *Runner) Wake(ctx context.Context, c Committed) (publish bool) {
+	for _, p := range c.wake {
+		r.Outlet.Wake(ctx, c.record, p)
+	}
+	if c.receipt.Seq == c.receipt.Published.Seq {
+		return false
+	}
+	return c.first() || c.awaited || !r.Swept
+}
+
+// Publish is the other half, which takes as long as the outbox's erasures do.
+func (r *Runner) Publish(ctx context.Context, c Committed) error {
+	p := r.publisher(c.record)
+	if c.first() {
+		p.front, p.read = Front{c.receipt.Published, c.payloads[:min(len(c.payloads), flushBatch)]}, c.sent
+	}
+	return p.run(ctx)
+}
+
+// Flush publishes what is in a record's outbox.
+func (r *Runner) Flush(ctx context.Context, record string) error { return r.publisher(record).run(ctx) }
+
+// Audit is Flush, and finds out even with an empty outbox whether the store has lost
+// commits of the record.
+func (r *Runner) Audit(ctx context.Context, record string) error {
+	p := r.publisher(record)
+	p.inDoubt = true
+	return p.run(ctx)
+}
+
+// A publisher empties one record's outbox. Any number may work on a record at once,
+// since the stream takes an event only directly after the one that the publisher
+// knows as the latest. So no event is stored twice, out of turn or after its erasure,
+// and a store that has gone back in time is found out by its next event.
+type publisher struct {
+	*Runner
+	record string
+	stream recordStream
+
+	// front is the outbox as it was no earlier than read, and trim what has been
+	// published of it.
+	front Front
+	read  time.Time
+	trim  Trim
+	// inDoubt says that the stream may have events which the store does not know of.
+	inDoubt bool
+}
+
+func (r *Runner) publisher(record string) *publisher {
+	return &publisher{Runner: r, record: record, stream: recordStream{r, record}}
+}
+
+func (p *publisher) run(ctx context.Context) error {
+	if len(p.front.Payloads) == 0 && !p.inDoubt {
+		if err := p.refresh(ctx); err != nil {
+			return err
+		}
+	}
+	for ctx.Err() == nil {
+		after, err := p.latest(ctx)
+		if err != nil || len(p.front.Payloads) == 0 {
+			return err
+		}
+		err = p.send(ctx, after)
+		p.inDoubt = errors.Is(err, ErrOvertaken)
+		if p.inDoubt {
+			err = nil
+		}
+		if err := errors.Join(err, p.refresh(ctx)); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// refresh trims the outbox, and reads on.
+func (p *publisher) refresh(ctx context.Context) error {
+	return p.Retry(ctx, "read the outbox", func() (err error) {
+		p.read = time.Now()
+		if p.front, err = p.Store.Outbox(ctx, p.record, p.trim, flushBatch); err != nil {
+			return err
+		}
+		if p.front.Published.Seq < p.trim.To.Seq {
+			p.inDoubt = true
+		}
+		p.trim = Trim{}
+		return nil
+	})
+}
+
+// latest returns the offset of the record's latest event.
+func (p *publisher) latest(ctx context.Context) (offset uint64, err error) {
+	if p.inDoubt && p.Stream != nil {
+		return p.reconcile(ctx)
+	}
+	return p.front.Published.Offset, nil
+}
+
+// send publishes the front, one event at a time. It stops before an erasure that is
+// not the first, whose trails the next trim completes.
+func (p *publisher) send(ctx context.Context, after uint64) error {
+	for i := range p.front.Payloads {
+		e, err := p.front.event(p.record, i)
+		if err != nil {
+			return err
+		}
+		if e.note.Erasure != nil && p.Stream != nil {
+			if i > 0 {
+				return nil
+			}
+			if after, err = p.erase(ctx, *e.note.Erasure); err != nil {
+				return err
+			}
+		}
+		if after, err = p.publish(ctx, e, after); err != nil {
+			return err
+		}
+		p.trim.add(e, after)
+	}
+	return nil
+}
+
+// publish cuts an event that the stream will never take as it is.
+func (p *publisher) publish(ctx context.Context, e Outgoing, after uint64) (offset uint64, err error) {
+	for {
+		offset, err = retried(ctx, p.Runner, "publish an event", func() (uint64, error) {
+			if after == 0 && time.Since(p.read) >= trustFor {
+				return 0, ErrOvertaken
+			}
+			return p.Outlet.Publish(ctx, e, after)
+		})
+		if !errors.Is(err, ErrTooLarge) {
+			return offset, err
+		}
+		p.Log.Warn("cutting an event that is too large for NATS; max_payload and the stream's max_msg_size must allow 1 MiB",
+			zap.String("record", p.record), zap.Uint64("seq", e.Seq))
+		var cut bool
+		if e, cut = e.halved(); !cut {
+			return 0, fmt.Errorf("publish event %d of %s: %w", e.Seq, p.record, err)
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package stage
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"math"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// reconcile makes the store agree with the stream, and returns the offset of the
+// record's latest event. The stream may
+//
+//   - lack its latest events, which have expired or were erased;
+//   - have events of the outbox, whose publisher has yet to trim it or has died;
+//   - have events that the store never heard of, because it has gone back in time.
+func (p *publisher) reconcile(ctx context.Context) (latest uint64, err error) {
+	for ctx.Err() == nil {
+		// The stream is read first, so that a sound store knows of all that it shows.
+		last, err := p.stream.last(ctx)
+		if err == nil {
+			err = p.refresh(ctx)
+		}
+		if err != nil {
+			return 0, err
+		}
+		if last.Seq <= p.front.Published.Seq {
+			p.inDoubt = false
+			return last.Offset, nil
+		}
+		foreign, err := p.match(ctx, last)
+		if err == nil && p.trim.Count == 0 && foreign.Offset != 0 {
+			err = p.reset(ctx, foreign, last)
+		}
+		if err != nil && !errors.Is(err, ErrConflict) {
+			return 0, err
+		}
+	}
+	return 0, context.Cause(ctx)
+}
+
+// match adds to the trim those of the front's events that have been published. It
+// returns the first event, up to last, that is not one of them.
+func (p *publisher) match(ctx context.Context, last Published) (foreign Published, err error) {
+	published := p.front.Published
+	start, err := p.stream.seek(ctx, core.Place{Seq: published.Seq + 1, Offset: published.Offset + 1})
+	if err != nil {
+		return foreign, err
+	}
+	front := make([]Outgoing, len(p.front.Payloads))
+	for i := range front {
+		if front[i], err = p.front.event(p.record, i); err != nil {
+			return foreign, err
+		}
+	}
+	err = p.stream.each(ctx, "", start, func(found Published) (more bool, err error) {
+		if found.Offset > last.Offset || found.Seq <= published.Seq {
+			return found.Offset < last.Offset, nil
+		}
+		at := found.Seq - published.Seq - 1
+		ours := at < uint64(len(front)) && front[at].ID == found.ID
+		// An earlier event that is not there has been erased or has expired, unless it
+		// was committed afterwards, by a store that had gone back.
+		for _, e := range front[p.trim.Count:] {
+			if e.Seq >= found.Seq || (!ours && e.Event().Time.After(found.Stored)) {
+				break
+			}
+			p.trim.add(e, 0)
+		}
+		if !ours {
+			foreign = found
+			return false, nil
+		}
+		p.trim.add(front[at], found.Offset)
+		return p.trim.Count < len(front), nil
+	})
+	return foreign, err
+}
+
+// reset goes on after the events from first to last, whose commits the store has
+// lost. It erases again what they erased, and then makes the trim that numbers the
+// outbox from last on, behind a record.reset. After a crash it is done again.
+func (p *publisher) reset(ctx context.Context, first, last Published) error {
+	published := p.front.Published
+	s := p.Load(ctx, p.record, core.ReadParts, OffsetKey)
+	if offset, _ := strconv.ParseUint(s.Stored(OffsetKey), 10, 64); offset != published.Offset {
+		return errors.Join(s.Err(), ErrConflict) // another publisher has been quicker
+	}
+	loss, err := p.loss(ctx, first, last)
+	if err != nil {
+		return err
+	}
+	if err := p.guard(ctx, s, func() error { s.Recover(loss); return nil }); err != nil {
+		return err
+	}
+	s.Expect(OffsetKey)
+	done, err := p.commit(ctx, s, Commit{}, false)
+	if err != nil {
+		return err
+	}
+	p.Wake(ctx, done)
+
+	lost := events.Reset{From: published.Seq + 1, Through: last.Seq}
+	p.Log.Warn("the store has gone back in time, and has lost commits of a record",
+		zap.String("record", p.record), zap.Uint64("from", lost.From), zap.Uint64("through", lost.Through))
+	notice, err := payloads(rand.Text()[:12], []core.Event{core.NewEvent(p.record, events.RecordReset, time.Now(), lost)})
+	if err == nil {
+		p.trim = Trim{From: published.Seq, To: last.place(), First: notice[0], Trails: core.LostTrails(first.place(), last.place())}
+	}
+	return err
+}
+
+// loss reads the erasures among the lost events.
+func (p *publisher) loss(ctx context.Context, first, last Published) (core.Loss, error) {
+	loss := core.Loss{Through: last.Seq}
+	var deleted time.Time
+	for _, kind := range []string{events.MessageRemoved, events.RecordDeleted} {
+		err := p.stream.each(ctx, kind, first.Offset, func(e Published) (more bool, err error) {
+			switch removed, _ := events.DataOf[events.Ref](e.Event); { // Echo wrote it
+			case e.Offset > last.Offset:
+				return false, nil
+			case kind == events.RecordDeleted:
+				loss.Deleted, deleted = true, e.Stored
+			default:
+				loss.Removed = append(loss.Removed, removed.ID)
+			}
+			return true, nil
+		})
+		if err != nil {
+			return loss, err
+		}
+	}
+	var err error
+	if loss.Deleted {
+		loss.Newer, err = p.firstAcceptedAfter(ctx, deleted)
+	}
+	return loss, err
+}
+
+// firstAcceptedAfter returns the position of the first message in the outbox that was
+// accepted after a time, 0 if none was. All that the store has taken since it went
+// back is still in the outbox.
+func (p *publisher) firstAcceptedAfter(ctx context.Context, t time.Time) (int, error) {
+	whole, err := retried(ctx, p.Runner, "read the outbox", func() (Front, error) {
+		return p.Store.Outbox(ctx, p.record, Trim{}, math.MaxInt32)
+	})
+	for i := 0; i < len(whole.Payloads) && err == nil; i++ {
+		var e Outgoing
+		if e, err = whole.event(p.record, i); e.Type == events.MessageAccepted && e.Event().Time.After(t) {
+			accepted, err := events.DataOf[events.Accepted](e.Event())
+			return accepted.N, err
+		}
+	}
+	return 0, err
+}
+
+// storeIsBehind says whether the stream has more events of a record than the store
+// has made, which no publisher may have noticed yet.
+func (r *Runner) storeIsBehind(ctx context.Context, record string) (bool, error) {
+	if r.Stream == nil {
+		return false, nil
+	}
+	last, err := recordStream{r, record}.last(ctx)
+	if err != nil {
+		return false, err
+	}
+	s := r.Load(ctx, record, nil, SeqKey)
+	return last.Seq > seqOf(s), s.Err()
+}
