@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,24 +21,27 @@ const Model = "sentence-transformers/all-MiniLM-L6-v2"
 // layers follow its token table in the weights file, and are not downloaded.
 var pinned = release{
 	repository: Model,
-	revision:   "main",
+	commit:     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 	folder:     "all-MiniLM-L6-v2-caee429a",
 	files: []pinnedFile{
 		{tokenizerFile, 466247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"},
 		{weightsFile, 47689880, "caee429adb8665fb622c4c529f352c24c6a92050d1f0a752e0b19dda743ffe4c"},
 	},
 	patience: 10 * time.Second,
+	wait:     sleep,
 }
 
 // A release is a set of files to download.
 type release struct {
-	repository, revision string
+	repository, commit string
 	// folder changes with the checksums, so that two versions of Echo can share
 	// a cache.
 	folder string
 	files  []pinnedFile
 	// patience is how long the hub may stay silent.
 	patience time.Duration
+	// wait passes the time between two attempts.
+	wait func(context.Context, time.Duration) error
 }
 
 // A pinnedFile is the first size bytes of a file on the hub.
@@ -55,8 +57,9 @@ type FetchOptions struct {
 	CacheDir string
 	// BaseURL is the hub or a mirror of it: by default https://huggingface.co.
 	BaseURL string
-	// Progress, if set, is told of the bytes downloaded so far. It is not called
-	// when the cache already has the table.
+	// Progress, if set, is told of the bytes downloaded so far. The count falls back
+	// when a file is begun again. It is not called when the cache already has the
+	// table.
 	Progress func(done, total int64)
 }
 
@@ -90,42 +93,17 @@ func (r release) fetch(ctx context.Context, opts FetchOptions) (string, error) {
 	}
 	hub := strings.TrimRight(cmp.Or(opts.BaseURL, "https://huggingface.co"), "/")
 	for _, f := range missing {
-		url := hub + "/" + r.repository + "/resolve/" + r.revision + "/" + f.name
-		err := r.download(ctx, url, dir, f, func(n int) {
-			if done += int64(n); opts.Progress != nil {
-				opts.Progress(done, total)
+		err := r.obtain(ctx, hub, dir, f, func(received int64) {
+			if opts.Progress != nil {
+				opts.Progress(done+received, total)
 			}
 		})
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", f.name, err)
 		}
+		done += f.size
 	}
 	return dir, nil
-}
-
-func (r release) download(ctx context.Context, url, dir string, f pinnedFile, advance func(n int)) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(r.patience, func() { cancel(fmt.Errorf("the hub was silent for %s", r.patience)) })
-	defer watchdog.Stop()
-
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	req.Header.Set("Range", fmt.Sprintf("bytes=0-%d", f.size-1))
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
-		return fmt.Errorf("%s answered %s", req.URL.Host, resp.Status)
-	}
-	return f.save(dir, io.TeeReader(io.LimitReader(resp.Body, f.size), counter(func(n int) {
-		watchdog.Reset(r.patience)
-		advance(n)
-	})))
 }
 
 // save writes the content beside its place, and moves it there if it is right.
@@ -183,12 +161,4 @@ func (f pinnedFile) check(content io.Reader) error {
 		return fmt.Errorf("the SHA-256 checksum is %s, want %s", sum, f.sha256)
 	}
 	return nil
-}
-
-// A counter is a writer that only reports how much it was given.
-type counter func(n int)
-
-func (c counter) Write(p []byte) (int, error) {
-	c(len(p))
-	return len(p), nil
 }

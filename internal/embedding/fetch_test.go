@@ -31,7 +31,8 @@ func pinnedContent(name string) []byte {
 }
 
 func testRelease() release {
-	r := release{repository: "maker/model", revision: "main", folder: "model-1", patience: time.Minute}
+	r := release{repository: "maker/model", commit: "c0ffee", folder: "model-1", patience: time.Minute}
+	r.wait = func(ctx context.Context, _ time.Duration) error { return context.Cause(ctx) }
 	for _, name := range []string{tokenizerFile, weightsFile} {
 		content := pinnedContent(name)
 		r.files = append(r.files, pinnedFile{name, int64(len(content)), fmt.Sprintf("%x", sha256.Sum256(content))})
@@ -40,7 +41,7 @@ func testRelease() release {
 }
 
 func serveFile(w http.ResponseWriter, r *http.Request) {
-	name, ok := strings.CutPrefix(r.URL.Path, "/maker/model/resolve/main/")
+	name, ok := strings.CutPrefix(r.URL.Path, "/maker/model/resolve/c0ffee/")
 	if !ok {
 		http.NotFound(w, r)
 		return

@@ -42,7 +42,7 @@ func readProblem(body []byte) problem {
 func errorOf(status int, header http.Header, body []byte) *synapse.Error {
 	p := readProblem(body)
 	code, _ := p.Code.(float64)
-	e := &synapse.Error{Message: p.Message, Status: cmp.Or(status, int(code)), Delay: delayOf(header)}
+	e := &synapse.Error{Message: p.Message, Status: cmp.Or(status, int(code)), Delay: RetryAfter(header)}
 	if p.Code == "insufficient_quota" {
 		e.Kind = "quota"
 	}
@@ -62,7 +62,8 @@ func errorOf(status int, header http.Header, body []byte) *synapse.Error {
 	return e
 }
 
-func delayOf(header http.Header) time.Duration {
+// RetryAfter returns how long an answer asks its client to wait, or 0.
+func RetryAfter(header http.Header) time.Duration {
 	if delay, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
 		return max(delay, 0)
 	}
