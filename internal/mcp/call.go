@@ -126,7 +126,13 @@ func (e *exchange) outcome() (tool.Result, error) {
 	}
 	_, broken := errors.AsType[*transport.Error](e.err)
 	_, refused := errors.AsType[*transport.AuthorizationRequiredError](e.err)
+	tooLarge := errors.Is(e.err, errTooLarge)
 	switch {
+	case tooLarge && e.repeatable:
+		// Not errBroken: the same call would get the same reply.
+		return tool.Result{}, fmt.Errorf("%w; the tool may have done its work, so ask it for less", e.session.explain(errTooLarge))
+	case tooLarge:
+		return tool.Result{}, fmt.Errorf("%w: %w", e.session.explain(errTooLarge), tool.ErrUnknownOutcome)
 	case broken && !refused && e.repeatable:
 		return tool.Result{}, fmt.Errorf("%w: %w", e.session.explain(e.err), errBroken)
 	case broken && !refused:

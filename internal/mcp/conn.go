@@ -42,7 +42,7 @@ func (s *Server) dial(ctx context.Context, headers map[string]string) (*conn, er
 	t, err := c.newTransport(headers)
 	if err != nil {
 		c.cancel()
-		return nil, err
+		return nil, fmt.Errorf("connect: %w", err)
 	}
 	options := []client.ClientOption{client.WithManualInputRoundTrips()}
 	hello := mcp.InitializeRequest{}

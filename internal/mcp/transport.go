@@ -6,10 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"os/exec"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -24,46 +21,23 @@ func (c *conn) newTransport(headers map[string]string) (transport.Interface, err
 	client := &http.Client{Transport: lateReplies{c.ctx, c.server.http}, CheckRedirect: sameOrigin}
 	switch config.transport() {
 	case Stdio:
-		return stdioTransport{transport.NewStdioWithOptions(config.Command, nil, config.Args,
-			transport.WithCommandFunc(c.command), transport.WithCommandLogger(quiet)), c.server}, nil
+		process, err := startChild(c.ctx, config, &c.stderr)
+		if err != nil {
+			return nil, err
+		}
+		t := transport.NewIO(boundLines(process.stdout, maxMessage), process, nil)
+		transport.WithCommandLogger(quiet)(t)
+		return stdioTransport{t, c.server}, nil
 	case SSE:
+		client.Transport = boundedEvents{client.Transport}
 		t, err := transport.NewSSE(config.URL, transport.WithHeaders(headers), transport.WithHTTPClient(client),
-			transport.WithSSELogger(quiet), transport.WithResponseTimeout(24*time.Hour))
+			transport.WithSSELogger(quiet), transport.WithMaxMessageBytes(maxMessage), transport.WithResponseTimeout(24*time.Hour))
 		return sseTransport{t, c.server}, err
 	}
 	t, err := transport.NewStreamableHTTP(config.URL, transport.WithHTTPHeaders(headers), transport.WithHTTPBasicClient(client),
-		transport.WithHTTPLogger(quiet), transport.WithContinuousListening()) //nolint:staticcheck // for servers on protocols before 2026-07-28
+		transport.WithHTTPLogger(quiet), transport.WithHTTPMaxMessageBytes(maxMessage),
+		transport.WithContinuousListening()) //nolint:staticcheck // for servers on protocols before 2026-07-28
 	return httpTransport{t, c.server}, err
-}
-
-func (c *conn) command(ctx context.Context, command string, _, args []string) (*exec.Cmd, error) {
-	cmd := exec.CommandContext(ctx, command, args...)
-	cmd.Env = []string{} // nil would pass on the worker's own, with the providers' keys
-	for name, value := range c.server.config.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	cmd.Stderr, cmd.WaitDelay = &c.stderr, time.Second
-	return cmd, nil
-}
-
-// tail keeps the last words of a child, to say why it did not start.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-1024):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(string(t.text))
 }
 
 // sameOrigin keeps the headers from following a redirect to another server.
@@ -122,10 +96,14 @@ func (t stdioTransport) SendRequest(ctx context.Context, r transport.JSONRPCRequ
 	return t.server.send(ctx, t.Stdio, r)
 }
 
-// send takes malformed tools out of a list, where the library would refuse the
+// send gives errTooLarge for a reply over the limit, whatever the transport. It
+// also takes malformed tools out of a list, where the library would refuse the
 // whole page for one of them.
 func (s *Server) send(ctx context.Context, t transport.Interface, r transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	response, err := t.SendRequest(ctx, r)
+	if errors.Is(err, transport.ErrMessageTooLarge) || isStandIn(response) {
+		return nil, errTooLarge
+	}
 	if err != nil || r.Method != string(mcp.MethodToolsList) || response.Error != nil {
 		return response, err
 	}
