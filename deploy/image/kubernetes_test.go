@@ -22,13 +22,24 @@ import (
 
 type resource struct {
 	Kind     string
-	Metadata struct{ Name string }
+	Metadata metadata
 	Data     map[string]string
 	Spec     struct {
-		Template struct{ Spec pod }
+		Template struct {
+			Metadata metadata
+			Spec     pod
+		}
+		Selector struct {
+			Labels map[string]string `yaml:"matchLabels"`
+		}
 		Target   struct{ Name string } `yaml:"scaleTargetRef"`
 		Triggers []struct{ Metadata struct{ Query string } }
 	}
+}
+
+type metadata struct {
+	Name, Namespace string
+	Labels          map[string]string
 }
 
 type pod struct {
@@ -92,17 +103,26 @@ func (p pod) container(name string, configMaps map[string]map[string]string) con
 	return c
 }
 
-func TestKubernetes(t *testing.T) {
+// kustomize returns the resources of a folder.
+func kustomize(t *testing.T, folder string) []resource {
 	var resources []resource
-	configMaps := map[string]map[string]string{}
-	for documents := yaml.NewDecoder(bytes.NewReader(output(t, exec.Command(testenv.Program(t, "kustomize"), "build", "..")))); ; {
+	documents := yaml.NewDecoder(bytes.NewReader(output(t, exec.Command(testenv.Program(t, "kustomize"), "build", folder))))
+	for {
 		var r resource
-		if err := documents.Decode(&r); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			t.Fatal(err)
+		err := documents.Decode(&r)
+		if errors.Is(err, io.EOF) {
+			return resources
 		}
-		resources, configMaps[r.Metadata.Name] = append(resources, r), r.Data
+		check(t, err)
+		resources = append(resources, r)
+	}
+}
+
+func TestKubernetes(t *testing.T) {
+	resources := kustomize(t, "..")
+	configMaps := map[string]map[string]string{}
+	for _, r := range resources {
+		configMaps[r.Metadata.Name] = r.Data
 	}
 	var containers []container
 	for _, r := range resources {
@@ -129,6 +149,41 @@ func TestKubernetes(t *testing.T) {
 	}
 	if slices.Sort(scaled); !slices.Equal(scaled, []string{"agent-worker", "archive-worker", "ingest", "topic-worker"}) {
 		t.Errorf("KEDA scales %v", scaled)
+	}
+}
+
+func TestPrometheusSelectsTheMonitorAndTheRules(t *testing.T) {
+	for _, folder := range []string{"..", "../prometheus"} {
+		var selected []string
+		for _, r := range kustomize(t, folder) {
+			if r.Metadata.Labels["release"] == "kube-prometheus-stack" {
+				selected = append(selected, r.Kind)
+			}
+		}
+		if slices.Sort(selected); !slices.Equal(selected, []string{"PodMonitor", "PrometheusRule"}) {
+			t.Errorf("%s: the release's label is on %v", folder, selected)
+		}
+	}
+}
+
+func TestTheMonitorScrapesWhatKEDAReads(t *testing.T) {
+	byKind := map[string][]resource{}
+	for _, r := range kustomize(t, "..") {
+		byKind[r.Kind] = append(byKind[r.Kind], r)
+	}
+	monitor := byKind["PodMonitor"][0]
+	for _, program := range byKind["Deployment"] {
+		for name, value := range monitor.Spec.Selector.Labels {
+			if program.Spec.Template.Metadata.Labels[name] != value {
+				t.Errorf("the monitor wants %s=%s, which the pods of %s lack", name, value, program.Metadata.Name)
+			}
+		}
+	}
+	namespace := fmt.Sprintf("namespace=%q", monitor.Metadata.Namespace)
+	for _, scaler := range byKind["ScaledObject"] {
+		if query := scaler.Spec.Triggers[0].Metadata.Query; !strings.Contains(query, namespace) {
+			t.Errorf("%s does not read the monitor's %s", query, namespace)
+		}
 	}
 }
 

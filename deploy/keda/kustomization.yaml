@@ -3,7 +3,9 @@ kind: Kustomization
 resources:
   - scalers.yaml
 patches:
-  # What every scaler has. Set your Prometheus here.
+  # What every scaler has. Set your Prometheus here: the one that selects the
+  # label in ../prometheus/kustomization.yaml. The Operator names its Service
+  # prometheus-operated whatever the release, and "monitoring" is its namespace.
   - target: {kind: ScaledObject}
     patch: |
       - {op: add, path: /spec/triggers/0/metadata/serverAddress, value: "http://prometheus-operated.monitoring.svc:9090"}
