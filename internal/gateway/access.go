@@ -17,6 +17,14 @@ import (
 // tokenParam carries a record token for EventSource, which can set no header.
 const tokenParam = "access_token"
 
+// These are the headers that another site's page may send, and may read. A tool
+// that mirrors an argument by x-mcp-header would need its Mcp-Param-* here too.
+const (
+	allowedHeaders = "Authorization, Content-Type, Cache-Control, Last-Event-ID, Traceparent, Tracestate, " +
+		"Mcp-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id"
+	exposedHeaders = "Allow, Retry-After, WWW-Authenticate"
+)
+
 func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
@@ -48,12 +56,13 @@ func (g *gateway) checkSite(c *call) error {
 	}
 	c.foreign = true
 	header.Set("Access-Control-Allow-Origin", origin)
+	header.Set("Access-Control-Expose-Headers", exposedHeaders)
 	return nil
 }
 
 func preflight(w http.ResponseWriter, method string) {
 	w.Header().Set("Access-Control-Allow-Methods", method)
-	w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Cache-Control, Last-Event-ID, Mcp-Protocol-Version, Traceparent, Tracestate")
+	w.Header().Set("Access-Control-Allow-Headers", allowedHeaders)
 	w.Header().Set("Access-Control-Max-Age", "600")
 	w.WriteHeader(http.StatusNoContent)
 }

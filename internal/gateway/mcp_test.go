@@ -3,11 +3,14 @@ package gateway_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/nats-io/nats.go"
 
@@ -77,4 +80,67 @@ func TestToolsNameTheCauseOfAFailure(t *testing.T) {
 	}
 	c.post("/mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`).want(202)
 	c.post("/mcp", `{`).want(400, "jsonrpc")
+}
+
+// A browser sends the requests of another site's page, and reports each header
+// that CORS would keep the page from sending or reading.
+type browser struct{ page caller }
+
+func (b browser) RoundTrip(r *http.Request) (*http.Response, error) {
+	allowed := b.page.as("").do("OPTIONS", r.URL.Path, "").want(204).header.Get("Access-Control-Allow-Headers")
+	for name := range r.Header {
+		if !listsHeader("Accept, "+allowed, name) {
+			b.page.t.Errorf("the page may not send %s", name)
+		}
+	}
+	r = r.Clone(r.Context())
+	r.Header.Set("Origin", b.page.header.Get("Origin"))
+	response, err := b.page.client.Transport.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	for name := range response.Header {
+		needed := strings.HasPrefix(name, "Mcp-") || listsHeader("Retry-After, WWW-Authenticate", name)
+		if needed && !listsHeader(response.Header.Get("Access-Control-Expose-Headers"), name) {
+			b.page.t.Errorf("the page may not read %s", name)
+		}
+	}
+	return response, nil
+}
+
+func listsHeader(list, name string) bool {
+	return slices.Contains(strings.Split(strings.ToLower(list), ", "), strings.ToLower(name))
+}
+
+func TestAnotherSitesPageSpeaksEveryVersion(t *testing.T) {
+	t.Parallel()
+	const site = "https://app.example"
+	c := start(t, pipeline(t), gateway.Config{Token: ownerToken, Origins: []string{site}}, gateway.Limits{})
+	c.send(`{"text":"The sky is blue."}`).want(200)
+	web := &http.Client{Transport: browser{c.with("Origin", site)}}
+	for _, version := range []string{"2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"} {
+		page := must(client.NewStreamableHttpClient(c.url+"/mcp", transport.WithHTTPBasicClient(web),
+			transport.WithHTTPHeaders(map[string]string{"Authorization": "Bearer " + ownerToken})))
+		defer page.Close()
+		must(0, page.Start(t.Context()))
+		must(page.Initialize(t.Context(), mcp.InitializeRequest{Params: mcp.InitializeParams{ProtocolVersion: version}}))
+		for _, tool := range must(page.ListTools(t.Context(), mcp.ListToolsRequest{})).Tools {
+			if strings.Contains(string(must(tool.MarshalJSON())), "x-mcp-header") {
+				t.Errorf("%s makes a page send a header of its own", tool.Name)
+			}
+		}
+		result := must(page.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "get_context", Arguments: map[string]any{"record": "demo"}}}))
+		if result.IsError || page.ProtocolVersion() != version {
+			t.Errorf("%s: spoke %s, and got %v", version, page.ProtocolVersion(), result.Content)
+		}
+	}
+
+	refused, err := web.Post(c.url+"/mcp", "application/json", strings.NewReader("{}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer refused.Body.Close()
+	if refused.StatusCode != 401 {
+		t.Errorf("without a token: %s", refused.Status)
+	}
 }
