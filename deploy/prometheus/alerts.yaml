@@ -47,6 +47,12 @@ spec:
           annotations:
             summary: Replies are due, and no run makes progress. Is the agent-worker running?
 
+        - alert: EchoStoreWentBack
+          expr: sum(increase(echo_events_total{type="record.reset"}[15m])) > 0
+          labels: {severity: critical}
+          annotations:
+            summary: The store has lost commits, as in a failover. The workers' logs name the records.
+
         - alert: EchoBacklog
           expr: max by (stage) (echo_backlog_records) > 1000
           for: 10m

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/stage"
 )
 
@@ -15,33 +16,26 @@ const stuckAfter = 3 * time.Second
 // health is whether a process can do its work.
 type health struct {
 	warnings []string
-	// problem is a failure that was reported. silence is that of a service which did
-	// not answer in time, and may only be busy.
-	problem, silence error
+	problem  error
 }
 
 // health asks both services whether they take writes, and the process's own work
 // whether it is stuck. Callers at the same time share one answer.
-func (n *Node) health(ctx context.Context) health {
+func (n *Node) health() health {
 	shared, _, _ := n.checking.Do("", func() (any, error) {
-		var h health
-		note := func(service string, err error) {
-			switch {
-			case err == nil:
-			case errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil:
-				h.silence = errors.Join(h.silence, fmt.Errorf("%s does not answer", service))
-			default:
-				h.problem = errors.Join(h.problem, fmt.Errorf("%s: %w", service, err))
-			}
+		ctx, cancel := context.WithTimeout(context.Background(), bus.StatusBudget)
+		defer cancel()
+		warnings, err := n.checkStore(ctx)
+		if err != nil {
+			return health{warnings, fmt.Errorf("the store: %w", err)}, nil
 		}
-		var err error
-		h.warnings, err = n.checkStore(ctx)
-		note("the store", err)
-		note("NATS", n.Bus.Check(ctx))
-		if stuck := n.outages.Lasting(stuckAfter); h.problem == nil && len(stuck) > 0 {
-			h.problem = stuck[0]
+		if err := n.Bus.Check(ctx); err != nil {
+			return health{warnings, fmt.Errorf("NATS: %w", err)}, nil
 		}
-		return h, nil
+		if stuck := n.outages.Lasting(stuckAfter); len(stuck) > 0 {
+			return health{warnings, stuck[0]}, nil
+		}
+		return health{warnings: warnings}, nil
 	})
 	return shared.(health)
 }

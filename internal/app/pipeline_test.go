@@ -35,20 +35,21 @@ type deployment struct {
 	t      *testing.T
 	ctx    context.Context
 	config app.Config
+	log    *zap.Logger
 }
 
-func deploy(t *testing.T, config app.Config) *deployment {
-	config.NATS, config.Redis, config.Streams.Partitions = servers.NATS(t), servers.Redis(t), 2
+func deploy(t *testing.T, config app.Config, natsConfig ...string) *deployment {
+	config.NATS, config.Redis, config.Streams.Partitions = servers.NATS(t, natsConfig...), servers.Redis(t), 2
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	return &deployment{ok(client.New(servers.Connect(t, config.NATS), client.Config{})), t, ctx, config}
+	return &deployment{ok(client.New(servers.Connect(t, config.NATS), client.Config{})), t, ctx, config, zap.NewNop()}
 }
 
 func (d *deployment) start(roles ...app.Role) {
 	if len(roles) == 0 {
 		roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker}
 	}
-	n := &app.Node{Config: d.config, Log: zap.NewNop()}
+	n := &app.Node{Config: d.config, Log: d.log}
 	n.Store, n.Bus = ok(d.config.OpenRedis(d.ctx, n.Log)), ok(d.config.OpenBus(d.ctx, n.Log, "test"))
 	ready, stopped := make(chan struct{}), make(chan struct{})
 	go func() {

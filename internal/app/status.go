@@ -30,8 +30,10 @@ func (n *Node) backlog(ctx context.Context) (map[string]int, error) {
 // serveStatus answers for a role until ctx ends.
 func (n *Node) serveStatus(ctx context.Context, role string) error {
 	sub, err := n.Bus.ServeStatus(func(ctx context.Context) events.Worker {
+		checked := make(chan health, 1)
+		go func() { checked <- n.health() }()
 		backlog, err := n.backlog(ctx)
-		h := n.health(ctx)
+		h := <-checked
 		answer := events.Worker{Role: role, Version: Version(), Format: core.Format, Backlog: backlog, Warnings: h.warnings}
 		if err != nil {
 			answer.Error = "cannot read the store: " + err.Error()

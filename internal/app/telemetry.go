@@ -69,16 +69,14 @@ func (o *observer) watch(ctx context.Context, n *Node) {
 	context.AfterFunc(ctx, func() { o.node.Store(nil) })
 }
 
-func (o *observer) serveReady(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout/2)
-	defer cancel()
+func (o *observer) serveReady(w http.ResponseWriter, _ *http.Request) {
 	n := o.node.Load()
 	if n == nil {
 		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
 		return
 	}
-	if h := n.health(ctx); h.problem != nil || h.silence != nil {
-		http.Error(w, errors.Join(h.problem, h.silence).Error(), http.StatusServiceUnavailable)
+	if problem := n.health().problem; problem != nil {
+		http.Error(w, problem.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ready")

@@ -27,7 +27,7 @@ var remedies = map[jetstream.ErrorCode]string{
 	10026: "raise the account's max_consumers to streams.partitions or more",
 	10027: "raise the account's max_streams; Echo needs three",
 	10039: "enable JetStream for the account",
-	10047: "lower streams.commands_mb and streams.events_mb, or raise max_file_store or the account's max_file; rejected payloads take 64 MiB more",
+	10047: "the streams need streams.commands_mb, streams.events_mb and 64 MiB more; lower those, free the disk, or raise max_file_store or the account's max_file",
 	10065: "give Echo another prefix",
 	10074: "set streams.replicas to 1, or use a cluster",
 	10113: "set streams.commands_mb and streams.events_mb, since the account has max_bytes_required",
@@ -104,7 +104,7 @@ func (b *Bus) Check(ctx context.Context) error {
 	if full(tier.Store, tier.Limits.MaxStore) {
 		return errors.New("the account's JetStream storage is full; " + makeRoom)
 	}
-	return b.probe(ctx)
+	return b.probe(ctx, stream)
 }
 
 // full says whether a limit leaves less than a command, and less than a tenth.
@@ -112,14 +112,18 @@ func full(used uint64, limit int64) bool {
 	return limit > 0 && limit-int64(used) < min(events.MaxCommandBytes, limit/10)
 }
 
-// probeRecord is no valid record.
-const probeRecord = "~probe"
+// probeName is no valid record. Consume passes over its commands.
+const probeName = "~probe"
 
-// probe stores an empty message and erases it. Nothing else tells a client of the
-// server's own limit, or of its disk.
-func (b *Bus) probe(ctx context.Context) error {
-	if _, err := b.js.Publish(ctx, b.rejected(probeRecord), nil); err != nil {
-		return fmt.Errorf("store a message: %w", explained(err))
+// probe stores an empty command and erases it. Nothing else tells a client that the
+// server has reached its own limit, or has given up a stream whose disk was full.
+func (b *Bus) probe(ctx context.Context, commands jetstream.Stream) error {
+	ack, err := b.js.Publish(ctx, b.In(probeName), nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("a command is not stored in time; if the server's disk has been full, it needs a restart")
+	} else if err != nil {
+		return fmt.Errorf("store a command: %w", explained(err))
 	}
-	return b.PurgeRejected(ctx, probeRecord)
+	_ = commands.DeleteMsg(ctx, ack.Sequence) // ingest may have been quicker
+	return nil
 }

@@ -186,7 +186,9 @@ func (p *partitionReader) catchUp(ctx context.Context, seq uint64) error {
 }
 
 func (p *partitionReader) add(msg *jetstream.RawStreamMsg) error {
-	p.batch = append(p.batch, p.bus.command(msg, p.generation, p.partition))
+	if c := p.bus.command(msg, p.generation, p.partition); c.Name != probeName {
+		p.batch = append(p.batch, c)
+	}
 	p.through, p.bytes = msg.Sequence, p.bytes+len(msg.Data)
 	if len(p.batch) < batchCommands && p.bytes < batchBytes {
 		return nil

@@ -67,7 +67,7 @@ func (b *Bus) Rejections(ctx context.Context, record string, handle func(events.
 		} else if err != nil {
 			return err
 		}
-		if msg.Subject != b.rejected(probeRecord) && !handle(b.rejection(msg)) {
+		if !handle(b.rejection(msg)) {
 			return nil
 		}
 		seq = msg.Sequence + 1

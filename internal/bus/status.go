@@ -15,16 +15,17 @@ import (
 )
 
 // Status waits statusQuiet after the last answer once every role has answered,
-// and else statusWait in all.
+// and else statusWait in all. A role takes StatusBudget at most to find its answer.
 const (
-	statusWait  = 1500 * time.Millisecond
-	statusQuiet = 200 * time.Millisecond
+	StatusBudget = 2 * time.Second
+	statusWait   = StatusBudget + 500*time.Millisecond
+	statusQuiet  = 200 * time.Millisecond
 )
 
 // ServeStatus answers every request for the status.
 func (b *Bus) ServeStatus(describe func(context.Context) events.Worker) (*nats.Subscription, error) {
 	return b.Conn.Subscribe(b.join("status"), func(m *nats.Msg) {
-		ctx, cancel := context.WithTimeout(context.Background(), statusWait/2)
+		ctx, cancel := context.WithTimeout(context.Background(), StatusBudget)
 		defer cancel()
 		data, err := events.Marshal(describe(ctx))
 		respond(m, data, err)

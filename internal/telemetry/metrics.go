@@ -96,6 +96,7 @@ func (w Waiting) Collect(out chan<- prometheus.Metric) {
 
 // NewRegistry returns this process's metrics.
 func NewRegistry() *prometheus.Registry {
+	published.WithLabelValues(events.RecordReset) // from 0, so that an alert sees the first
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(published, verdicts, rejections, modelCalls, modelTokens, stepFailures, latency,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

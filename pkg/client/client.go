@@ -99,7 +99,7 @@ func (c *Client) Rejections(ctx context.Context, record string) ([]events.Reject
 }
 
 // Status says what waits for each stage, and which roles have no worker. It takes
-// a second or two if one has none.
+// a few seconds if one has none.
 func (c *Client) Status(ctx context.Context) (events.Status, error) { return c.bus.Status(ctx) }
 
 func checkPattern(record string) error {

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from echo_client import AsyncRecord, Delta, EchoError, Event, Message, Record
+from echo_client._stream import Turn
 
 
 def until(updates, kind):
@@ -30,6 +31,28 @@ def test_options_are_set_once_and_again_after_a_delete(make):
     record.delete()
     record.add("The sky is blue.")
     assert record.describe()["options"]["capacity"] == 7
+
+
+def test_a_delete_may_ask_for_an_idle_record(make):
+    record = make()
+    record.add("The sky is blue.")
+    seen = record.describe()["updated_at"]
+    record.add("The sun is yellow.")
+    with pytest.raises(EchoError) as refused:
+        record.delete(idle_since=seen)
+    assert refused.value.code == "not_idle"
+    assert record.delete(idle_since=record.describe()["updated_at"]).events[-1].type == "record.deleted"
+
+
+def test_a_turn_ends_when_the_store_has_lost_its_message():
+    def event(seq, kind, **data):
+        return Event(record="r", seq=seq, type=kind, time="", data=data)
+
+    turn = Turn("m")
+    turn.wants(event(5, "message.accepted", id="m"))
+    assert turn.wants(event(8, "record.reset", **{"from": 6, "through": 7}))
+    with pytest.raises(EchoError, match="lost the message"):
+        turn.wants(event(9, "record.reset", **{"from": 5, "through": 8}))
 
 
 def test_a_context_has_what_was_added_without_waiting(make):

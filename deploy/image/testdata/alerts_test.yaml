@@ -66,6 +66,7 @@ tests:
       - {series: 'echo_backlog_records{instance="a",stage="topic"}', values: 2000x20}
       - {series: 'echo_events_total{type="record.settled"}', values: 0+100x20}
       - {series: 'echo_step_failures_total{stage="topic"}', values: 0+3x20}
+      - {series: 'echo_events_total{type="record.reset"}', values: 0x15 1x5}
       - {series: 'echo_model_calls_total{purpose="agent",outcome="ok"}', values: 0+10x20}
       - {series: 'echo_model_calls_total{purpose="agent",outcome="error"}', values: 0+5x20}
       - {series: 'echo_rejections_total{code="bad_json"}', values: 0+60x20}
@@ -76,6 +77,7 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="EchoBacklog"}', value: 1}
+          - {labels: '{alertname="EchoStoreWentBack"}', value: 1}
           - {labels: '{alertname="EchoSlow"}', value: 1}
           - {labels: '{alertname="EchoStepsFailing"}', value: 1}
           - {labels: '{alertname="EchoModelFailing"}', value: 1}

@@ -4,6 +4,7 @@ package up
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -70,7 +71,40 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer n.Bus.Conn.Close()
-	return n.Run(ctx, o.Roles, func() { o.Ready(embedded.ClientURL()) })
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	failed := make(chan error, 1)
+	go func() {
+		defer stop()
+		failed <- watchNATS(working, embedded)
+	}()
+	err = n.Run(working, o.Roles, func() { o.Ready(embedded.ClientURL()) })
+	stop()
+	if failure := <-failed; failure != nil {
+		return fmt.Errorf("NATS has stopped storing: %w; make room on the disk of %s, and start again: nothing that was acknowledged is lost", failure, o.Dir)
+	}
+	return err
+}
+
+// watchNATS returns when ctx ends, or with the cause when the server stays unhealthy. A
+// stream that could not write to its disk takes nothing more until it is opened again.
+func watchNATS(ctx context.Context, embedded *server.Server) error {
+	const every, patience = 500 * time.Millisecond, 3
+	tick := time.NewTicker(every)
+	defer tick.Stop()
+	for failures := 0; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick.C:
+		}
+		health := embedded.Healthz(&server.HealthzOptions{})
+		if failures++; health.Error == "" {
+			failures = 0
+		} else if failures == patience {
+			return errors.New(health.Error)
+		}
+	}
 }
 
 func startNATS(o Options) (*server.Server, error) {

@@ -20,10 +20,17 @@ import (
 	"github.com/echo/echo/internal/testenv"
 )
 
-// NATS starts a NATS server with JetStream in this process, and returns its URL.
-func NATS(t testing.TB) string {
+// NATS starts a NATS server with JetStream in this process, and returns its URL. The
+// lines, if any, are its configuration.
+func NATS(t testing.TB, lines ...string) string {
 	t.Helper()
-	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true})
+	options := &server.Options{}
+	if err := options.ProcessConfigString("host: 127.0.0.1\n" + strings.Join(lines, "\n")); err != nil {
+		t.Fatal(err)
+	}
+	options.Port, options.JetStream, options.StoreDir = server.RANDOM_PORT, true, t.TempDir()
+	options.NoSigs, options.NoLog = true, true
+	s, err := server.NewServer(options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,8 +60,7 @@ func Connect(t testing.TB, url string) *nats.Conn {
 // starts miniredis and says so, or in CI fails.
 func Redis(t testing.TB) string {
 	t.Helper()
-	path, err := exec.LookPath("redis-server")
-	if err != nil {
+	if _, err := exec.LookPath("redis-server"); err != nil {
 		if os.Getenv("ECHO_TEST_REQUIRE") != "" {
 			testenv.Missing(t, "needs redis-server on the PATH")
 		}
@@ -63,11 +69,18 @@ func Redis(t testing.TB) string {
 		fake.ClockTTL(true)
 		return "redis://" + fake.Addr()
 	}
+	return RedisIn(t, t.TempDir())
+}
+
+// RedisIn starts redis-server on the snapshot in dir, if there is one, and returns its URL.
+func RedisIn(t testing.TB, dir string) string {
+	t.Helper()
+	path := testenv.Program(t, "redis-server")
 	var output string
 	for range 5 { // another process may take the port first
 		port := strconv.Itoa(FreePort(t))
 		var ready bool
-		if ready, output = startRedis(t, exec.Command(path, "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())); ready {
+		if ready, output = startRedis(t, exec.Command(path, "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", dir)); ready {
 			return "redis://127.0.0.1:" + port
 		}
 	}

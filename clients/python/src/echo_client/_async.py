@@ -7,6 +7,7 @@ import functools
 import ssl
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, cast
 
 import httpx
@@ -97,9 +98,9 @@ class AsyncRecord:
     async def cancel(self) -> Receipt:
         return await self._do({"type": "cancel"})
 
-    async def delete(self) -> Receipt:
+    async def delete(self, *, idle_since: datetime | str | None = None) -> Receipt:
         self._configured, self._unsettled = False, None
-        return _wire.receipt(await self._json(self._route.command({"type": "delete"}, True)))
+        return _wire.receipt(await self._json(self._route.delete(idle_since)))
 
     async def context(
         self,

@@ -33,6 +33,7 @@ class Turn:
     def __init__(self, message: str) -> None:
         self._message = message
         self._accepted = False
+        self._seq = 0  # of the acceptance
         self._run: str | None = None
         self.ended = False
 
@@ -46,7 +47,9 @@ class Turn:
                 raise EchoError(data["code"], data["error"])
             if kind == "message.duplicate":
                 raise EchoError("id_conflict", f"message {self._message} was sent before; its reply is in the events")
-            self._accepted = kind == "message.accepted"
+            self._accepted, self._seq = kind == "message.accepted", update.seq
+        if self._accepted and kind == "record.reset" and data["from"] <= self._seq:
+            raise EchoError("unavailable", "the store has gone back in time, and has lost the message; send it again")
         if self._accepted and kind == "record.deleted":
             raise EchoError("not_found", "the record was deleted before the reply")
         if self._accepted and kind.startswith("run.") and data["message"] == self._message:

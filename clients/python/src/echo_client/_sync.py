@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, cast
 
 import httpx
@@ -96,10 +97,10 @@ class Record:
         """Ends the run, and every earlier request for one."""
         return self._do({"type": "cancel"})
 
-    def delete(self) -> Receipt:
-        """Erases the record."""
+    def delete(self, *, idle_since: datetime | str | None = None) -> Receipt:
+        """Erases the record. With `idle_since` it raises `not_idle` if the record has been in use since."""
         self._configured, self._unsettled = False, None
-        return _wire.receipt(self._json(self._route.command({"type": "delete"}, True)))
+        return _wire.receipt(self._json(self._route.delete(idle_since)))
 
     def context(
         self,

@@ -44,6 +44,9 @@ class Route:
     def command(self, command: Mapping[str, Any], wait: bool) -> httpx.Request:
         return self.post("/commands", {"id": new_id(), **command}, wait=str(wait).lower(), timeout=self._timeout)
 
+    def delete(self, idle_since: datetime | str | None) -> httpx.Request:
+        return self.command({"type": "delete"} | ({"idle_since": idle_since} if idle_since else {}), True)
+
     def _request(self, method: str, path: str, params: Mapping[str, Any], body: bytes | None = None) -> httpx.Request:
         headers = self._headers | ({"Content-Type": "application/json"} if body else {})
         limits = {"timeout": httpx.Timeout(self._timeout + _SILENCE, connect=10).as_dict()}
