@@ -142,6 +142,10 @@ func tamper(t *testing.T, h check.History) {
 			return at >= 0
 		}},
 		{"an error becomes the topic", check.NotContent, rewrite(events.TopicSet, `{"topic":"`+outage+`"}`)},
+		{"a loss goes unreported", check.NothingLost, func(r *check.Record) bool {
+			r.Losses = []check.Loss{{After: 1, Published: true}}
+			return r.Secret == ""
+		}},
 		{"the summary keeps an erased text", check.Erasure, func(r *check.Record) bool {
 			r.Secret = newSecret(randomOf(0))
 			r.Final.Record.Summary += r.Secret
@@ -154,7 +158,7 @@ func tamper(t *testing.T, h check.History) {
 			r := *original
 			r.Sent, r.Followed = slices.Clone(r.Sent), slices.Clone(r.Followed)
 			r.Final.Messages, r.Final.Context.Messages = slices.Clone(r.Final.Messages), slices.Clone(r.Final.Context.Messages)
-			if test.forge(&r) {
+			if len(r.Losses) == 0 && test.forge(&r) {
 				forged.Records = []*check.Record{&r}
 				break
 			}

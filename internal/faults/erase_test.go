@@ -24,7 +24,7 @@ var erasures = map[string]string{events.CommandRemove: events.MessageRemoved, ev
 // eraseNow sends the erasure of a message, and waits for its event.
 func (k *talk) eraseNow(how, id string) {
 	k.erase(how, id)
-	if !k.sendSteps() || !k.await(k.name, func(e events.Event) bool { return e.Type == erasures[how] }) {
+	if !k.sendSteps() || !k.await(func(e events.Event) bool { return e.Type == erasures[how] }) {
 		k.t.Fatalf("%s was not announced in %s", how, k.name)
 	}
 }

@@ -54,6 +54,8 @@ var (
 		{"command stream recreated", (*blow).recreateCommands},
 		{"model slow and failing", (*blow).upsetModel},
 	}
+	// failover is one more of those, unless Redis is a cluster.
+	failover = fault{"failover to a replica that lags", (*blow).failOver}
 )
 
 // last lets a fault go on for a second, and up to two more while there is traffic.

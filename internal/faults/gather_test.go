@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/echo/echo/internal/faults/check"
@@ -23,9 +24,15 @@ import (
 func (r *rig) gather() check.History {
 	h := check.History{Tool: bookTool, Outage: outage}
 	for _, p := range r.pipelines {
-		p.drain()
 		var reading errgroup.Group
 		reading.SetLimit(16)
+		for _, k := range p.talks {
+			if len(k.history.Losses) > 0 {
+				reading.Go(func() error { k.mend(); return nil })
+			}
+		}
+		must(r.t, reading.Wait())
+		p.drain()
 		for _, k := range p.talks {
 			h.Records = append(h.Records, &k.history)
 			reading.Go(k.gather)
@@ -37,8 +44,27 @@ func (r *rig) gather() check.History {
 			k.history.Followed, k.history.Heard = p.seen(k.name)
 		}
 	}
+	r.readStore()
 	h.Effects = r.model.counted()
 	return h
+}
+
+// readStore adds the raw fields of each record that had an erasure to its reads.
+func (r *rig) readStore() {
+	for _, address := range r.redisNodes.Addrs {
+		must(r.t, r.onRedis(address, func(ctx context.Context, c *redis.Client) error {
+			keys, err := recordKeys(ctx, c)
+			for _, p := range r.pipelines {
+				for _, k := range p.talks {
+					if key := keys[p.prefix+" "+k.name]; key != "" && k.history.Final.Others != nil {
+						fields, failed := c.HGetAll(ctx, key).Result()
+						k.history.Final.Others["store"], err = fmt.Sprint(fields), errors.Join(err, failed)
+					}
+				}
+			}
+			return err
+		}))
+	}
 }
 
 // drain waits until ingest has taken every command.
@@ -91,8 +117,8 @@ func (k *talk) gather() error {
 		h.Final, err = k.read(ctx)
 		return err
 	})
-	k.await(k.name, func(e events.Event) bool { return e.Seq >= h.Final.Record.Seq })
-	if k.prefix != "local" || h.Secret != "" || k.broken != "" {
+	k.await(func(e events.Event) bool { return e.Seq >= h.Final.Record.Seq })
+	if k.prefix != "local" || h.Secret != "" || k.broken != "" || len(h.Losses) > 0 {
 		return nil
 	}
 	var err error

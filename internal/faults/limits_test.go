@@ -59,7 +59,7 @@ func TestLimits(t *testing.T) {
 					t.Error(err)
 				}
 				var first events.Event
-				p.await(record, func(e events.Event) bool { first = e; return true })
+				p.await(r.ctx, record, func(e events.Event) bool { first = e; return true })
 				if first.Type != events.CommandRejected || !bytes.Contains(first.Data, []byte(test.cause)) || len(first.Data) > 500 {
 					t.Errorf("%s got %s %.500s; want a short rejection that says %q", record, first.Type, first.Data, test.cause)
 				}

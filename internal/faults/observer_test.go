@@ -116,7 +116,7 @@ func (o *observer) seen(record string) (followed []events.Event, heard []uint64)
 
 // await passes a record's events to done, from the first, until it says true. It
 // returns false if the record falls silent for too long.
-func (p *pipeline) await(record string, done func(events.Event) bool) bool {
+func (p *pipeline) await(ctx context.Context, record string, done func(events.Event) bool) bool {
 	for at := 0; ; {
 		followed, _ := p.seen(record)
 		if slices.ContainsFunc(followed[at:], done) {
@@ -127,7 +127,7 @@ func (p *pipeline) await(record string, done func(events.Event) bool) bool {
 		case <-p.inbox(record).news:
 		case <-time.After(p.patience):
 			return false
-		case <-p.ctx.Done():
+		case <-ctx.Done():
 			return false
 		}
 	}

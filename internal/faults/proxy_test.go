@@ -4,6 +4,7 @@ package faults
 
 import (
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -21,12 +22,17 @@ type proxy struct {
 	// the write, and the client does not get the answer.
 	every        atomic.Int64
 	writes, cuts atomic.Int64
-	// spy, if set, sees each write before the server does.
+	// spy, if set, sees each write before the server does, and may change it.
 	spy atomic.Pointer[func(write []byte)]
+
+	mu sync.Mutex
+	// nodes are where the listeners lead, and open the connections to them.
+	nodes []string
+	open  map[net.Conn]bool
 }
 
 func newProxy(t *testing.T, nodes int) *proxy {
-	p := &proxy{t: t}
+	p := &proxy{t: t, open: map[net.Conn]bool{}}
 	for range max(nodes, 1) {
 		port, err := procs.FreePort()
 		must(t, err)
@@ -47,6 +53,7 @@ func (p *proxy) ports() (ports []int) {
 // serve leads each listener to its node, and returns the pairs of the node's
 // address and the listener's.
 func (p *proxy) serve(nodes []string) (pairs []string) {
+	p.nodes = slices.Clone(nodes)
 	for i, listener := range p.listeners {
 		pairs = append(pairs, nodes[i], listener.Addr().String())
 		p.t.Cleanup(func() { listener.Close() })
@@ -56,20 +63,46 @@ func (p *proxy) serve(nodes []string) (pairs []string) {
 				if err != nil {
 					return
 				}
-				go p.relay(client, nodes[i])
+				go p.relay(client, i)
 			}
 		}()
 	}
 	return pairs
 }
 
+// redirect cuts all connections, and leads new ones to another first node, or nowhere.
+func (p *proxy) redirect(address string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.nodes[0] = address
+	for server := range p.open {
+		server.Close()
+	}
+}
+
+func (p *proxy) dial(node int) (server net.Conn, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if server, err = net.Dial("tcp", p.nodes[node]); err == nil {
+		p.open[server] = true
+	}
+	return server, err
+}
+
+func (p *proxy) forget(server net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, server)
+}
+
 // relay ends with either side, and so at the latest with the server's process.
-func (p *proxy) relay(client net.Conn, address string) {
+func (p *proxy) relay(client net.Conn, node int) {
 	defer client.Close()
-	server, err := net.Dial("tcp", address)
+	server, err := p.dial(node)
 	if err != nil {
 		return
 	}
+	defer p.forget(server)
 	var doomed atomic.Bool
 	var directions sync.WaitGroup
 	pipe := func(from, to net.Conn, pass func([]byte) bool) {

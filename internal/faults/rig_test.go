@@ -83,6 +83,7 @@ type setup struct {
 	memoryMB int
 	// commandsMB, if set, bounds the command streams.
 	commandsMB int
+	partitions int
 	patience   time.Duration
 }
 
@@ -255,7 +256,7 @@ func (p *pipeline) command(role, name string) []string {
 	config := object{
 		"nats": p.natsURL, "redis": p.redisURL, "prefix": p.prefix, "judge": p.prefix, "claim_ttl": claimTTL.String(),
 		"table": object{"dir": p.table}, "log": object{"format": "json"}, "grace": "2s",
-		"streams": object{"replicas": p.nats.Nodes, "commands_mb": p.commandsMB},
+		"streams": object{"replicas": p.nats.Nodes, "commands_mb": p.commandsMB, "partitions": p.partitions},
 		"synapse": provider,
 		"agents": object{"default": object{
 			"model": provider, "tools": []string{"elicit_selection"},

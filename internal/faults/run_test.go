@@ -20,8 +20,8 @@ import (
 
 var (
 	seed     = flag.Uint64("seed", 1, "chooses the conversations, the faults and their victims")
-	messages = flag.Int("messages", 2100, "how many messages a run sends, at least")
-	faults   = flag.Int("faults", 14, "how many faults must hit in a run, at least")
+	messages = flag.Int("messages", 2400, "how many messages a run sends, at least")
+	faults   = flag.Int("faults", 16, "how many faults must hit in a run, at least")
 	on       = flag.String("on", "", "services to run on, joined by commas: nats-cluster, redis-cluster, valkey, secure, sync")
 )
 
@@ -37,7 +37,11 @@ func TestPromises(t *testing.T) {
 	r.localPipeline()
 	r.modelPipeline().holdCalls()
 	began := time.Now()
-	hits := r.run(*messages, *faults, workerFaults, serviceFaults)
+	services := slices.Clone(serviceFaults)
+	if r.redis.Nodes <= 1 {
+		services = append(services, failover)
+	}
+	hits := r.run(*messages, *faults, workerFaults, services)
 	took := time.Since(began)
 	h := r.verify()
 	t.Logf("seed %d, %v of traffic and faults\n%s\n%s", *seed, took.Round(time.Second), table(hits), table(r.tally(h)))
@@ -223,12 +227,18 @@ func (r *rig) tally(h check.History) map[string]int {
 		if record.Library != nil {
 			counts["records compared with the library"]++
 		}
+		for _, loss := range record.Losses {
+			counts["losses of a record's commits"]++
+			if !loss.Published {
+				counts["losses with no event known to be published"]++
+			}
+		}
 		if record.Secret != "" {
 			counts["records with an erasure"]++
 		}
 		for _, e := range record.Followed {
 			switch e.Type {
-			case events.MessageDuplicate, events.CommandRejected, events.RunFinished, events.RunFailed, events.ElicitationRequested:
+			case events.MessageDuplicate, events.CommandRejected, events.RunFinished, events.RunFailed, events.ElicitationRequested, events.RecordReset:
 				counts[e.Type]++
 			case events.ToolFinished:
 				if result, _ := events.DataOf[events.ToolResult](e); result.Outcome == events.OutcomeUnknown {

@@ -24,10 +24,14 @@ type talk struct {
 	// pace, if set, is called before each new message.
 	pace     func()
 	answered map[string]bool
+	// waits ends with giveUp, when the store has lost commits that a wait may be for.
+	waits  context.Context
+	giveUp func()
 }
 
 func (p *pipeline) talk(s *script) *talk {
 	k := &talk{pipeline: p, script: s, history: check.Record{Name: s.name}, answered: map[string]bool{}}
+	k.waits, k.giveUp = context.WithCancel(p.ctx)
 	p.talksMu.Lock()
 	defer p.talksMu.Unlock()
 	p.talks = append(p.talks, k)
@@ -97,10 +101,15 @@ func (k *talk) send(step check.Sent) bool {
 	return true
 }
 
+// await is the pipeline's, and true at once if the talk has given up waiting.
+func (k *talk) await(done func(events.Event) bool) bool {
+	return k.pipeline.await(k.waits, k.name, done) || k.waits.Err() != nil && k.ctx.Err() == nil
+}
+
 // attend waits for the end of a request's run. It says no, twice, to each question.
 func (k *talk) attend(request string) bool {
 	var run string
-	return k.await(k.name, func(e events.Event) bool {
+	return k.await(func(e events.Event) bool {
 		var d struct{ Run, Message, ID string }
 		_ = json.Unmarshal(e.Data, &d) // what it lacks matches nothing
 		switch {
@@ -127,7 +136,7 @@ func (k *talk) settle() bool {
 		}
 	}
 	position := 0
-	return k.await(k.name, func(e events.Event) bool {
+	return k.await(func(e events.Event) bool {
 		var d struct {
 			ID         string
 			N, Through int

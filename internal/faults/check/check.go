@@ -5,6 +5,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/echo/echo/pkg/events"
@@ -37,7 +38,7 @@ func (v Violation) String() string { return fmt.Sprintf("%s: %s: %s", v.Promise,
 type History struct {
 	Records []*Record
 	// Tool has a side effect. Effects counts how often it ran, by its argument
-	// "order", which no two runs share.
+	// "order", which is "order-<record>-…" and which no two runs share.
 	Tool    string
 	Effects map[string]int
 	// Outage is a word that is in each error of the model, and in no message.
@@ -59,9 +60,11 @@ type Record struct {
 	Final   Reads
 	// Library, if set, is what the in-process library made of Sent.
 	Library *Outcome
+	// Losses are those that the harness caused. The commands were then sent again.
+	Losses []Loss
 	// Secret, if set, is a word that only removed or deleted messages had.
 	Secret string
-	// Released, if set, is when the model or tool let go of calls that it held. Those
+	// Released, if set, is when calls or events that were held were let go. Those
 	// were this record's if Held, and else those of other records, and then all of
 	// this one's work was to be done before.
 	Released time.Time
@@ -103,24 +106,32 @@ type Outcome struct {
 // Check returns the promises that h breaks.
 func Check(h History) []Violation {
 	var found []Violation
+	var lossy []string
 	tokens := newCounter()
 	for _, r := range h.Records {
 		c := &checker{History: h, Record: r, tokens: tokens}
 		c.expect()
 		c.numbering()
-		c.commands()
-		c.stages()
-		c.reads()
-		c.library()
+		c.resets()
+		if len(r.Losses) > 0 {
+			c.mended()
+			lossy = append(lossy, "order-"+r.Name+"-")
+		} else {
+			c.commands()
+			c.stages()
+			c.reads()
+			c.library()
+			c.runs()
+		}
 		c.blocking()
 		c.contexts()
 		c.failures()
-		c.runs()
 		c.erasure()
 		found = append(found, c.found...)
 	}
 	for order, count := range h.Effects {
-		if count > 1 {
+		forgotten := slices.ContainsFunc(lossy, func(start string) bool { return strings.HasPrefix(order, start) })
+		if count > 1 && !forgotten {
 			found = append(found, Violation{NoRepeat, order, fmt.Sprintf("%s ran %d times", h.Tool, count)})
 		}
 	}

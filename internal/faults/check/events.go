@@ -183,13 +183,13 @@ func (c *checker) stages() {
 	}
 }
 
-// blocking demands that a held call delayed no other record.
+// blocking demands that a held call or command delayed no other record.
 func (c *checker) blocking() {
 	if c.Released.IsZero() || len(c.Followed) == 0 {
 		return
 	}
 	if !c.Held && c.Followed[len(c.Followed)-1].Time.After(c.Released) {
-		c.fail(NoBlocking, "it waited for a call of another record")
+		c.fail(NoBlocking, "it waited for another record")
 	}
 }
 

@@ -8,11 +8,15 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// reads demands each message once, in order, as it was sent, and at rest.
-func (c *checker) reads() {
+func (c *checker) atRest() {
 	if r := c.Final.Record; r.Settled != r.Messages || r.Run != nil || len(r.Elicitations) > 0 {
 		c.fail(NothingLost, "%d of %d messages are settled, with the run %v and %d open questions", r.Settled, r.Messages, r.Run, len(r.Elicitations))
 	}
+}
+
+// reads demands each message once, in order, as it was sent, and at rest.
+func (c *checker) reads() {
+	c.atRest()
 	replies := slices.ContainsFunc(c.sent, func(s Sent) bool { return s.Command.Reply })
 	var ids []string
 	for _, m := range c.Final.Messages {

@@ -32,6 +32,8 @@ type RedisOptions struct {
 	Announce []int
 }
 
+const redisReady = "Ready to accept connections"
+
 // Redis starts Redis, once in a group.
 func (g *Group) Redis(ctx context.Context, o RedisOptions) (*Service, error) {
 	nodes := max(o.Nodes, 1)
@@ -50,7 +52,7 @@ func (g *Group) Redis(ctx context.Context, o RedisOptions) (*Service, error) {
 		if o.Announce != nil {
 			command = append(command, "--cluster-announce-port", strconv.Itoa(o.Announce[i]), "--cluster-announce-tls-port", strconv.Itoa(o.Announce[i]))
 		}
-		node, err := g.Start(ctx, name, "Ready to accept connections", command...)
+		node, err := g.Start(ctx, name, redisReady, command...)
 		if err != nil {
 			return nil, err
 		}
@@ -67,19 +69,21 @@ func (o RedisOptions) Client(addr string) *redis.Client {
 	return redis.NewClient(&redis.Options{Addr: addr, Password: o.Password, TLSConfig: o.TLS.Client()})
 }
 
+func (o RedisOptions) program() string { return cmp.Or(o.Program, "redis-server") }
+
 func (o RedisOptions) command(dir string, port, gossip int) []string {
-	command := []string{cmp.Or(o.Program, "redis-server"), "--bind", "127.0.0.1", "--dir", dir, "--save", "", "--maxmemory-policy", "noeviction"}
+	command := []string{o.program(), "--bind", "127.0.0.1", "--dir", dir, "--save", "", "--maxmemory-policy", "noeviction", "--repl-diskless-sync-delay", "0"}
 	if o.TLS == nil {
 		command = append(command, "--port", strconv.Itoa(port))
 	} else {
-		command = append(command, "--port", "0", "--tls-port", strconv.Itoa(port), "--tls-auth-clients", "no", "--tls-cluster", "yes",
+		command = append(command, "--port", "0", "--tls-port", strconv.Itoa(port), "--tls-auth-clients", "no", "--tls-cluster", "yes", "--tls-replication", "yes",
 			"--tls-cert-file", o.TLS.Cert, "--tls-key-file", o.TLS.Key, "--tls-ca-cert-file", o.TLS.CA)
 	}
 	if o.Fsync != "" {
 		command = append(command, "--appendonly", "yes", "--appendfsync", o.Fsync)
 	}
 	if o.Password != "" {
-		command = append(command, "--requirepass", o.Password)
+		command = append(command, "--requirepass", o.Password, "--masterauth", o.Password)
 	}
 	if o.Nodes > 1 {
 		command = append(command, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(gossip))
