@@ -32,6 +32,7 @@ var measures = []measure{
 	{"hot", hotRecord},
 	{"latency", latency},
 	{"length", length},
+	{"remove", remove},
 	{"scaling", scaling},
 	{"memory", memory},
 	{"peer", peer},
