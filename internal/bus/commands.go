@@ -55,7 +55,7 @@ func (b *Bus) command(msg *jetstream.RawStreamMsg, generation string, partition 
 func (c *Command) Shred(ctx context.Context) error {
 	stream, err := c.bus.commandsOf(ctx, c.Generation)
 	if err == nil {
-		err = remove(ctx, stream, c.Seq, true)
+		err = unlessGone(ctx, stream, c.Seq, stream.SecureDeleteMsg(ctx, c.Seq))
 	}
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil

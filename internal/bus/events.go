@@ -124,10 +124,10 @@ func (b *Bus) Seek(ctx context.Context, record string, seq uint64) (uint64, erro
 	return low, nil
 }
 
-// Delete erases an event unless it is gone already. To overwrite it, NATS writes a
-// whole block of the stream's file again.
-func (b *Bus) Delete(ctx context.Context, offset uint64, overwrite bool) error {
-	return b.onEvents(ctx, func(stream jetstream.Stream) error { return remove(ctx, stream, offset, overwrite) })
+// Delete erases an event unless it is gone already. It does not overwrite it: for that
+// NATS writes a block of 8 MB again, while the events of all records wait.
+func (b *Bus) Delete(ctx context.Context, offset uint64) error {
+	return b.onEvents(ctx, func(stream jetstream.Stream) error { return unlessGone(ctx, stream, offset, stream.DeleteMsg(ctx, offset)) })
 }
 
 // Purge erases a record's events of a kind that lie before an offset.
@@ -146,13 +146,8 @@ func (b *Bus) LastOffset(ctx context.Context) (uint64, error) {
 	return stream.CachedInfo().State.LastSeq, nil
 }
 
-// remove erases a message unless it is gone already.
-func remove(ctx context.Context, stream jetstream.Stream, seq uint64, overwrite bool) error {
-	erase := stream.DeleteMsg
-	if overwrite {
-		erase = stream.SecureDeleteMsg
-	}
-	err := erase(ctx, seq)
+// unlessGone returns the error of erasing a message, unless the message is not there.
+func unlessGone(ctx context.Context, stream jetstream.Stream, seq uint64, err error) error {
 	if err != nil {
 		if _, probe := stream.GetMsg(ctx, seq); errors.Is(probe, jetstream.ErrMsgNotFound) {
 			return nil

@@ -85,8 +85,7 @@ func (s recordStream) eraseSpan(ctx context.Context, span core.Span, start uint6
 			return false, nil
 		}
 		if span.Only == nil || span.Only(e.Event) {
-			overwrite := single || span.Only != nil // these have a message's own text
-			err = s.runner.Retry(ctx, "erase an event", func() error { return s.runner.Stream.Delete(ctx, e.Offset, overwrite) })
+			err = s.runner.Retry(ctx, "erase an event", func() error { return s.runner.Stream.Delete(ctx, e.Offset) })
 		}
 		return !single, err
 	})

@@ -35,8 +35,8 @@ type Stream interface {
 	// Seek returns an offset that parts the events numbered below seq from the others.
 	Seek(ctx context.Context, record string, seq uint64) (offset uint64, err error)
 
-	// Delete erases one event, and if asked overwrites it, which is slow.
-	Delete(ctx context.Context, offset uint64, overwrite bool) error
+	// Delete erases one event, unless it is gone already.
+	Delete(ctx context.Context, offset uint64) error
 	// Purge erases a record's events of a kind that lie before an offset.
 	Purge(ctx context.Context, record, kind string, before uint64) error
 	// PurgeRejected erases the payloads of a record's rejected commands.

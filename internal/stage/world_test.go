@@ -107,9 +107,9 @@ func (w *world) Seek(ctx context.Context, record string, seq uint64) (uint64, er
 	return w.Stream.Seek(ctx, record, seq)
 }
 
-func (w *world) Delete(ctx context.Context, offset uint64, overwrite bool) error {
+func (w *world) Delete(ctx context.Context, offset uint64) error {
 	w.yield("delete")
-	return w.Stream.Delete(ctx, offset, overwrite)
+	return w.Stream.Delete(ctx, offset)
 }
 
 func (w *world) Purge(ctx context.Context, record, kind string, before uint64) error {

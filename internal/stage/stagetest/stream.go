@@ -114,7 +114,7 @@ func (s *Stream) Seek(_ context.Context, record string, seq uint64) (uint64, err
 }
 
 // Delete implements stage.Stream.
-func (s *Stream) Delete(_ context.Context, offset uint64, _ bool) error {
+func (s *Stream) Delete(_ context.Context, offset uint64) error {
 	return s.erase(func(e stage.Published) bool { return e.Offset == offset })
 }
 
