@@ -1,10 +1,15 @@
 package internal_test
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,9 +82,23 @@ func TestImportOrder(t *testing.T) {
 }
 
 func TestCoreDoesNoIO(t *testing.T) {
-	for _, name := range strings.Fields(list(t, "-f", `{{join .Imports " "}}`, "./core")) {
-		if slices.ContainsFunc([]string{"context", "os", "net", "io", "log", "math/rand", "crypto/rand", "go.uber.org"}, within(name)) {
-			t.Errorf("core imports %s", name)
+	packages := []string{"context", "os", "net", "io", "log", "syscall", "math/rand", "crypto/rand", "go.uber.org"}
+	functions := regexp.MustCompile(`^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|fmt\.(Print|Scan).*)$`)
+	files := list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}|{{end}}`, "./core", "../pkg/events")
+	for name := range strings.FieldsFuncSeq(files, func(r rune) bool { return r == '|' || r == '\n' }) {
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, imported := range file.Imports {
+			if slices.ContainsFunc(packages, within(strings.Trim(imported.Path.Value, `"`))) {
+				t.Errorf("%s imports %s", name, imported.Path.Value)
+			}
+		}
+		for node := range ast.Preorder(file) {
+			if selector, ok := node.(*ast.SelectorExpr); ok && functions.MatchString(types.ExprString(selector)) {
+				t.Errorf("%s uses %s", name, types.ExprString(selector))
+			}
 		}
 	}
 }

@@ -127,7 +127,9 @@ func (b *Bus) Seek(ctx context.Context, record string, seq uint64) (uint64, erro
 // Delete erases an event unless it is gone already. It does not overwrite it: for that
 // NATS writes a block of 8 MB again, while the events of all records wait.
 func (b *Bus) Delete(ctx context.Context, offset uint64) error {
-	return b.onEvents(ctx, func(stream jetstream.Stream) error { return unlessGone(ctx, stream, offset, stream.DeleteMsg(ctx, offset)) })
+	return b.onEvents(ctx, func(stream jetstream.Stream) error {
+		return unlessGone(ctx, stream, offset, stream.DeleteMsg(ctx, offset))
+	})
 }
 
 // Purge erases a record's events of a kind that lie before an offset.

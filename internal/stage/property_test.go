@@ -9,10 +9,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -192,14 +194,31 @@ func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 func TestTheContextIsAlwaysValid(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		r := newRig()
-		r.schedule(t, drawCommands(t, "configure", "pin", "unpin", "restore", "remove")).play(func() {
+		r, commands := newRig(), drawCommands(t, "configure", "pin", "unpin", "restore", "remove")
+		for i, c := range commands {
+			if c.Role != "" && c.Role != events.RoleTool && len(c.ToolCalls) == 0 && rapid.Bool().Draw(t, "raw") {
+				raw := must(events.Marshal(map[string]string{"role": c.Role, "content": c.Text}))
+				commands[i].Message = events.Message{ID: c.ID, Pinned: c.Pinned, Format: events.FormatOpenAI, Raw: raw}
+			}
+		}
+		r.schedule(t, commands).play(func() {
 			check(r.runner.Flush(ctx, "r"))
 			if problem := r.contextProblem(); problem != "" {
 				t.Fatal(problem)
 			}
 		})
 	})
+}
+
+// sentTokens counts a context as the request that is made from it.
+func sentTokens(c events.Context) (tokens int) {
+	for _, m := range gjson.GetBytes(must(transcript.Render(c, events.FormatOpenAI)), "messages").Array() {
+		tokens += core.Tokens(m.Get("content").String()) + 4
+		for _, call := range m.Get("tool_calls.#.function").Array() {
+			tokens += core.Tokens(call.Get("name").Str) + core.Tokens(call.Get("arguments").Str)
+		}
+	}
+	return tokens
 }
 
 // contextProblem checks a context against the record's other reads.
@@ -231,11 +250,10 @@ func (r *rig) contextProblem() string {
 		return ""
 	}
 
-	tokens, used := 0, map[string]bool{}
+	tokens, used := sentTokens(c), map[string]bool{}
 	var awaited []events.ToolCall
 	for _, m := range c.Messages {
 		delete(required, m.ID)
-		tokens += core.Tokens(m.Text) + 4
 		switch {
 		case (m.Role == events.RoleTool) != (len(awaited) > 0), len(awaited) > 0 && m.ToolCallID != awaited[0].ID:
 			return "a call is parted from its result at " + m.ID
@@ -249,7 +267,6 @@ func (r *rig) contextProblem() string {
 				return "a call's id is empty or repeated in " + m.ID
 			}
 			used[call.ID], awaited = true, append(awaited, call)
-			tokens += core.Tokens(call.Name) + core.Tokens(string(call.Arguments))
 		}
 	}
 	if len(awaited)+len(required) > 0 || tokens > c.Tokens || (budget > 0 && c.Tokens > budget) {
