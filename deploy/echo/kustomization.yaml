@@ -11,3 +11,4 @@ patches:
     target: {kind: Deployment}
   - path: keys.yaml
     target: {kind: Deployment, name: .*-worker}
+  - path: gateway.yaml

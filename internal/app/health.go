@@ -40,6 +40,20 @@ func (n *Node) health() health {
 	return shared.(health)
 }
 
+// checkReads asks less than health. A gateway that passes it still serves reads, and
+// the deletes that free a full store.
+func (n *Node) checkReads(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, bus.StatusBudget)
+	defer cancel()
+	if !n.Bus.Conn.IsConnected() {
+		return errors.New("not connected to NATS")
+	}
+	if _, err := n.Store.Records(ctx, "", 1); err != nil {
+		return fmt.Errorf("the store: %w", err)
+	}
+	return nil
+}
+
 // checkStore looks at the format again, since the store may have been restored, or
 // upgraded by a later release.
 func (n *Node) checkStore(ctx context.Context) (warnings []string, err error) {

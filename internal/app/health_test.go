@@ -52,7 +52,7 @@ func (d *deployment) awaitHealth(cause string) {
 			said = append(said, w.Error)
 		}
 		if d.config.Metrics != "" {
-			said = append(said, d.notReady())
+			said = append(said, d.notReady(""))
 		}
 		if len(status.Missing) == 0 && !slices.ContainsFunc(said, func(text string) bool { return (text == "") != (cause == "") || !strings.Contains(text, cause) }) {
 			return
@@ -60,8 +60,8 @@ func (d *deployment) awaitHealth(cause string) {
 	}
 }
 
-func (d *deployment) notReady() (cause string) {
-	response, err := http.Get("http://" + d.config.Metrics + "/readyz")
+func (d *deployment) notReady(query string) (cause string) {
+	response, err := http.Get("http://" + d.config.Metrics + "/readyz" + query)
 	if err != nil {
 		d.t.Fatal(err)
 	}
@@ -98,6 +98,9 @@ func TestDeletesPassTheCommandsThatWaitForAFullRedis(t *testing.T) {
 		}
 	}
 	d.awaitHealth("maxmemory")
+	if cause := d.notReady("?for=reads"); cause != "" {
+		t.Errorf("a full store keeps a gateway from serving: %s", cause)
+	}
 	if _, err := d.Do(d.ctx, "busy", events.Command{Type: events.CommandDelete, IdleSince: idleSince}); !strings.Contains(fmt.Sprint(err), events.CodeNotIdle) {
 		t.Errorf("the prune of a record whose messages wait: %v", err)
 	}
@@ -143,6 +146,19 @@ func TestAFullNATSShowsAndLosesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStoreThatIsDownServesNoReads(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, watched(t))
+	server := d.redis()
+	d.start(allWorkers...)
+	d.awaitHealth("")
+	ok(server.Do(d.ctx, "acl", "setuser", "default", "-@read", "-@scripting").Result())
+	if cause := d.notReady("?for=reads"); !strings.Contains(cause, "the store") {
+		t.Errorf("/readyz says %q", cause)
+	}
+	ok(server.Do(d.ctx, "acl", "setuser", "default", "+@all").Result())
 }
 
 func TestAFullCommandStreamShows(t *testing.T) {

@@ -69,13 +69,19 @@ func (o *observer) watch(ctx context.Context, n *Node) {
 	context.AfterFunc(ctx, func() { o.node.Store(nil) })
 }
 
-func (o *observer) serveReady(w http.ResponseWriter, _ *http.Request) {
+func (o *observer) serveReady(w http.ResponseWriter, r *http.Request) {
 	n := o.node.Load()
 	if n == nil {
 		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
 		return
 	}
-	if problem := n.health().problem; problem != nil {
+	var problem error
+	if r.URL.Query().Get("for") == "reads" {
+		problem = n.checkReads(r.Context())
+	} else {
+		problem = n.health().problem
+	}
+	if problem != nil {
 		http.Error(w, problem.Error(), http.StatusServiceUnavailable)
 		return
 	}

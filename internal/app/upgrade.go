@@ -35,7 +35,7 @@ func (n *Node) noOlderPrograms(ctx context.Context) error {
 	status, err := n.Bus.Status(ctx)
 	for _, w := range status.Workers {
 		if w.Format == 0 {
-			return fmt.Errorf("a %s of format 1 is running; stop all of that release, so that the store can be upgraded", w.Role)
+			return fmt.Errorf("%s is running with format 1; stop all of that release, so that the store can be upgraded", w.Role)
 		}
 	}
 	return err

@@ -37,6 +37,7 @@ func (s *State) removeByID(id string, storeIsBehind bool) error {
 	if !rejected && !storeIsBehind && len(s.stretches(lostKey)) == 0 {
 		return err
 	}
+	s.retireLost(id)
 	s.emit(events.MessageRemoved, events.Ref{ID: id})
 	s.erasure()
 	return nil
@@ -118,7 +119,7 @@ func (s *State) deleteAs(c events.Command) error {
 		s.emit(events.MessageDuplicate, events.Ref{ID: c.ID})
 		return nil
 	}
-	if !c.IdleSince.IsZero() && !s.idleSince(c.IdleSince.Time) {
+	if !c.IdleSince.IsZero() && (log.Updated.After(c.IdleSince.Time) || !s.AtRest()) {
 		return events.Errorf(events.CodeNotIdle, "record %s is kept: it was updated at %s, or has work under way", s.Record, log.Updated.Format(time.RFC3339Nano))
 	}
 	if c.ID != "" {
@@ -131,9 +132,11 @@ func (s *State) deleteAs(c events.Command) error {
 	return nil
 }
 
-func (s *State) idleSince(t time.Time) bool {
+// AtRest says that no stage has work on the record, and that no run waits.
+func (s *State) AtRest() bool {
 	log := s.log()
-	return !log.Updated.After(t) && s.Run() == nil && s.window().Cursor == log.Count
+	settled := log.Base+s.window().position() == log.position()
+	return settled && s.Run() == nil && len(s.runs().Queue) == 0
 }
 
 // delete erases the record but for its tombstone.

@@ -31,7 +31,7 @@ func bodyKey(n int) string         { return "b:" + strconv.Itoa(n) } // events.M
 func resultsKey(n int) string      { return "u:" + strconv.Itoa(n) } // []int, the results of the calls in n
 func controlKey(k int) string      { return "c:" + strconv.Itoa(k) } // control
 func idKey(id string) string       { return "i:" + id }              // usedID
-func rejectedKey(id string) string { return "r:" + id }              // true, if a command of this id was rejected
+func rejectedKey(id string) string { return "r:" + id }              // true, if a command or message of this id was rejected
 
 // The topic stage writes these.
 func verdictKey(n int) string  { return "v:" + strconv.Itoa(n) } // verdict

@@ -100,8 +100,10 @@ func (s *State) Reject(d Delivery, cause *events.Error) {
 	edit[logHead](s, PartLog).take(d.Origin)
 	s.emit(events.CommandRejected, events.Rejected{ID: d.Command.ID, Code: cause.Code, Error: cause.Message})
 	stamp(s.change.Events, d.Request, 0)
-	if d.Command.ID != "" && !s.Has(d.Command.ID) {
-		s.write(rejectedKey(d.Command.ID), true)
+	for _, m := range append([]events.Message{d.Command.Message}, d.Command.Messages...) {
+		if m.ID != "" && !s.Has(m.ID) {
+			s.write(rejectedKey(m.ID), true)
+		}
 	}
 }
 

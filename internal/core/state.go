@@ -23,7 +23,8 @@ type Source func(keys []string) ([][]byte, error)
 // a failed fetch reads give zero values, and Err reports the failure.
 type State struct {
 	Record string
-	Now    time.Time
+	// Now is set by whoever runs a rule that changes the record.
+	Now time.Time
 
 	source  Source
 	stored  map[string][]byte
@@ -39,8 +40,8 @@ type State struct {
 
 // NewState returns a view of a record. It fetches the heads of parts, and the
 // fields named by also, from one moment.
-func NewState(record string, now time.Time, source Source, parts []Part, also ...string) *State {
-	s := &State{Record: record, Now: now.UTC(), source: source, stored: map[string][]byte{}, entries: map[int]*entry{}}
+func NewState(record string, source Source, parts []Part, also ...string) *State {
+	s := &State{Record: record, source: source, stored: map[string][]byte{}, entries: map[int]*entry{}}
 	s.Reset()
 	keys := append([]string{epochKey}, also...)
 	for _, p := range parts {

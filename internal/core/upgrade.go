@@ -22,12 +22,14 @@ type untraced struct {
 	Events   uint64 `json:"events"`
 }
 
-// Upgrade brings a record whose latest event is seq to the current format. It changes
-// nothing if the record has that already.
+// NeedsUpgrade says whether the record has format 1.
+func (s *State) NeedsUpgrade() bool {
+	_, current := read[int](s, formatKey)
+	return !current && s.log().Settings != nil
+}
+
+// Upgrade brings a record of format 1, whose latest event is seq, to the current format.
 func (s *State) Upgrade(seq uint64) {
-	if _, current := read[int](s, formatKey); current || s.log().Settings == nil {
-		return
-	}
 	s.write(formatKey, Format)
 	s.write(untracedKey, untraced{Messages: s.log().Count, Events: seq})
 

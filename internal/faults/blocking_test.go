@@ -5,20 +5,18 @@ package faults
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/echo/echo/pkg/events"
 )
 
 // TestNoCommandBlocksAnotherRecord sends each kind of command to a record whose events
-// can neither be erased nor published. All records share one partition.
+// can neither be erased nor published. All records share one partition, and one ingest.
 func TestNoCommandBlocksAnotherRecord(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, setup{partitions: 1})
 	p, random := r.localPipeline(), randomOf(0)
+	must(t, p.workers[ingest][1].Stop(r.bounded()))
 	aimed := func(kind string) func(*script, string) {
 		return func(s *script, id string) { s.do(events.Command{Type: kind, Target: id}) }
 	}
@@ -39,7 +37,7 @@ func TestNoCommandBlocksAnotherRecord(t *testing.T) {
 			s.steps[len(s.steps)-1].Rejected = events.CodeNotFound
 		},
 	}
-	var held, others []*talk
+	var held []*talk
 	for kind, command := range kinds {
 		k := p.talk(newScript("held-"+kind, events.Options{}))
 		id := k.say("Is there a train to the coast?")
@@ -48,7 +46,7 @@ func TestNoCommandBlocksAnotherRecord(t *testing.T) {
 		}
 		k.play()
 		command(k.script, id)
-		k.history.Held, held = true, append(held, k)
+		held = append(held, k)
 	}
 
 	// A subject with one letter changed is one that nobody answers.
@@ -57,29 +55,22 @@ func TestNoCommandBlocksAnotherRecord(t *testing.T) {
 			copy(write, bytes.ReplaceAll(write, []byte(subject), []byte("X"+subject[1:])))
 		}
 	}))
+	free := p.talk(newScript("free", events.Options{}))
 	for _, k := range held {
+		before, err := p.client.Record(r.bounded(), k.name)
+		must(t, err)
 		k.sendSteps()
-	}
-	var playing sync.WaitGroup
-	for i := range 4 {
-		k := p.talk(newScript(fmt.Sprint("free-", i), events.Options{}))
-		k.say("Is there a train to the coast?")
-		others = append(others, k)
-		playing.Go(func() { k.play() })
-	}
-	playing.Wait()
-	released, early := time.Now(), 0
-	for _, k := range held {
-		if followed, _ := p.seen(k.name); followed[len(followed)-1].Type != events.RecordSettled {
-			early++
+		for range 2 { // the first may come in one batch with the held command
+			free.say("Is there a train to the coast?")
+			if !free.play() {
+				t.Fatalf("a record waits for %s", k.name)
+			}
+		}
+		if followed, _ := p.seen(k.name); followed[len(followed)-1].Seq > before.Seq {
+			t.Errorf("the events of %s were not held", k.name)
 		}
 	}
-	if r.natsProxy.spy.Store(nil); early == len(held) {
-		t.Error("no record's events were held")
-	}
-	for _, k := range append(held, others...) {
-		k.history.Released = released
-	}
+	r.natsProxy.spy.Store(nil)
 	for _, k := range held {
 		k.say("Thank you, that is all.")
 		k.play()

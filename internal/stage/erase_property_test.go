@@ -199,9 +199,10 @@ func TestErasedIsErasedThoughTheStoreGoesBack(t *testing.T) {
 		interleave, countdown := q.world.before, 1+s.random.IntN(12*len(commands))
 		lost, failedOver := rapid.SampledFrom([]int{1, 2, 3, 5, 10, 30, 1000}).Draw(t, "lost writes"), false
 		q.world.before = func(request string) {
-			// While an erasure has taken the latest event, the stream cannot tell how far
-			// the record had got.
-			if countdown--; countdown <= 0 && !failedOver && q.streamHasTheLatest() {
+			// While an erasure takes the latest event, the stream cannot tell how far the
+			// record had got.
+			erasing := request == "delete" || request == "purge" || !q.streamHasTheLatest()
+			if countdown--; countdown <= 0 && !failedOver && !erasing {
 				failedOver = true
 				q.world.goBack(max(0, len(q.world.writes)-lost))
 			}

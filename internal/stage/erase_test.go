@@ -6,6 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
@@ -115,63 +119,29 @@ func TestARemoveMakesAsManyRequestsInALongRecord(t *testing.T) {
 	}
 }
 
-func TestALostMessageCanBeErased(t *testing.T) {
+func TestAMessageOfARejectedBatchCanBeRemoved(t *testing.T) {
 	t.Parallel()
-	for _, erasure := range []events.Command{{Type: events.CommandRemove, Target: "lost"}, {Type: events.CommandDelete}} {
-		for _, flushed := range []bool{false, true} {
-			r := newRig()
-			r.say("kept", "sky is blue")
-			kept, from := len(r.world.writes), len(r.events)+1
-			if flushed {
-				kept, from = 0, 1
-			}
-			r.say("lost", "sky Zq1xyz")
-			through := len(r.events)
-			r.world.goBack(kept)
-			if err := r.send(erasure); err != nil {
-				t.Fatal(err)
-			}
-			r.lacks(t, "Zq1xyz")
-			notice, want := r.events[through], fmt.Sprintf(`{"from":%d,"through":%d}`, from, through)
-			if notice.Type != events.RecordReset || string(notice.Data) != want || int(notice.Seq) != through+1 {
-				t.Errorf("after event %d came %d, %s %s; want a reset with %s", through, notice.Seq, notice.Type, notice.Data, want)
-			}
+	for _, bad := range []string{`"text":"sky","role":"zq1xyz"`, `"format":"openai","raw":{"role":"zq1xyz"}`} {
+		r := newRig()
+		if r.deliver([]byte(`{"type":"batch","messages":[{"id":"m",`+bad+`}]}`), noOrigin) == nil || !strings.Contains(r.replay(), "zq1xyz") {
+			t.Fatalf("no rejection quotes %s:\n%s", bad, r.replay())
+		}
+		r.remove(t, "m")
+		r.lacks(t, "zq1xyz")
+		if r.say("m", "sky is blue"); len(r.messages()) != 1 {
+			t.Error("the mended message was not taken")
 		}
 	}
 }
 
-func TestALostDeleteSparesWhatCameAfterIt(t *testing.T) {
+func TestARecordWhoseRequestWaitsIsNotIdle(t *testing.T) {
 	t.Parallel()
 	r := newRig()
-	r.say("old", "sky Zq1xyz")
-	kept := len(r.world.writes)
-	_ = r.send(events.Command{Type: events.CommandDelete})
-	r.world.goBack(kept)
-	r.say("new", "sky is blue")
-	r.lacks(t, "Zq1xyz")
-	if left := r.messages(); len(left) != 1 || left[0].ID != "new" {
-		t.Errorf("the record has %v", left)
-	}
-}
-
-func TestAStepFromBeforeAFailoverDoesNotLand(t *testing.T) {
-	t.Parallel()
-	r := newRig()
-	r.topic.Judge = telltale{}
-	r.configure(events.Options{Topic: "SIMT"})
+	r.commitAll(t, `{"text":"sky is blue","reply":true}`)
 	r.settle()
-	kept := len(r.world.writes)
-	r.add("sky Zq1xyz")
-	r.world.before = func(request string) {
-		if request == "commit" {
-			r.world.before = nil
-			r.world.goBack(kept)
-			_, _, err := r.runner.Ingest(ctx, intakes(`{"text":"sky Zq2xyz"}`)[0])
-			check(err)
-		}
-	}
-	if r.settle(); must(r.reader.Record(ctx, "r")).Topic != "Zq2xyz" {
-		t.Errorf("the topic is %q, which no message of the record has", must(r.reader.Record(ctx, "r")).Topic)
+	refusal := r.send(events.Command{Type: events.CommandDelete, IdleSince: events.Time{Time: time.Now()}})
+	if refusal == nil || refusal.Code != events.CodeNotIdle {
+		t.Errorf("got %v", refusal)
 	}
 }
 
@@ -231,5 +201,29 @@ func TestAnErasureThatFormat1LeftInTheOutboxIsCarriedOut(t *testing.T) {
 	check(r.runner.Flush(ctx, "r"))
 	if r.lacks(t, "Zq1xyz"); len(r.world.Kept()) != 2 || !strings.Contains(r.replay(), "Zq2xyz") {
 		t.Errorf("the stream has\n%s", r.replay())
+	}
+}
+
+// A worker of format 1 that is stopping commits once more, under its claim.
+func TestTheUpgradeWaitsForAClaim(t *testing.T) {
+	t.Parallel()
+	r := newRig()
+	log := func(count int) core.Change {
+		return core.Change{List: true, Set: map[string][]byte{"h:log": fmt.Appendf(nil, `{"settings":{},"count":%d}`, count)}}
+	}
+	claim := stage.Claim{Part: core.PartAgent, Token: "old"}
+	must(r.world.SwapFormat(ctx, "", stage.Format1))
+	must(r.world.Commit(ctx, "r", stage.Commit{Change: log(1)}))
+	must(r.world.Claim(ctx, "r", claim, time.Hour))
+
+	observed, _ := observer.New(zap.WarnLevel)
+	r.runner.Log = zap.New(observed, zap.Hooks(func(zapcore.Entry) error { // it has begun to wait
+		must(r.world.Commit(ctx, "r", stage.Commit{Change: log(2), Claim: claim}))
+		_, err := r.world.Release(ctx, "r", claim)
+		return err
+	}))
+	check(r.runner.Upgrade(ctx))
+	if fields := r.world.rawFields(); !strings.Contains(fields, `untraced={"messages":2`) {
+		t.Errorf("the upgrade has missed the last message:\n%s", fields)
 	}
 }

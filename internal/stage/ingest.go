@@ -2,6 +2,7 @@ package stage
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"go.uber.org/zap"
@@ -22,11 +23,20 @@ type Intake struct {
 	Keep func(ctx context.Context, cause *events.Error) error
 }
 
-// Parse sets the command from its JSON, or the refusal.
+// Parse sets the command from its JSON, or the refusal. A refused command keeps only its
+// ids, by which its rejection can be erased.
 func (in *Intake) Parse(data []byte) {
 	var err error
-	if in.Command, err = events.ParseCommand(data); err != nil {
-		in.Refusal = asError(err)
+	if in.Command, err = events.ParseCommand(data); err == nil {
+		return
+	}
+	in.Refusal = asError(err)
+	var batch struct{ Messages []struct{ ID string } }
+	_ = json.Unmarshal(data, &batch) // it reads what it can
+	for _, m := range batch.Messages[:min(len(batch.Messages), events.MaxBatch)] {
+		if events.CheckID("id", m.ID) == nil {
+			in.Command.Messages = append(in.Command.Messages, events.Message{ID: m.ID})
+		}
 	}
 }
 

@@ -84,7 +84,7 @@ func view[T any](ctx context.Context, r *Reader, record string, read func(*core.
 		return values, unavailable(err)
 	}
 	for range 3 {
-		s := core.NewState(record, time.Now(), source, core.ReadParts, SeqKey)
+		s := core.NewState(record, source, core.ReadParts, SeqKey)
 		answer, err = read(s)
 		err = cmp.Or(s.Err(), err)
 		if _, known := errors.AsType[*events.Error](err); err == nil || known {

@@ -66,9 +66,11 @@ func (p *publisher) match(ctx context.Context, last Published) (foreign Publishe
 		at := found.Seq - published.Seq - 1
 		ours := at < uint64(len(front)) && front[at].ID == found.ID
 		// An earlier event that is not there has been erased or has expired, unless it
-		// was committed afterwards, by a store that had gone back.
+		// was committed afterwards, by a store that had gone back. Only the workers' clocks
+		// tell which, and no erasure is left to them.
 		for _, e := range front[p.trim.Count:] {
-			if e.Seq >= found.Seq || (!ours && e.Event().Time.After(found.Stored)) {
+			mayBeNew := !ours && (e.note.Erasure != nil || e.Event().Time.After(found.Time))
+			if e.Seq >= found.Seq || mayBeNew {
 				break
 			}
 			p.trim.add(e, 0)
@@ -119,49 +121,68 @@ func (p *publisher) reset(ctx context.Context, first, last Published) error {
 // loss reads the erasures among the lost events.
 func (p *publisher) loss(ctx context.Context, first, last Published) (core.Loss, error) {
 	loss := core.Loss{Through: last.Seq}
-	var deleted time.Time
-	for _, kind := range []string{events.MessageRemoved, events.RecordDeleted} {
+	var deleted, erased time.Time
+	for _, kind := range []string{events.RecordDeleted, events.MessageRemoved} {
 		err := p.stream.each(ctx, kind, first.Offset, func(e Published) (more bool, err error) {
-			switch removed, _ := events.DataOf[events.Ref](e.Event); { // Echo wrote it
-			case e.Offset > last.Offset:
+			if e.Offset > last.Offset {
 				return false, nil
-			case kind == events.RecordDeleted:
-				loss.Deleted, deleted = true, e.Stored
-			default:
-				loss.Removed = append(loss.Removed, removed.ID)
 			}
+			erased = e.Time
+			if kind == events.RecordDeleted {
+				loss.Deleted, deleted = true, e.Time
+				return true, nil
+			}
+			removed, _ := events.DataOf[events.Ref](e.Event) // Echo wrote it
+			loss.Removed = append(loss.Removed, removed.ID)
 			return true, nil
 		})
 		if err != nil {
 			return loss, err
 		}
 	}
-	var err error
-	if loss.Deleted {
-		loss.Newer, err = p.firstAcceptedAfter(ctx, deleted)
+	if erased.IsZero() {
+		return loss, nil
+	}
+
+	// All that the store has taken since it went back is still in the outbox.
+	waiting, err := p.unpublished(ctx)
+	for _, e := range waiting {
+		switch {
+		case e.Type == events.RecordDeleted && e.Time.After(erased):
+			return core.Loss{Through: last.Seq}, nil // that has erased it all again
+		case e.Type == events.RecordConfigured && e.Time.After(deleted):
+			loss.Resumed = true
+		case e.Type == events.MessageAccepted && e.Time.After(deleted) && loss.Newer == 0:
+			accepted, _ := events.DataOf[events.Accepted](e) // Echo wrote it
+			loss.Resumed, loss.Newer = true, accepted.N
+		}
 	}
 	return loss, err
 }
 
-// firstAcceptedAfter returns the position of the first message in the outbox that was
-// accepted after a time, 0 if none was. All that the store has taken since it went
-// back is still in the outbox.
-func (p *publisher) firstAcceptedAfter(ctx context.Context, t time.Time) (int, error) {
-	whole, err := retried(ctx, p.Runner, "read the outbox", func() (Front, error) {
-		return p.Store.Outbox(ctx, p.record, Trim{}, math.MaxInt32)
-	})
-	for i := 0; i < len(whole.Payloads) && err == nil; i++ {
-		var e Outgoing
-		if e, err = whole.event(p.record, i); e.Type == events.MessageAccepted && e.Event().Time.After(t) {
-			accepted, err := events.DataOf[events.Accepted](e.Event())
-			return accepted.N, err
-		}
+// unpublished returns all the events in the outbox.
+func (p *publisher) unpublished(ctx context.Context) ([]events.Event, error) {
+	whole, err := p.outbox(ctx, p.record, math.MaxInt32)
+	if err != nil {
+		return nil, err
 	}
-	return 0, err
+	all := make([]events.Event, len(whole.Payloads))
+	for i := range all {
+		e, err := whole.event(p.record, i)
+		if err != nil {
+			return nil, err
+		}
+		all[i] = e.Event()
+	}
+	return all, nil
 }
 
-// storeIsBehind says whether the stream has more events of a record than the store
-// has made, which no publisher may have noticed yet.
+func (r *Runner) outbox(ctx context.Context, record string, limit int) (Front, error) {
+	return retried(ctx, r, "read the outbox", func() (Front, error) { return r.Store.Outbox(ctx, record, Trim{}, limit) })
+}
+
+// storeIsBehind says whether the stream's latest event of a record is one that the store
+// has not made, which no publisher may have noticed yet.
 func (r *Runner) storeIsBehind(ctx context.Context, record string) (bool, error) {
 	if r.Stream == nil {
 		return false, nil
@@ -170,6 +191,15 @@ func (r *Runner) storeIsBehind(ctx context.Context, record string) (bool, error)
 	if err != nil {
 		return false, err
 	}
-	s := r.Load(ctx, record, nil, SeqKey)
-	return last.Seq > seqOf(s), s.Err()
+	// No publisher gets further ahead of its trim than this.
+	front, err := r.outbox(ctx, record, flushBatch)
+	if err != nil || last.Seq <= front.Published.Seq {
+		return false, err
+	}
+	at := last.Seq - front.Published.Seq - 1
+	if at >= uint64(len(front.Payloads)) {
+		return true, nil
+	}
+	own, err := front.event(record, int(at))
+	return own.ID != last.ID, err
 }

@@ -39,9 +39,11 @@ type Runner struct {
 
 // Load returns a view of a record that waits out outages.
 func (r *Runner) Load(ctx context.Context, record string, parts []core.Part, also ...string) *core.State {
-	return core.NewState(record, time.Now(), func(keys []string) ([][]byte, error) {
+	s := core.NewState(record, func(keys []string) ([][]byte, error) {
 		return retried(ctx, r, "read the store", func() ([][]byte, error) { return r.Store.Fields(ctx, record, keys) })
 	}, parts, also...)
+	s.Now = time.Now().UTC() // after any outage, so later than all that the view shows
+	return s
 }
 
 // seqOf returns the number of the latest event, from a view that has the SeqKey.

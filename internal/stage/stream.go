@@ -3,7 +3,6 @@ package stage
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
@@ -49,7 +48,6 @@ type Published struct {
 	// ID is that of the Outgoing.
 	ID     string
 	Offset uint64
-	Stored time.Time
 }
 
 func (p Published) place() core.Place { return core.Place{Seq: p.Seq, Offset: p.Offset} }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -40,8 +41,8 @@ func NeedsUpgrade(ctx context.Context, store Store) (bool, error) {
 	return false, fmt.Errorf("%w: the store has format %q, and this release reads formats up to %s; upgrade Echo", ErrFormat, format, Format)
 }
 
-// Upgrade brings a store from format 1 to Format. No program of format 1 may be
-// running. Each record is upgraded by one commit, which marks it, so Upgrade may be
+// Upgrade brings a store from format 1 to Format. No program of format 1 may take
+// new work. Each record is upgraded by one commit, which marks it, so Upgrade may be
 // interrupted, and run by any number of programs at once.
 func (r *Runner) Upgrade(ctx context.Context) error {
 	swap := func(from, to string) (string, error) {
@@ -73,11 +74,7 @@ func (r *Runner) Upgrade(ctx context.Context) error {
 
 func (r *Runner) upgradeRecord(ctx context.Context, record string) error {
 	for {
-		s := r.Load(ctx, record, core.ReadParts, SeqKey)
-		err := r.guard(ctx, s, func() error { s.Upgrade(seqOf(s)); return nil })
-		if err == nil {
-			_, err = r.commit(ctx, s, Commit{}, false)
-		}
+		err := r.tryUpgrade(ctx, record)
 		if err == nil {
 			return nil
 		}
@@ -85,4 +82,45 @@ func (r *Runner) upgradeRecord(ctx context.Context, record string) error {
 			return fmt.Errorf("upgrade record %s: %w", record, err)
 		}
 	}
+}
+
+func (r *Runner) tryUpgrade(ctx context.Context, record string) error {
+	s := r.Load(ctx, record, core.ReadParts, SeqKey)
+	if !s.NeedsUpgrade() {
+		return s.Err()
+	}
+	if !s.AtRest() {
+		if err := r.outwaitClaims(ctx, record); err != nil {
+			return err
+		}
+		s = r.Load(ctx, record, core.ReadParts, SeqKey)
+	}
+	err := r.guard(ctx, s, func() error {
+		if s.NeedsUpgrade() {
+			s.Upgrade(seqOf(s))
+		}
+		return nil
+	})
+	if err == nil {
+		_, err = r.commit(ctx, s, Commit{}, false)
+	}
+	return err
+}
+
+// outwaitClaims returns when no worker is at a model or a tool for the record. One of
+// format 1 that is stopping answers no status, and yet commits what it has begun.
+func (r *Runner) outwaitClaims(ctx context.Context, record string) error {
+	for _, part := range []core.Part{core.PartTopic, core.PartWindow, core.PartAgent} {
+		err := r.Retry(ctx, "upgrade record "+record, func() error {
+			free, err := r.Store.Claim(ctx, record, Claim{Part: part, Token: Upgrading}, time.Millisecond)
+			if err == nil && !free {
+				err = errors.New("a worker has yet to finish its work on it")
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -80,7 +80,12 @@ func exportCommand(c *console) *cobra.Command {
 		// One record that cannot be read must not keep the others from being written.
 		var failures []error
 		export := func(record string, named bool) error {
-			err := r.eachMessage(ctx, record, 0, func(m events.Stored) error { return w.Write(record, m) })
+			last := 0
+			err := r.eachMessage(ctx, record, 0, func(m events.Stored) error {
+				// Once the piece before it is removed, it continues no other message.
+				m.Continues, last = m.Continues && m.N == last+1, m.N
+				return w.Write(record, m)
+			})
 			if err == nil || !named && hasCode(err, events.CodeNotFound) { // deleted just now
 				return nil
 			}

@@ -64,7 +64,7 @@ type Record struct {
 	Losses []Loss
 	// Secret, if set, is a word that only removed or deleted messages had.
 	Secret string
-	// Released, if set, is when calls or events that were held were let go. Those
+	// Released, if set, is when calls that were held were let go. Those
 	// were this record's if Held, and else those of other records, and then all of
 	// this one's work was to be done before.
 	Released time.Time

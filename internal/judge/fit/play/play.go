@@ -5,7 +5,6 @@ package play
 import (
 	"encoding/json"
 	"strconv"
-	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
@@ -30,7 +29,7 @@ type Outcome struct {
 // Record returns an outcome for each message.
 func Record(messages []events.Message, settings events.Settings, j Judge) ([]Outcome, error) {
 	empty := func(keys []string) ([][]byte, error) { return make([][]byte, len(keys)), nil }
-	s := core.NewState("play", time.Time{}, empty, nil)
+	s := core.NewState("play", empty, nil)
 	for i, m := range messages {
 		m.ID = strconv.Itoa(i)
 		if err := s.Apply(core.Delivery{Command: events.Command{Message: m}, Defaults: settings}); err != nil {
