@@ -198,14 +198,15 @@ func TestErasedIsErasedThoughTheStoreGoesBack(t *testing.T) {
 		s.once = true
 		interleave, countdown := q.world.before, 1+s.random.IntN(12*len(commands))
 		lost, failedOver := rapid.SampledFrom([]int{1, 2, 3, 5, 10, 30, 1000}).Draw(t, "lost writes"), false
+		// While an erasure has taken the latest event, the stream cannot tell how far the
+		// record had got. If that comes to pass before the next event, seq may repeat.
+		published, blind := -1, false
 		q.world.before = func(request string) {
-			// While an erasure takes the latest event, the stream cannot tell how far the
-			// record had got.
-			erasing := request == "delete" || request == "purge" || !q.streamHasTheLatest()
-			if countdown--; countdown <= 0 && !failedOver && !erasing {
-				failedOver = true
+			if countdown--; countdown <= 0 && !failedOver && q.streamHasTheLatest() {
+				failedOver, published = true, len(q.events)
 				q.world.goBack(max(0, len(q.world.writes)-lost))
 			}
+			blind = blind || len(q.events) == published && !q.streamHasTheLatest()
 			interleave(request)
 		}
 		q.afterEachEvent(q.checkStream)
@@ -217,7 +218,7 @@ func TestErasedIsErasedThoughTheStoreGoesBack(t *testing.T) {
 		q.checkAll()
 
 		for i, e := range q.events {
-			if int(e.Seq) != i+1 {
+			if int(e.Seq) != i+1 && !blind {
 				t.Fatalf("event %d has seq %d", i+1, e.Seq)
 			}
 		}
