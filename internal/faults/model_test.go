@@ -202,7 +202,7 @@ func act(r llmtest.Request) (call string, reply llmtest.Reply) {
 	arguments, _ := json.Marshal(map[string]string{"order": orderWord.FindString(request), "note": secretWord.FindString(request)})
 	book := llmtest.Call{Name: bookTool, Arguments: string(arguments)}
 	switch {
-	case r.Last().Role == "tool" && strings.Contains(results, "may or may not"):
+	case r.Last().Role == "tool" && strings.Contains(results, "may or may not") && orderWord.MatchString(request):
 		return callReply, llmtest.Reply{Calls: []llmtest.Call{book}}
 	case r.Last().Role == "tool" || !orderWord.MatchString(request):
 		return callReply, llmtest.Reply{Text: "That is seen to. " + secret}
