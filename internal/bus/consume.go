@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
 )
@@ -36,6 +37,8 @@ const (
 // alone, and the priorities only make it rare.
 func (b *Bus) Consume(ctx context.Context, partition int, handle func([]*Command) error) error {
 	p := &partitionReader{bus: b, partition: partition, handle: handle, reconnects: b.Conn.Stats().Reconnects}
+	reconnected := b.Conn.StatusChanged(nats.CONNECTED)
+	defer b.Conn.RemoveStatusListener(reconnected)
 	deliveries, err := p.open(ctx)
 	if err != nil {
 		return err
@@ -44,6 +47,10 @@ func (b *Bus) Consume(ctx context.Context, partition int, handle func([]*Command
 	defer context.AfterFunc(ctx, deliveries.Drain)()
 	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
+	go func() {
+		<-reconnected // the server may have crashed, so a quiet partition too begins again
+		deliveries.Stop()
+	}()
 
 	// The iterator cannot say whether it has more without waiting, and a channel can.
 	arrived, room := make(chan jetstream.Msg, batchCommands), semaphore.NewWeighted(batchBytes)
@@ -135,11 +142,30 @@ func (p *partitionReader) open(ctx context.Context) (jetstream.MessagesContext, 
 		return nil, err
 	}
 	p.generation = generation
+	if err := p.dropLeftovers(ctx, consumer.CachedInfo().AckFloor.Stream); err != nil {
+		return nil, err
+	}
 	// A pull is short, because a paused worker is given commands until it expires.
 	return consumer.Messages(
 		jetstream.PullMaxMessagesWithBytesLimit(batchCommands, int(p.bus.Conn.MaxPayload())+batchBytes),
 		jetstream.PullExpiry(3*time.Second), jetstream.PullHeartbeat(1500*time.Millisecond),
 		jetstream.PullPriorityGroup(pullGroup), jetstream.PullPrioritized(rand.N(10)))
+}
+
+// dropLeftovers erases the commands that are acked and yet in the stream. A server that
+// crashes can leave such, for good, and no remove would reach their text.
+func (p *partitionReader) dropLeftovers(ctx context.Context, acked uint64) error {
+	if err := p.catchUp(ctx, acked+1); err != nil || p.through == 0 {
+		return err
+	}
+	if err := p.flush(); err != nil {
+		return err
+	}
+	stream, err := p.bus.commandsOf(ctx, p.generation)
+	if err != nil {
+		return err
+	}
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(p.subjects()), jetstream.WithPurgeSequence(p.through+1))
 }
 
 func (p *partitionReader) take(ctx context.Context, msg jetstream.Msg) error {
@@ -154,6 +180,7 @@ func (p *partitionReader) take(ctx context.Context, msg jetstream.Msg) error {
 	p.unbroken, p.latest = p.unbroken && at.Sequence.Consumer == p.latest+1, at.Sequence.Consumer
 	if seq, first := at.Sequence.Stream, at.NumDelivered == 1; seq > p.through {
 		if !p.unbroken || !first {
+			p.catchUps++
 			if err := p.catchUp(ctx, seq); err != nil {
 				return err
 			}
@@ -167,7 +194,6 @@ func (p *partitionReader) take(ctx context.Context, msg jetstream.Msg) error {
 
 // catchUp adds the commands before seq that no worker has acked.
 func (p *partitionReader) catchUp(ctx context.Context, seq uint64) error {
-	p.catchUps++
 	stream, err := p.bus.commandsOf(ctx, p.generation)
 	for err == nil {
 		var earlier *jetstream.RawStreamMsg

@@ -208,9 +208,7 @@ func TestNATSIsRestored(t *testing.T) {
 	}
 	stopped := func(do func() error) {
 		p.drain()
-		must(t, server.Stop(r.bounded()))
-		must(t, do())
-		r.start(server)
+		r.whileNATSIsStopped(do)
 	}
 	add("m1")
 	stopped(func() error { return os.CopyFS(backup, os.DirFS(data)) })
@@ -236,4 +234,33 @@ func TestNATSIsRestored(t *testing.T) {
 		t.Error("a stream that went back was taken for a store that did")
 	}
 	r.checkProcesses()
+}
+
+// TestAnAckedCommandLeavesTheStream has NATS keep an ack and forget that it has erased
+// the command, as it may in a crash.
+func TestAnAckedCommandLeavesTheStream(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{partitions: 1})
+	p, server := r.localPipeline(), r.natsNodes.Nodes[0]
+	commands := filepath.Join(r.group.Dir, server.Name, "jetstream", "$G", "streams", p.stream("COMMANDS"), "msgs")
+	backup := filepath.Join(t.TempDir(), "copy")
+	for _, worker := range p.workers[ingest] {
+		must(t, worker.Stop(r.bounded()))
+	}
+	k := p.talk(newScript("r", events.Options{}))
+	k.say("Is there a train to the coast?")
+	k.sendSteps()
+	r.whileNATSIsStopped(func() error { return os.CopyFS(backup, os.DirFS(commands)) })
+	r.start(p.workers[ingest][0])
+	k.settle()
+	p.drain()
+	r.whileNATSIsStopped(func() error { return errors.Join(os.RemoveAll(commands), os.CopyFS(commands, os.DirFS(backup))) })
+	r.verify()
+}
+
+func (r *rig) whileNATSIsStopped(do func() error) {
+	server := r.natsNodes.Nodes[0]
+	must(r.t, server.Stop(r.bounded()))
+	must(r.t, do())
+	r.start(server)
 }
