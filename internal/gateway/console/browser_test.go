@@ -101,15 +101,32 @@ func (b *tab) count(selector string, want int) {
 	b.expect(fmt.Sprintf("$$(%s).length", quoted(selector)), fmt.Sprint(want))
 }
 
-// click uses the mouse, once the element is in view and nothing covers it.
+// click uses the mouse. The page may move between aiming and clicking, so a
+// click that lands elsewhere is kept from the page, and made again.
 func (b *tab) click(selector string) {
+	b.t.Helper()
+	for range 5 {
+		x, y := b.aim(selector)
+		b.eval(fmt.Sprintf(`(window.missed = false, addEventListener("click", window.guard = (e) => {
+			window.missed = !e.target.closest(%s);
+			if (missed) e.preventDefault(), e.stopPropagation();
+		}, {capture: true, once: true}))`, quoted(selector)))
+		b.do(chromedp.MouseClickXY(x, y))
+		if b.eval(`(removeEventListener("click", window.guard, true), window.missed)`) != "true" {
+			return
+		}
+	}
+	b.t.Fatalf("%s moved away from every click", selector)
+}
+
+// aim finds an element's middle, once it is in view and nothing covers it.
+func (b *tab) aim(selector string) (x, y float64) {
 	b.t.Helper()
 	find := fmt.Sprintf(`((e) => {
 		e?.scrollIntoView({block: "nearest"});
 		const box = e?.getBoundingClientRect(), x = box?.x + box?.width / 2, y = box?.y + box?.height / 2;
 		return e?.contains(document.elementFromPoint(x, y)) && x + " " + y;
 	})($(%s))`, quoted(selector))
-	var x, y float64
 	var last string
 	b.until(find, "a place that holds still", func(got, _ string) bool {
 		_, err := fmt.Sscan(got, &x, &y)
@@ -117,7 +134,7 @@ func (b *tab) click(selector string) {
 		last = got
 		return err == nil && still
 	})
-	b.do(chromedp.MouseClickXY(x, y))
+	return x, y
 }
 
 // keys types into whatever has the focus. "\r" is Enter.
