@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -48,6 +49,7 @@ type Published struct {
 	events.Event
 	ID     string
 	Offset uint64
+	Stored time.Time
 }
 
 // onEvents runs a request on the event stream, and creates that for the next try if
@@ -74,7 +76,7 @@ func (b *Bus) getEvent(ctx context.Context, get func(jetstream.Stream) (*jetstre
 	err = b.onEvents(ctx, func(stream jetstream.Stream) error {
 		msg, err := get(stream)
 		if err == nil {
-			e.ID, e.Offset = msg.Header.Get(jetstream.MsgIDHeader), msg.Sequence
+			e.ID, e.Offset, e.Stored = msg.Header.Get(jetstream.MsgIDHeader), msg.Sequence, msg.Time
 			_ = json.Unmarshal(msg.Data, &e.Event)
 		}
 		return err

@@ -17,7 +17,12 @@ const (
 	// trustFor is how long a publisher believes that the stream has never had the event
 	// in its hand, if the stream has none of the record's. They may all have expired.
 	trustFor = 2 * time.Second
+	// busyFor is how long after its latest event a publisher counts as still at work. It is
+	// less than a sweep's wait, so that the first sweep takes over from one that has died.
+	busyFor = 400 * time.Millisecond
 )
+
+var errBusy = errors.New("another publisher is at work")
 
 // Committed is a commit whose events and wake-ups have yet to go out.
 type Committed struct {
@@ -62,14 +67,20 @@ func (r *Runner) Wake(ctx context.Context, c Committed) (publish bool) {
 // Publish is the other half, which takes as long as the outbox's erasures do.
 func (r *Runner) Publish(ctx context.Context, c Committed) error {
 	p := r.publisher(c.record)
+	p.givesWay = r.Swept && !c.awaited
 	if c.first() {
 		p.front, p.read = Front{c.receipt.Published, c.payloads[:min(len(c.payloads), flushBatch)]}, c.sent
 	}
 	return p.run(ctx)
 }
 
-// Flush publishes what is in a record's outbox.
-func (r *Runner) Flush(ctx context.Context, record string) error { return r.publisher(record).run(ctx) }
+// Flush publishes what is in a record's outbox. If the Runner is Swept, it may leave that
+// to another publisher who is at it.
+func (r *Runner) Flush(ctx context.Context, record string) error {
+	p := r.publisher(record)
+	p.givesWay = r.Swept
+	return p.run(ctx)
+}
 
 // Audit is Flush, and finds out even with an empty outbox whether the store has lost
 // commits of the record.
@@ -95,6 +106,9 @@ type publisher struct {
 	trim  Trim
 	// inDoubt says that the stream may have events which the store does not know of.
 	inDoubt bool
+	// givesWay lets it stop when another is at work. A race is safe, but its loser must read
+	// back the winner's events, and under a backlog the sweeps start many races.
+	givesWay bool
 }
 
 func (r *Runner) publisher(record string) *publisher {
@@ -109,6 +123,9 @@ func (p *publisher) run(ctx context.Context) error {
 	}
 	for ctx.Err() == nil {
 		after, err := p.latest(ctx)
+		if errors.Is(err, errBusy) {
+			return nil
+		}
 		if err != nil || len(p.front.Payloads) == 0 {
 			return err
 		}

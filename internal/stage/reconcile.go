@@ -34,6 +34,10 @@ func (p *publisher) reconcile(ctx context.Context) (latest uint64, err error) {
 			p.inDoubt = false
 			return last.Offset, nil
 		}
+		fresh := time.Since(last.Stored).Abs() < busyFor // a wrong clock only brings back the race
+		if p.givesWay && fresh && p.front.holds(p.record, last) {
+			return 0, errBusy
+		}
 		foreign, err := p.match(ctx, last)
 		if err == nil && p.trim.Count == 0 && foreign.Offset != 0 {
 			err = p.reset(ctx, foreign, last)
@@ -196,10 +200,5 @@ func (r *Runner) storeIsBehind(ctx context.Context, record string) (bool, error)
 	if err != nil || last.Seq <= front.Published.Seq {
 		return false, err
 	}
-	at := last.Seq - front.Published.Seq - 1
-	if at >= uint64(len(front.Payloads)) {
-		return true, nil
-	}
-	own, err := front.event(record, int(at))
-	return own.ID != last.ID, err
+	return !front.holds(record, last), nil
 }

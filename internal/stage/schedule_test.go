@@ -36,6 +36,7 @@ func (r *rig) schedule(t *rapid.T, commands []events.Command) *schedule {
 	s := &schedule{rig: r, t: t, commands: commands, origin: core.Origin{Stream: "s", Time: time.Unix(0, 0)}}
 	s.random = rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "schedule"), 0))
 	oneIn := rapid.SampledFrom([]int{1000, 20, 8}).Draw(t, "one interruption in")
+	r.runner.Swept = rapid.Bool().Draw(t, "swept")
 	r.world.before = func(string) {
 		if s.depth < maxDepth && s.random.IntN(oneIn) == 0 {
 			s.depth++
@@ -58,7 +59,7 @@ func (s *schedule) play(after func()) {
 		s.act(s.random.IntN(8))
 		quietly()
 	}
-	s.depth = maxDepth
+	s.depth, s.runner.Swept = maxDepth, false
 	check(s.runner.Flush(ctx, "r"))
 	s.settle()
 	after()

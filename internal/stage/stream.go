@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
@@ -48,6 +49,8 @@ type Published struct {
 	// ID is that of the Outgoing.
 	ID     string
 	Offset uint64
+	// Stored is when it was published, by the stream's clock.
+	Stored time.Time
 }
 
 func (p Published) place() core.Place { return core.Place{Seq: p.Seq, Offset: p.Offset} }

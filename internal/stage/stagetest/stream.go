@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
@@ -52,7 +53,7 @@ func (s *Stream) Publish(_ context.Context, e stage.Outgoing, after uint64) (uin
 		return 0, stage.ErrOvertaken
 	}
 	s.offset++
-	s.kept = append(s.kept, stage.Published{Event: e.Event(), ID: e.ID, Offset: s.offset})
+	s.kept = append(s.kept, stage.Published{Event: e.Event(), ID: e.ID, Offset: s.offset, Stored: time.Now()})
 	if s.Heard != nil {
 		s.Heard(e.Event())
 	}
