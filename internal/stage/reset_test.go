@@ -176,3 +176,34 @@ func TestAStepFromBeforeAFailoverDoesNotLand(t *testing.T) {
 		t.Errorf("the topic is %q, which no message of the record has", must(r.reader.Record(ctx, "r")).Topic)
 	}
 }
+
+func TestAFailoverBetweenAnyTwoRequestsFailsNoCommand(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{
+		`{"id":"lost","text":"sky is blue"}`,
+		`{"id":"lost","text":"sky is another text"}`,
+		`{"id":"lost","txt":"misspelt"}`,
+		`{"type":"batch","messages":[{"id":"new","text":"sky"},{"id":"lost","text":"sky is another text"}]}`,
+		`{"type":"pin","message":"lost"}`,
+		`{"type":"restore","message":"lost"}`,
+		`{"type":"remove","message":"lost"}`,
+		`{"type":"delete"}`,
+	} {
+		for at, hit := 0, true; hit; at++ {
+			r := newRig()
+			r.say("kept", "sky is clear")
+			kept := len(r.world.writes)
+			r.say("lost", "sky is blue")
+			requests := 0
+			r.world.before = func(string) {
+				if requests++; requests == at+1 {
+					r.world.goBack(kept)
+				}
+			}
+			_, refusal, err := r.runner.Ingest(ctx, intakes(command)[0])
+			if hit = requests > at; err != nil || (refusal != nil && refusal.Code == events.CodeInternal) {
+				t.Errorf("%s, with a failover before request %d: %v, %v", command, at, refusal, err)
+			}
+		}
+	}
+}

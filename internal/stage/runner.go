@@ -55,8 +55,11 @@ func seqOf(s *core.State) uint64 {
 // commit applies what a rule changed in s, with the claim and the rest in c.
 func (r *Runner) commit(ctx context.Context, s *core.State, c Commit, remember bool) (Committed, error) {
 	id := rand.Text()[:12]
-	var err error
-	if c.Change, err = s.Change(id); err != nil || (c.Empty() && c.Rest == nil) {
+	err := r.guard(ctx, s, func() (err error) {
+		c.Change, err = s.Change(id)
+		return err
+	})
+	if err != nil || (c.Empty() && c.Rest == nil) {
 		return Committed{}, err
 	}
 	if c.Payloads, err = payloads(id, c.Events); err != nil {
