@@ -88,14 +88,14 @@ func (f Front) event(record string, i int) (Outgoing, error) {
 	return outgoing(record, f.Published.Seq+uint64(i)+1, f.Payloads[i])
 }
 
-// holds says whether an event that the stream has after f.Published is one of the front's.
-func (f Front) holds(record string, e Published) bool {
-	at := e.Seq - f.Published.Seq - 1
+// holds says whether an event is one of the front's.
+func (f Front) holds(record string, seq uint64, id string) bool {
+	at := seq - f.Published.Seq - 1
 	if at >= uint64(len(f.Payloads)) {
 		return false
 	}
 	own, err := f.event(record, int(at))
-	return err == nil && own.ID == e.ID
+	return err == nil && own.ID == id
 }
 
 // A Trim takes published events out of an outbox. It does nothing unless the outbox

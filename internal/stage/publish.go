@@ -193,7 +193,9 @@ func (p *publisher) publish(ctx context.Context, e Outgoing, after uint64) (offs
 	for {
 		offset, err = retried(ctx, p.Runner, "publish an event", func() (uint64, error) {
 			if after == 0 && time.Since(p.read) >= trustFor {
-				return 0, ErrOvertaken
+				if err := p.confirm(ctx, e); err != nil {
+					return 0, err
+				}
 			}
 			return p.Outlet.Publish(ctx, e, after)
 		})
@@ -207,4 +209,18 @@ func (p *publisher) publish(ctx context.Context, e Outgoing, after uint64) (offs
 			return 0, fmt.Errorf("publish event %d of %s: %w", e.Seq, p.record, err)
 		}
 	}
+}
+
+// confirm returns ErrOvertaken unless an event is still the first in the outbox.
+func (p *publisher) confirm(ctx context.Context, e Outgoing) error {
+	asked := time.Now()
+	front, err := p.Store.Outbox(ctx, p.record, Trim{}, 1)
+	if err != nil {
+		return err
+	}
+	if !front.holds(p.record, e.Seq, e.ID) || time.Since(asked) >= trustFor {
+		return ErrOvertaken
+	}
+	p.read = asked
+	return nil
 }

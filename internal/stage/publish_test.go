@@ -2,8 +2,10 @@ package stage_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -69,6 +71,35 @@ func TestALostEventIsNotTakenForAPublisherAtWork(t *testing.T) {
 		r.world.goBack(0)
 		if r.add("sky"); len(r.eventsOf(events.RecordReset)) != 1 {
 			t.Errorf("the loss was reported %d times", len(r.eventsOf(events.RecordReset)))
+		}
+	})
+}
+
+// refusing stores no event before a time.
+type refusing struct {
+	stage.Outlet
+	until time.Time
+}
+
+func (o refusing) Publish(ctx context.Context, e stage.Outgoing, after uint64) (uint64, error) {
+	if time.Now().Before(o.until) {
+		return 0, errors.New("the stream is full")
+	}
+	return o.Outlet.Publish(ctx, e, after)
+}
+
+func TestTheWaitForARecordsFirstEventIsOneOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		r.runner.Outages, r.runner.Outlet = &stage.Outages{}, refusing{r.world, time.Now().Add(time.Minute)}
+		var adding sync.WaitGroup
+		adding.Go(func() { r.add("sky") })
+		time.Sleep(50 * time.Second)
+		if lasting := r.runner.Outages.Lasting(49 * time.Second); len(lasting) != 1 {
+			t.Errorf("the outages of 49 seconds are %v", lasting)
+		}
+		if adding.Wait(); len(r.eventsOf(events.MessageAccepted)) != 1 {
+			t.Errorf("the events are %v", r.events)
 		}
 	})
 }

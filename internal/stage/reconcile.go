@@ -35,7 +35,7 @@ func (p *publisher) reconcile(ctx context.Context) (latest uint64, err error) {
 			return last.Offset, nil
 		}
 		fresh := time.Since(last.Stored).Abs() < busyFor // a wrong clock only brings back the race
-		if p.givesWay && fresh && p.front.holds(p.record, last) {
+		if p.givesWay && fresh && p.front.holds(p.record, last.Seq, last.ID) {
 			return 0, errBusy
 		}
 		foreign, err := p.match(ctx, last)
@@ -200,5 +200,5 @@ func (r *Runner) storeIsBehind(ctx context.Context, record string) (bool, error)
 	if err != nil || last.Seq <= front.Published.Seq {
 		return false, err
 	}
-	return !front.holds(record, last), nil
+	return !front.holds(record, last.Seq, last.ID), nil
 }
