@@ -31,10 +31,12 @@ func (in *Intake) Parse(data []byte) {
 		return
 	}
 	in.Refusal = asError(err)
-	var batch struct{ Messages []struct{ ID string } }
+	var batch struct {
+		Messages [events.MaxBatch]struct{ ID string } // any more are skipped, and take no memory
+	}
 	_ = json.Unmarshal(data, &batch) // it reads what it can
-	for _, m := range batch.Messages[:min(len(batch.Messages), events.MaxBatch)] {
-		if events.CheckID("id", m.ID) == nil {
+	for _, m := range batch.Messages {
+		if m.ID != "" && events.CheckID("id", m.ID) == nil {
 			in.Command.Messages = append(in.Command.Messages, events.Message{ID: m.ID})
 		}
 	}

@@ -59,22 +59,32 @@ func withoutSecrets(payload []byte) []byte {
 	return redacted
 }
 
+// listWithoutSecrets holds one item at a time, since a refused list may have half a million.
 func listWithoutSecrets(list json.RawMessage) json.RawMessage {
-	var messages []json.RawMessage
-	if json.Unmarshal(list, &messages) != nil {
+	items := json.NewDecoder(bytes.NewReader(list))
+	if open, _ := items.Token(); open != json.Delim('[') {
 		return list
 	}
-	changed := false
-	for i, m := range messages {
-		if m[0] == '{' && bytes.Count(m, []byte(`"messages"`)) <= events.MaxDepth {
-			messages[i] = withoutSecrets(m)
-		} else if secretStart.Match(m) {
-			messages[i] = json.RawMessage(`"` + withheld + `"`)
+	var redacted, item json.RawMessage
+	copied := 0
+	for items.More() && items.Decode(&item) == nil {
+		if kept := itemWithoutSecrets(item); !bytes.Equal(kept, item) {
+			end := int(items.InputOffset())
+			redacted = append(append(redacted, list[copied:end-len(item)]...), kept...)
+			copied = end
 		}
-		changed = changed || !bytes.Equal(messages[i], m)
 	}
-	if changed {
-		list, _ = events.Marshal(messages)
+	return append(redacted, list[copied:]...)
+}
+
+func itemWithoutSecrets(item json.RawMessage) json.RawMessage {
+	switch {
+	case !bytes.Contains(item, []byte(`"`)):
+		return item
+	case item[0] == '{' && bytes.Count(item, []byte(`"messages"`)) <= events.MaxDepth:
+		return withoutSecrets(item)
+	case secretStart.Match(item):
+		return json.RawMessage(`"` + withheld + `"`)
 	}
-	return list
+	return item
 }

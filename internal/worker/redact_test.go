@@ -20,9 +20,17 @@ func TestRejectedPayloadsLoseTheirSecrets(t *testing.T) {
 			t.Errorf("%s is kept as %s", payload, kept)
 		}
 	}
-	for _, payload := range []string{`{ "txt": "a", "metadata": {"b": 1} }`, `not JSON`, ``} {
+	for _, payload := range []string{`{ "txt": "a", "metadata": {"b": 1} }`, `{"messages": [ {}, {"txt": "a"} ]}`, `not JSON`, ``} {
 		if kept := string(withoutSecrets([]byte(payload))); kept != payload {
 			t.Errorf("%s is kept as %s", payload, kept)
 		}
+	}
+}
+
+func TestARejectedBatchLosesNothingButItsSecrets(t *testing.T) {
+	payload := `{"messages": [ 1, {"tool_context": {"a": 2}} , {"text": "a"}, ["value", 3],{"value":4} ]}`
+	want := `{"messages":[1,{"tool_context":"[withheld]"},{"text":"a"},"[withheld]",{"value":"[withheld]"}]}`
+	if kept := string(withoutSecrets([]byte(payload))); kept != want {
+		t.Errorf("it is kept as %s", kept)
 	}
 }
