@@ -82,8 +82,12 @@ func TestDeletesPassTheCommandsThatWaitForAFullRedis(t *testing.T) {
 	server := d.redis()
 	d.start(allWorkers...)
 	for _, record := range []string{"large", "idle", "busy"} {
-		for i := range 200 {
-			ok(d.Add(d.ctx, record, heavy(fmt.Sprint("m", i))))
+		for batch := range 4 {
+			messages := make([]events.Message, 50)
+			for i := range messages {
+				messages[i] = heavy(fmt.Sprint("m", batch, "-", i))
+			}
+			ok(d.Do(d.ctx, record, events.Command{Type: events.CommandBatch, Messages: messages}))
 		}
 	}
 	idleSince := events.Time{Time: time.Now()}
