@@ -20,13 +20,13 @@ const module = "github.com/echo/echo/"
 // rows is the order of docs/architecture.md. A package may import from earlier
 // rows, and from its own folder.
 var rows = [][]string{
-	{"pkg/events", "pkg/synapse"},
+	{"pkg/events", "pkg/synapse", "internal/tokenizer"},
 	{"pkg/tool", "internal/endpoint"},
 	{"pkg/synapse/gemini", "pkg/synapse/openai"},
 	{"internal/core", "internal/llm", "internal/embedding", "internal/telemetry"},
-	{"internal/bus", "internal/mcp", "internal/transcript"},
-	{"internal/stage", "internal/judge", "internal/search"},
-	{"internal/store", "internal/loop", "pkg/client"},
+	{"internal/bus", "internal/mcp", "internal/transcript", "internal/store"},
+	{"internal/stage", "internal/reads", "internal/judge", "internal/search"},
+	{"internal/agent", "pkg/client"},
 	{"pkg/record", "internal/worker", "internal/gateway"},
 	{"internal/app"},
 	{"pkg/agent"},

@@ -11,10 +11,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/llm/gemini"
 	"github.com/echo/echo/internal/llm/openai"
-	"github.com/echo/echo/internal/loop"
 	"github.com/echo/echo/internal/mcp"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -26,19 +26,19 @@ var AgentWorker = AgentWorkerWith()
 func AgentWorkerWith(own ...tool.Tool) Role {
 	run := func(ctx context.Context, n *Node, ready func()) error {
 		w := n.worker("agent-worker")
-		agents := map[string]*loop.Agent{}
+		agents := map[string]*agent.Agent{}
 		for name := range n.Config.agents() {
-			agent, err := n.Config.OpenAgent(name, n.Reader, w.Log, own...)
+			a, err := n.Config.OpenAgent(name, n.Reader, w.Log, own...)
 			if err != nil {
 				return err
 			}
-			defer agent.Close()
-			if err := n.Config.giveModel(ctx, name, agent, w.Log); err != nil {
+			defer a.Close()
+			if err := n.Config.giveModel(ctx, name, a, w.Log); err != nil {
 				return fmt.Errorf("agents.%s.model: %w", name, err)
 			}
-			agents[name] = agent
+			agents[name] = a
 		}
-		stage := loop.New(loop.Config{Store: n.Store, Log: w.Log, Finder: n.Reader.Finder, Agents: agents, Stream: n.Bus.Delta})
+		stage := agent.New(agent.Config{Store: n.Store, Log: w.Log, Finder: n.Reader.Finder, Agents: agents, Stream: n.Bus.Delta})
 		defer stage.Close()
 		w.Store = stage.Sweeping()
 		return w.RunStage(ctx, stage, ready)
@@ -49,15 +49,15 @@ func AgentWorkerWith(own ...tool.Tool) Role {
 // OpenAgent returns a configured agent with its tools and without a model, so it
 // needs no key. List the tools with Offers, call one with its Invoke, and then
 // Close the agent. Only recall and search use history.
-func (c Config) OpenAgent(name string, history loop.History, log *zap.Logger, own ...tool.Tool) (*loop.Agent, error) {
+func (c Config) OpenAgent(name string, history agent.History, log *zap.Logger, own ...tool.Tool) (*agent.Agent, error) {
 	agents := c.agents()
 	config, ok := agents[name]
 	if !ok {
 		return nil, fmt.Errorf("there is no agent %q: want one of %s", name, strings.Join(slices.Sorted(maps.Keys(agents)), ", "))
 	}
-	agent := config.settings()
+	a := config.settings()
 	var err error
-	if agent.Tools, err = chooseTools(config.Tools, loop.Builtins(history), own); err != nil {
+	if a.Tools, err = chooseTools(config.Tools, agent.Builtins(history), own); err != nil {
 		return nil, fmt.Errorf("agents.%s.tools: %w", name, err)
 	}
 	for _, serverName := range slices.Sorted(maps.Keys(config.MCP)) {
@@ -65,12 +65,12 @@ func (c Config) OpenAgent(name string, history loop.History, log *zap.Logger, ow
 		if err != nil {
 			return nil, fmt.Errorf("agents.%s: %w", name, err)
 		}
-		agent.Servers = append(agent.Servers, server)
+		a.Servers = append(a.Servers, server)
 	}
-	if err := agent.Validate(); err != nil {
+	if err := a.Validate(); err != nil {
 		return nil, fmt.Errorf("agents.%s: %w", name, err)
 	}
-	return agent, nil
+	return a, nil
 }
 
 func chooseTools(wanted []string, builtins, own []tool.Tool) (chosen []tool.Tool, err error) {
@@ -83,7 +83,7 @@ func chooseTools(wanted []string, builtins, own []tool.Tool) (chosen []tool.Tool
 		names = append(names, t.Name)
 	}
 	if wanted == nil {
-		wanted = append([]string{loop.Recall, loop.Search}, names[len(builtins):]...)
+		wanted = append([]string{agent.Recall, agent.Search}, names[len(builtins):]...)
 	}
 	for _, name := range wanted {
 		at := slices.Index(names, name)
@@ -96,7 +96,7 @@ func chooseTools(wanted []string, builtins, own []tool.Tool) (chosen []tool.Tool
 }
 
 // giveModel leaves the agent without one if none is configured.
-func (c Config) giveModel(ctx context.Context, name string, agent *loop.Agent, log *zap.Logger) (err error) {
+func (c Config) giveModel(ctx context.Context, name string, a *agent.Agent, log *zap.Logger) (err error) {
 	m := c.Agents[name].Model
 	m.Provider = cmp.Or(m.Provider, c.Synapse.Provider)
 	switch {
@@ -105,16 +105,16 @@ func (c Config) giveModel(ctx context.Context, name string, agent *loop.Agent, l
 	case m.Name == "gemini" && m.key() == "":
 		return errors.New("gemini needs a key: set GEMINI_API_KEY")
 	case m.Name == "gemini":
-		agent.Model, err = gemini.New(ctx, gemini.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL, Extra: m.ExtraBody})
+		a.Model, err = gemini.New(ctx, gemini.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL, Extra: m.ExtraBody})
 	case m.BaseURL == "" && m.key() == "":
 		return errors.New("openai needs a key or another server: set OPENAI_API_KEY, or base_url")
 	default:
-		agent.Model, err = openai.New(openai.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL, ReasoningEffort: m.ReasoningEffort, Extra: m.ExtraBody})
+		a.Model, err = openai.New(openai.Config{APIKey: m.key(), Model: m.Model, BaseURL: m.BaseURL, ReasoningEffort: m.ReasoningEffort, Extra: m.ExtraBody})
 	}
 	limits := m.limits()
 	limits.OnFailure = func(f *llm.Failure) {
 		log.Warn("a call to the agent's model failed", zap.String("agent", name), zap.String("kind", string(f.Kind)), zap.Error(f))
 	}
-	agent.Guard = llm.NewGuard(limits)
+	a.Guard = llm.NewGuard(limits)
 	return err
 }

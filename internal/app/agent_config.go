@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/echo/echo/internal/loop"
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/mcp"
 	"github.com/echo/echo/pkg/events"
 )
@@ -111,14 +111,14 @@ func (a Agent) validate() error {
 }
 
 // settings returns the agent without its model and its tools.
-func (a Agent) settings() *loop.Agent {
-	agent := &loop.Agent{
-		Persona: loop.Persona(a.Persona), Task: loop.Task(a.Task),
+func (a Agent) settings() *agent.Agent {
+	settings := &agent.Agent{
+		Persona: agent.Persona(a.Persona), Task: agent.Task(a.Task),
 		Refuse: a.OffTopic == "refuse", Refusal: a.Refusal, QuestionLife: time.Duration(a.QuestionTimeout),
 		Forgetful: a.SearchContext != nil && !*a.SearchContext, SecretTools: a.SecretTools,
 	}
 	if a.MaxSteps != nil {
-		agent.MaxSteps = *a.MaxSteps
+		settings.MaxSteps = *a.MaxSteps
 	}
-	return agent
+	return settings
 }

@@ -259,7 +259,7 @@ func BenchmarkOpenQuestions(b *testing.B) {
 	stacks, frames := make([]byte, 64<<20), -1
 	for tick, tries := time.Tick(100*time.Millisecond), 0; frames != 0 && tries < 100; tries++ {
 		<-tick
-		frames = strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "internal/loop.")
+		frames = strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "internal/agent.")
 	}
 	b.ReportMetric(float64(frames), "agent-frames")
 	b.ReportMetric(float64(runtime.NumGoroutine()-before), "goroutines-gained")

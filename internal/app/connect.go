@@ -15,6 +15,7 @@ import (
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/redis"
 )
 
@@ -112,20 +113,20 @@ func (c Config) OpenBus(ctx context.Context, log *zap.Logger, name string, more 
 }
 
 // OpenRedis waits for Redis, and checks its version and its format.
-func (c Config) OpenRedis(ctx context.Context, log *zap.Logger) (stage.Store, error) {
-	store, err := redis.New(cmp.Or(c.Redis, DefaultRedis), cmp.Or(c.Prefix, bus.DefaultPrefix))
+func (c Config) OpenRedis(ctx context.Context, log *zap.Logger) (store.Store, error) {
+	db, err := redis.New(cmp.Or(c.Redis, DefaultRedis), cmp.Or(c.Prefix, bus.DefaultPrefix))
 	if err != nil {
 		return nil, err
 	}
 	err = await(ctx, log, "Redis", func() error {
-		if _, err := store.Check(ctx); errors.Is(err, redis.ErrUnfit) {
+		if _, err := db.Check(ctx); errors.Is(err, redis.ErrUnfit) {
 			return err
 		}
-		_, err := stage.NeedsUpgrade(ctx, store)
+		_, err := stage.NeedsUpgrade(ctx, db)
 		return err
 	})
 	if err != nil {
-		return nil, errors.Join(err, store.Close())
+		return nil, errors.Join(err, db.Close())
 	}
-	return store, nil
+	return db, nil
 }

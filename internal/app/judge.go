@@ -15,8 +15,10 @@ import (
 	"github.com/echo/echo/internal/judge/advisor"
 	"github.com/echo/echo/internal/judge/extract"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/synapse/gemini"
 	"github.com/echo/echo/pkg/synapse/openai"
 )
@@ -133,6 +135,6 @@ func (c Config) Stages(ctx context.Context, table *embedding.Table, log *zap.Log
 }
 
 // Reader returns the reads of a store. The table may be nil.
-func (c Config) Reader(store stage.Store, table *embedding.Table) *stage.Reader {
-	return &stage.Reader{Store: store, Finder: search.New(table, cmp.Or(c.SearchMB, defaultSearchMB)<<20)}
+func (c Config) Reader(db store.Store, table *embedding.Table) *reads.Reader {
+	return &reads.Reader{Store: db, Finder: search.New(table, cmp.Or(c.SearchMB, defaultSearchMB)<<20)}
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/worker"
 )
 
@@ -20,11 +22,11 @@ import (
 type Node struct {
 	Config Config
 	Log    *zap.Logger
-	Store  stage.Store
+	Store  store.Store
 	Bus    *bus.Bus
 	// Table is nil if the judge and search go by words alone.
 	Table  *embedding.Table
-	Reader *stage.Reader
+	Reader *reads.Reader
 
 	observer *observer
 	outages  stage.Outages

@@ -17,6 +17,7 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/memory"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
@@ -28,10 +29,10 @@ func account(limits string) string {
 }
 
 // startIngest returns nil once ingest is ready, and else why it did not start.
-func startIngest(ctx context.Context, config app.Config, store stage.Store, log *zap.Logger) (err error) {
+func startIngest(ctx context.Context, config app.Config, db store.Store, log *zap.Logger) (err error) {
 	ctx, stop := context.WithTimeout(ctx, time.Minute)
 	defer stop()
-	n := &app.Node{Config: config, Log: log, Store: store}
+	n := &app.Node{Config: config, Log: log, Store: db}
 	if n.Bus, err = config.OpenBus(ctx, log, "test"); err != nil {
 		return err
 	}
@@ -110,12 +111,12 @@ func TestAnEvictionPolicyIsWarnedOf(t *testing.T) {
 
 func TestTheUpgradeWaitsForTheLastReleaseToStop(t *testing.T) {
 	t.Parallel()
-	config, store := app.Config{NATS: servers.NATS(t)}, memory.New()
-	ok(store.SwapFormat(t.Context(), "", stage.Format1))
+	config, db := app.Config{NATS: servers.NATS(t)}, memory.New()
+	ok(db.SwapFormat(t.Context(), "", stage.Format1))
 	asked := 0
 	conn := servers.Connect(t, config.NATS)
 	ok(conn.Subscribe("echo.status", func(m *nats.Msg) {
-		if format := ok(store.SwapFormat(t.Context(), "", "")); format != stage.Format1 {
+		if format := ok(db.SwapFormat(t.Context(), "", "")); format != stage.Format1 {
 			t.Errorf("the store has format %s while a program of format 1 may be running", format)
 		}
 		if asked++; asked == 1 {
@@ -125,11 +126,11 @@ func TestTheUpgradeWaitsForTheLastReleaseToStop(t *testing.T) {
 		}
 	}))
 	core, logged := observer.New(zap.WarnLevel)
-	if err := errors.Join(conn.Flush(), startIngest(t.Context(), config, store, zap.New(core))); err != nil {
+	if err := errors.Join(conn.Flush(), startIngest(t.Context(), config, db, zap.New(core))); err != nil {
 		t.Fatal(err)
 	}
-	if logged.FilterMessage("waiting for the last release to stop").Len() != 1 || ok(stage.NeedsUpgrade(t.Context(), store)) {
-		t.Errorf("it logged %v, and left format %s", logged.All(), ok(store.SwapFormat(t.Context(), "", "")))
+	if logged.FilterMessage("waiting for the last release to stop").Len() != 1 || ok(stage.NeedsUpgrade(t.Context(), db)) {
+		t.Errorf("it logged %v, and left format %s", logged.All(), ok(db.SwapFormat(t.Context(), "", "")))
 	}
 }
 

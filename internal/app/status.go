@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/worker"
 	"github.com/echo/echo/pkg/events"
 )
@@ -17,7 +17,7 @@ const underWay = 10 * time.Second
 // backlog counts the records that wait for each stage.
 func (n *Node) backlog(ctx context.Context) (map[string]int, error) {
 	counts := map[string]int{}
-	for _, part := range []core.Part{core.PartTopic, core.PartWindow, core.PartAgent, stage.Outbox} {
+	for _, part := range []core.Part{core.PartTopic, core.PartWindow, core.PartAgent, store.Outbox} {
 		count, err := n.Store.Backlog(ctx, part, max(underWay, 2*time.Duration(n.Config.ClaimTTL)))
 		if err != nil {
 			return nil, err

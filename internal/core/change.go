@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -135,7 +136,7 @@ func CutData(data json.RawMessage, limit int) json.RawMessage {
 		if json.Unmarshal(fields[longest], &text) != nil {
 			text = string(fields[longest])
 		}
-		fields[longest] = encode(ClipBytes(text, len(text)/2))
+		fields[longest] = encode(tokenizer.ClipBytes(text, len(text)/2))
 		fields["truncated"] = encode(true)
 		data = encode(fields)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -95,13 +96,13 @@ func (s *State) add(m events.Message, digest string, marked marks) (*entry, erro
 func newEntry(m events.Message, n int) *entry {
 	e := &entry{
 		ID: m.ID, N: n, Role: m.Role, Author: m.Author, Time: m.Time, Pinned: m.Pinned,
-		Gist: ClipBytes(m.Text, gistBytes), TextTokens: Tokens(m.Text), TextBytes: len(m.Text),
+		Gist: tokenizer.ClipBytes(m.Text, gistBytes), TextTokens: tokenizer.Count(m.Text), TextBytes: len(m.Text),
 	}
 	e.More = len(m.Text) > gistBytes || m.Role == events.RoleTool ||
 		len(m.Metadata)+len(m.ToolCalls)+len(m.Name)+len(m.Raw) > 0
 	e.Tokens = e.TextTokens
 	for _, call := range m.ToolCalls {
-		e.Tokens += Tokens(call.Name) + Tokens(string(call.Arguments))
+		e.Tokens += tokenizer.Count(call.Name) + tokenizer.Count(string(call.Arguments))
 	}
 	return e
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -163,7 +164,7 @@ func (s *State) land(run *Run, index int, result CallResult) {
 	}
 	if len(text) > events.MaxTextBytes {
 		const mark = "\n[cut at 512 KiB]"
-		text = ClipBytes(text, events.MaxTextBytes-len(mark)) + mark
+		text = tokenizer.ClipBytes(text, events.MaxTextBytes-len(mark)) + mark
 	}
 	switch {
 	case result.Outcome == events.OutcomeUnknown && call.Digest != "":

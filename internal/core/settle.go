@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -178,13 +179,13 @@ func (f *windowFold) newStub(e *entry) (stub, bool) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", f.Record, f.log().Base, e.N))
 	id := fmt.Sprintf("%x", sum[:16])
 	suffix := ". (Archived " + id + ")"
-	limit := min(descriptionTokens, (e.TextTokens-Tokens(suffix))/2)
+	limit := min(descriptionTokens, (e.TextTokens-tokenizer.Count(suffix))/2)
 	text := f.original(e).Text
 	if limit < 3 || f.err != nil {
 		return stub{}, false
 	}
-	description := ClipBytes(ClipTokens(f.scribe.Describe(e.N, text, limit), limit), len(text)-len(suffix)-1)
+	description := tokenizer.ClipBytes(tokenizer.Clip(f.scribe.Describe(e.N, text, limit), limit), len(text)-len(suffix)-1)
 	description = strings.TrimRight(strings.Join(strings.Fields(description), " "), ". ")
-	made := stub{ArchiveID: id, Text: description + suffix, Tokens: Tokens(description + suffix)}
+	made := stub{ArchiveID: id, Text: description + suffix, Tokens: tokenizer.Count(description + suffix)}
 	return made, description != "" && made.Tokens < e.TextTokens
 }

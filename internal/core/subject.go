@@ -3,6 +3,7 @@ package core
 import (
 	"slices"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -52,7 +53,7 @@ func (f topicFold) newSubject(positions []int) *subject {
 
 func (f topicFold) name(s *subject) {
 	s.Named, s.Erased = len(s.Lines), false
-	s.Label = ClipBytes(f.oracle.Label(f.lines(s.Lines), f.algorithm.Strict), labelBytes)
+	s.Label = tokenizer.ClipBytes(f.oracle.Label(f.lines(s.Lines), f.algorithm.Strict), labelBytes)
 }
 
 func (f topicFold) describe(s *subject) events.Topic {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // summaryFrame is what a summary costs in a context beside its own tokens. The
 // one more is for a token that forms where the two texts meet.
-var summaryFrame = sync.OnceValue(func() int { return Tokens(summaryHeading) + 1 + messageOverhead })
+var summaryFrame = sync.OnceValue(func() int { return tokenizer.Count(summaryHeading) + 1 + messageOverhead })
 
 // summaryLimit returns the tokens that the summary may have, 0 for no summary.
 func summaryLimit(settings events.Settings) int {
@@ -98,10 +99,10 @@ func (f *windowFold) summaryLine(e *entry) Line {
 
 // setSummary cuts a summary to its limit, and publishes it if it is new.
 func (f *windowFold) setSummary(text string, sources []int) {
-	w, tokens := f.head, Tokens(text)
+	w, tokens := f.head, tokenizer.Count(text)
 	if limit := summaryLimit(w.Settings); tokens > limit {
-		text = ClipTokens(text, limit)
-		tokens, sources = Tokens(text), sources[:len(summaryLines(text))]
+		text = tokenizer.Clip(text, limit)
+		tokens, sources = tokenizer.Count(text), sources[:len(summaryLines(text))]
 	}
 	if text == w.Summary && !w.Shortened {
 		return

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -41,7 +42,7 @@ func costOf(messages []events.ContextMessage) int {
 
 // written returns a message of Echo's own making.
 func written(kind, role, text string) events.ContextMessage {
-	return events.ContextMessage{Message: events.Message{Role: role, Text: text}, Kind: kind, Tokens: Tokens(text) + messageOverhead}
+	return events.ContextMessage{Message: events.Message{Role: role, Text: text}, Kind: kind, Tokens: tokenizer.Count(text) + messageOverhead}
 }
 
 // newUnit gives each call of members[0] its result or a placeholder, in the
@@ -96,15 +97,15 @@ func (u unit) shortened(room int) (unit, bool) {
 		left, results = left-results[0].Tokens, results[1:]
 	}
 	share := left / len(results)
-	keep := share - messageOverhead - Tokens(shortenedMark) - 2 // two tokens may form at the joint
+	keep := share - messageOverhead - tokenizer.Count(shortenedMark) - 2 // two tokens may form at the joint
 	if keep < leastResultTokens {
 		return u, false
 	}
 	u.messages = slices.Clone(u.messages)
 	for i := range u.messages[1:] {
 		if m := &u.messages[i+1]; m.Tokens > share {
-			m.Text, m.Format, m.Raw = ClipTokens(m.Text, keep)+shortenedMark, "", nil
-			m.Kind, m.Tokens = events.KindShortened, Tokens(m.Text)+messageOverhead
+			m.Text, m.Format, m.Raw = tokenizer.Clip(m.Text, keep)+shortenedMark, "", nil
+			m.Kind, m.Tokens = events.KindShortened, tokenizer.Count(m.Text)+messageOverhead
 		}
 	}
 	return u, u.cost() <= room
@@ -132,7 +133,7 @@ func (s *State) foundMessages(positions []int, chosen selection, room int) []eve
 		if e.Removed {
 			continue
 		}
-		text := ClipTokens(s.original(e).Text, min(mostFoundTokens, max(room/2, leastResultTokens)))
+		text := tokenizer.Clip(s.original(e).Text, min(mostFoundTokens, max(room/2, leastResultTokens)))
 		m := written(events.KindFound, events.RoleUser, fmt.Sprintf("Earlier in this conversation, on %s, %s wrote:\n%s",
 			e.Time.Format("2 January 2006"), cmp.Or(e.Author, "the "+e.Role), text))
 		if m.ID, m.N = e.ID, e.N; m.Tokens <= room {

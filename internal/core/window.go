@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -101,7 +102,7 @@ func (w *windowHead) forget(n int) {
 		}
 	}
 	w.Summary, w.Sources = strings.Join(kept, "\n"), sources
-	w.SummaryTokens = Tokens(w.Summary)
+	w.SummaryTokens = tokenizer.Count(w.Summary)
 }
 
 // windowFold is one call of Archive.

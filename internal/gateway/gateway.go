@@ -13,13 +13,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/bus"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
-	"github.com/echo/echo/internal/stage"
 )
 
 // Config is what a gateway works with.
 type Config struct {
-	Reader *stage.Reader
+	Reader *reads.Reader
 	// Searcher indexes what record tokens may see, apart from the Reader's index.
 	Searcher *search.Searcher
 	Bus      *bus.Bus
@@ -53,7 +53,7 @@ type gateway struct {
 	tokenSum [sha256.Size]byte
 	sealer   sealer
 	// dialogue is the Reader of guests.
-	dialogue *stage.Reader
+	dialogue *reads.Reader
 	streams  streamCount
 	// stopping ends the streams, which would otherwise use up the grace period.
 	stopping context.Context
@@ -88,7 +88,7 @@ func serve(ctx context.Context, listener net.Listener, config Config, l limits) 
 	g := &gateway{
 		Config: config, limits: l, tokenSum: sha256.Sum256([]byte(config.Token)), sealer: sealer, stopping: ctx,
 		streams:  streamCount{guests: map[string]int{}},
-		dialogue: &stage.Reader{Store: config.Reader.Store, Finder: dialogueFinder{config.Searcher}},
+		dialogue: &reads.Reader{Store: config.Reader.Store, Finder: dialogueFinder{config.Searcher}},
 	}
 	working, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()

@@ -17,7 +17,8 @@ import (
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/gateway"
 	"github.com/echo/echo/internal/gateway/gatewaytest"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/reads"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -259,14 +260,14 @@ func TestLargeAndSlowRequestsAreCutOff(t *testing.T) {
 
 // gate is a store whose reads wait for their outcome.
 type gate struct {
-	stage.Store
+	store.Store
 	entered chan struct{}
 	outcome chan error
 }
 
-func newGate(n *app.Node) (gate, *stage.Reader) {
+func newGate(n *app.Node) (gate, *reads.Reader) {
 	g := gate{n.Store, make(chan struct{}, 100), make(chan error, 100)}
-	return g, &stage.Reader{Store: g, Finder: n.Reader.Finder}
+	return g, &reads.Reader{Store: g, Finder: n.Reader.Finder}
 }
 
 func (g gate) Fields(ctx context.Context, record string, keys []string) ([][]byte, error) {
@@ -285,9 +286,9 @@ func (g gate) Fields(ctx context.Context, record string, keys []string) ([][]byt
 func TestOutagesAre503AndTellGuestsNothing(t *testing.T) {
 	t.Parallel()
 	n := pipeline(t)
-	store, reader := newGate(n)
-	for range cap(store.outcome) {
-		store.outcome <- errors.New("dial redis.internal: refused")
+	db, reader := newGate(n)
+	for range cap(db.outcome) {
+		db.outcome <- errors.New("dial redis.internal: refused")
 	}
 	b := must(n.Config.OpenBus(t.Context(), n.Log, "lost"))
 	b.Conn.Close()
@@ -313,20 +314,20 @@ func TestStopEndsStreamsAndLetsRequestsFinish(t *testing.T) {
 	n := pipeline(t)
 	open(t, n).send(`{"text":"Hello"}`).want(200)
 	for grace, status := range map[time.Duration]int{patience: 200, time.Millisecond: 503} {
-		store, reader := newGate(n)
+		db, reader := newGate(n)
 		c := start(t, n, gateway.Config{Reader: reader, Grace: grace}, gateway.Limits{})
-		store.outcome <- nil
+		db.outcome <- nil
 		s := c.follow("/v1/records/absent/events")
-		<-store.entered
+		<-db.entered
 		answered := make(chan answer)
 		go func() { answered <- c.get(demo) }()
-		<-store.entered
+		<-db.entered
 		go c.stop()
 		if err := s.end(); err != nil {
 			t.Errorf("the stream ended with %v", err)
 		}
 		if status == 200 {
-			close(store.outcome)
+			close(db.outcome)
 		}
 		(<-answered).want(status)
 		c.stop()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 )
 
 // A Stage does one part's work on records.
@@ -36,7 +37,7 @@ type Step struct {
 	*core.State
 	runner *Runner
 	reads  []core.Part
-	claim  Claim
+	claim  store.Claim
 }
 
 // Claimed says whether this worker alone is at the stage's work on the record.
@@ -63,12 +64,12 @@ func (s *Step) Update(ctx context.Context, rule func(*core.State) error) error {
 		var done Committed
 		err := s.runner.guard(ctx, state, func() error { return rule(state) })
 		if err == nil {
-			done, err = s.runner.commit(ctx, state, Commit{Claim: s.claim}, true)
+			done, err = s.runner.commit(ctx, state, store.Commit{Claim: s.claim}, true)
 		}
 		if err == nil {
 			return s.runner.Announce(ctx, done)
 		}
-		if !errors.Is(err, ErrConflict) {
+		if !errors.Is(err, store.ErrConflict) {
 			return err
 		}
 	}
@@ -78,7 +79,7 @@ func (s *Step) Update(ctx context.Context, rule func(*core.State) error) error {
 // the work in hand. After an error the due index brings the record back.
 func (r *Runner) Drain(ctx context.Context, record string, stage Stage) error {
 	for {
-		err := r.steps(ctx, record, stage, Claim{})
+		err := r.steps(ctx, record, stage, store.Claim{})
 		if !errors.Is(err, ErrNeedsClaim) {
 			return err
 		}
@@ -89,7 +90,7 @@ func (r *Runner) Drain(ctx context.Context, record string, stage Stage) error {
 	}
 }
 
-func (r *Runner) steps(ctx context.Context, record string, stage Stage, claim Claim) error {
+func (r *Runner) steps(ctx context.Context, record string, stage Stage, claim store.Claim) error {
 	for {
 		select {
 		case <-r.Stopping:
@@ -97,14 +98,14 @@ func (r *Runner) steps(ctx context.Context, record string, stage Stage, claim Cl
 		default:
 		}
 		more, err := r.step(ctx, record, stage, claim)
-		if !errors.Is(err, ErrConflict) && (err != nil || !more) {
+		if !errors.Is(err, store.ErrConflict) && (err != nil || !more) {
 			return err
 		}
 	}
 }
 
-func (r *Runner) step(ctx context.Context, record string, stage Stage, claim Claim) (more bool, err error) {
-	wakes := WakesKey(stage.Part())
+func (r *Runner) step(ctx context.Context, record string, stage Stage, claim store.Claim) (more bool, err error) {
+	wakes := store.WakesKey(stage.Part())
 	step := &Step{State: r.Load(ctx, record, stage.Reads(), wakes), runner: r, reads: stage.Reads(), claim: claim}
 	var next Next
 	err = r.guard(ctx, step.State, func() (err error) {
@@ -116,10 +117,10 @@ func (r *Runner) step(ctx context.Context, record string, stage Stage, claim Cla
 	if err != nil {
 		return false, err
 	}
-	commit := Commit{Claim: claim}
+	commit := store.Commit{Claim: claim}
 	if !next.Now {
 		step.ExpectHead(stage.Part()) // the work that it has seen done may have been lost since
-		commit.Rest = &Rest{Part: stage.Part(), Wakes: step.Stored(wakes), Until: next.At}
+		commit.Rest = &store.Rest{Part: stage.Part(), Wakes: step.Stored(wakes), Until: next.At}
 	}
 	done, err := r.commit(ctx, step.State, commit, false)
 	if err != nil {
@@ -131,7 +132,7 @@ func (r *Runner) step(ctx context.Context, record string, stage Stage, claim Cla
 // claimed runs steps under the claim, if it can be had. It says whether the stage
 // was woken while the claim kept other workers away.
 func (r *Runner) claimed(ctx context.Context, record string, stage Stage) (woken bool, err error) {
-	claim, ttl := Claim{Part: stage.Part(), Token: rand.Text()}, cmp.Or(r.ClaimTTL, DefaultClaimTTL)
+	claim, ttl := store.Claim{Part: stage.Part(), Token: rand.Text()}, cmp.Or(r.ClaimTTL, DefaultClaimTTL)
 	var ours bool
 	err = r.Retry(ctx, "claim a record", func() (err error) {
 		ours, err = r.Store.Claim(ctx, record, claim, ttl)
@@ -148,7 +149,7 @@ func (r *Runner) claimed(ctx context.Context, record string, stage Stage) (woken
 		r.heartbeat(held, record, claim, ttl, lose)
 	}()
 	err = r.steps(held, record, stage, claim)
-	lost := errors.Is(err, ErrClaimLost) || errors.Is(context.Cause(held), ErrClaimLost)
+	lost := errors.Is(err, store.ErrClaimLost) || errors.Is(context.Cause(held), store.ErrClaimLost)
 	lose(nil)
 	<-beating
 	if lost {
@@ -164,7 +165,7 @@ func (r *Runner) claimed(ctx context.Context, record string, stage Stage) (woken
 
 // heartbeat renews a claim until ctx ends. An outage does not lose the claim:
 // only another worker taking it does.
-func (r *Runner) heartbeat(ctx context.Context, record string, claim Claim, ttl time.Duration, lose context.CancelCauseFunc) {
+func (r *Runner) heartbeat(ctx context.Context, record string, claim store.Claim, ttl time.Duration, lose context.CancelCauseFunc) {
 	beat := time.NewTicker(ttl / 4)
 	defer beat.Stop()
 	for {
@@ -173,7 +174,7 @@ func (r *Runner) heartbeat(ctx context.Context, record string, claim Claim, ttl 
 			return
 		case <-beat.C:
 			if ours, err := r.Store.Renew(ctx, record, claim, ttl); err == nil && !ours {
-				lose(ErrClaimLost)
+				lose(store.ErrClaimLost)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 )
 
 // purgeOver is the length, in events, from which a span is worth an attempt to erase
@@ -19,13 +20,13 @@ func (p *publisher) erase(ctx context.Context, erasure core.Erasure) (latest uin
 	if err != nil {
 		return 0, err
 	}
-	s := p.Load(ctx, p.record, []core.Part{core.PartLog}, append(erasure.Keys(), OffsetKey)...)
+	s := p.Load(ctx, p.record, []core.Part{core.PartLog}, append(erasure.Keys(), store.OffsetKey)...)
 	spans, err := s.Spans(erasure)
 	if err != nil {
 		return 0, err
 	}
 	// The trails are complete only if the store knows of all that is in the stream.
-	offset, _ := strconv.ParseUint(s.Stored(OffsetKey), 10, 64) // absent is 0
+	offset, _ := strconv.ParseUint(s.Stored(store.OffsetKey), 10, 64) // absent is 0
 	if last.Seq > p.front.Published.Seq || offset != p.front.Published.Offset {
 		return 0, ErrOvertaken
 	}

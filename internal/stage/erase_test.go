@@ -12,6 +12,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -185,7 +186,7 @@ func TestAnErasureThatFormat1LeftInTheOutboxIsCarriedOut(t *testing.T) {
 		return fmt.Appendf(nil, `old %s {"v":1,"record":"r","seq":0,"type":%q,"data":%s}`, kind, kind, data)
 	}
 	must(r.world.SwapFormat(ctx, "", stage.Format1))
-	must(r.world.Commit(ctx, "r", stage.Commit{
+	must(r.world.Commit(ctx, "r", store.Commit{
 		Change: core.Change{List: true, Set: map[string][]byte{
 			"h:log": []byte(`{"settings":{},"count":2,"controls":1}`),
 			"c:1":   []byte(`{"after":2,"kind":"remove","n":1}`),
@@ -211,14 +212,14 @@ func TestTheUpgradeWaitsForAClaim(t *testing.T) {
 	log := func(count int) core.Change {
 		return core.Change{List: true, Set: map[string][]byte{"h:log": fmt.Appendf(nil, `{"settings":{},"count":%d}`, count)}}
 	}
-	claim := stage.Claim{Part: core.PartAgent, Token: "old"}
+	claim := store.Claim{Part: core.PartAgent, Token: "old"}
 	must(r.world.SwapFormat(ctx, "", stage.Format1))
-	must(r.world.Commit(ctx, "r", stage.Commit{Change: log(1)}))
+	must(r.world.Commit(ctx, "r", store.Commit{Change: log(1)}))
 	must(r.world.Claim(ctx, "r", claim, time.Hour))
 
 	observed, _ := observer.New(zap.WarnLevel)
 	r.runner.Log = zap.New(observed, zap.Hooks(func(zapcore.Entry) error { // it has begun to wait
-		must(r.world.Commit(ctx, "r", stage.Commit{Change: log(2), Claim: claim}))
+		must(r.world.Commit(ctx, "r", store.Commit{Change: log(2), Claim: claim}))
 		_, err := r.world.Release(ctx, "r", claim)
 		return err
 	}))

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
@@ -47,7 +48,7 @@ func (in *Intake) Parse(data []byte) {
 func (r *Runner) Ingest(ctx context.Context, in Intake) (done Committed, refusal *events.Error, err error) {
 	for {
 		done, refusal, err = r.ingest(ctx, in)
-		if !errors.Is(err, ErrConflict) {
+		if !errors.Is(err, store.ErrConflict) {
 			return done, refusal, err
 		}
 	}
@@ -76,7 +77,7 @@ func (r *Runner) ingest(ctx context.Context, in Intake) (Committed, *events.Erro
 		}
 		return nil
 	})
-	if errors.Is(err, ErrConflict) || ctx.Err() != nil {
+	if errors.Is(err, store.ErrConflict) || ctx.Err() != nil {
 		return Committed{}, nil, errors.Join(err, ctx.Err())
 	}
 	if err != nil {
@@ -92,7 +93,7 @@ func (r *Runner) ingest(ctx context.Context, in Intake) (Committed, *events.Erro
 		}
 		s.Reject(in.Delivery, refusal)
 	}
-	done, err := r.commit(ctx, s, Commit{}, false)
+	done, err := r.commit(ctx, s, store.Commit{}, false)
 	return done, refusal, err
 }
 
@@ -119,9 +120,9 @@ func (r *Runner) IngestMessages(ctx context.Context, all []Intake) (done Committ
 			taken = min(good, taken-1)
 			continue
 		}
-		if done, err = r.commit(ctx, s, Commit{}, false); err == nil {
+		if done, err = r.commit(ctx, s, store.Commit{}, false); err == nil {
 			return done, taken
-		} else if !errors.Is(err, ErrConflict) {
+		} else if !errors.Is(err, store.ErrConflict) {
 			break
 		}
 	}

@@ -6,12 +6,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
 // Inline runs ingest and the stages in the caller's goroutine, with no bus.
 type Inline struct {
-	Store    Store
+	Store    store.Store
 	Stages   []Stage
 	Defaults events.Settings
 	Log      *zap.Logger

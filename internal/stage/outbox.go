@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -76,45 +77,23 @@ func (e Outgoing) halved() (_ Outgoing, cut bool) {
 	return e, len(event.Data) < before
 }
 
-// Front is the start of a record's outbox.
-type Front struct {
-	// Published is the latest event that has left the outbox.
-	Published core.Place
-	// Payloads are the events after it.
-	Payloads [][]byte
-}
-
-func (f Front) event(record string, i int) (Outgoing, error) {
+// eventAt returns one of the events at the front of a record's outbox.
+func eventAt(f store.Front, record string, i int) (Outgoing, error) {
 	return outgoing(record, f.Published.Seq+uint64(i)+1, f.Payloads[i])
 }
 
-// holds says whether an event is one of the front's.
-func (f Front) holds(record string, seq uint64, id string) bool {
+// frontHas says whether an event is one of the front's.
+func frontHas(f store.Front, record string, seq uint64, id string) bool {
 	at := seq - f.Published.Seq - 1
 	if at >= uint64(len(f.Payloads)) {
 		return false
 	}
-	own, err := f.event(record, int(at))
+	own, err := eventAt(f, record, int(at))
 	return err == nil && own.ID == id
 }
 
-// A Trim takes published events out of an outbox. It does nothing unless the outbox
-// is as its maker saw it: it begins after event From, and of its first Count events
-// the last is of Commit. The zero value does nothing.
-type Trim struct {
-	From   uint64
-	Count  int
-	Commit string
-	// To becomes Front.Published. If that is more than Count past From, the events
-	// that are left get higher numbers.
-	To core.Place
-	// First, if set, is a payload to put before them.
-	First  []byte
-	Trails core.Trails
-}
-
-// add extends the trim by the next event, which is in the stream at offset.
-func (t *Trim) add(e Outgoing, offset uint64) {
+// extendTrim extends a trim by the next event, which is in the stream at offset.
+func extendTrim(t *store.Trim, e Outgoing, offset uint64) {
 	if t.Count == 0 {
 		t.From, t.Trails = e.Seq-1, core.Trails{}
 	}

@@ -13,7 +13,7 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
@@ -152,7 +152,7 @@ func TestNothingIsLostOrRepeated(t *testing.T) {
 			if m.Status == events.StatusPending {
 				t.Fatalf("message %s is stuck", m.ID)
 			}
-			if m.ArchiveID != "" && (must(r.reader.Recall(ctx, "r", m.ArchiveID)).Text != m.Text || core.Tokens(m.Stub) >= m.Tokens) {
+			if m.ArchiveID != "" && (must(r.reader.Recall(ctx, "r", m.ArchiveID)).Text != m.Text || tokenizer.Count(m.Stub) >= m.Tokens) {
 				t.Fatalf("message %s has a bad stub or archive: %q", m.ID, m.Stub)
 			}
 		}
@@ -213,9 +213,9 @@ func TestTheContextIsAlwaysValid(t *testing.T) {
 // sentTokens counts a context as the request that is made from it.
 func sentTokens(c events.Context) (tokens int) {
 	for _, m := range gjson.GetBytes(must(transcript.Render(c, events.FormatOpenAI)), "messages").Array() {
-		tokens += core.Tokens(m.Get("content").String()) + 4
+		tokens += tokenizer.Count(m.Get("content").String()) + 4
 		for _, call := range m.Get("tool_calls.#.function").Array() {
-			tokens += core.Tokens(call.Get("name").Str) + core.Tokens(call.Get("arguments").Str)
+			tokens += tokenizer.Count(call.Get("name").Str) + tokenizer.Count(call.Get("arguments").Str)
 		}
 	}
 	return tokens

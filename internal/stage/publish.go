@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 )
 
 const (
@@ -27,7 +28,7 @@ var errBusy = errors.New("another publisher is at work")
 // Committed is a commit whose events and wake-ups have yet to go out.
 type Committed struct {
 	record   string
-	receipt  Receipt
+	receipt  store.Receipt
 	payloads [][]byte
 	wake     []core.Part
 	sent     time.Time
@@ -69,7 +70,7 @@ func (r *Runner) Publish(ctx context.Context, c Committed) error {
 	p := r.publisher(c.record)
 	p.givesWay = r.Swept && !c.awaited
 	if c.first() {
-		p.front, p.read = Front{c.receipt.Published, c.payloads[:min(len(c.payloads), flushBatch)]}, c.sent
+		p.front, p.read = store.Front{Published: c.receipt.Published, Payloads: c.payloads[:min(len(c.payloads), flushBatch)]}, c.sent
 	}
 	return p.run(ctx)
 }
@@ -101,9 +102,9 @@ type publisher struct {
 
 	// front is the outbox as it was no earlier than read, and trim what has been
 	// published of it.
-	front Front
+	front store.Front
 	read  time.Time
-	trim  Trim
+	trim  store.Trim
 	// inDoubt says that the stream may have events which the store does not know of.
 	inDoubt bool
 	// givesWay lets it stop when another is at work. A race is safe, but its loser must read
@@ -151,7 +152,7 @@ func (p *publisher) refresh(ctx context.Context) error {
 		if p.front.Published.Seq < p.trim.To.Seq {
 			p.inDoubt = true
 		}
-		p.trim = Trim{}
+		p.trim = store.Trim{}
 		return nil
 	})
 }
@@ -168,7 +169,7 @@ func (p *publisher) latest(ctx context.Context) (offset uint64, err error) {
 // not the first, whose trails the next trim completes.
 func (p *publisher) send(ctx context.Context, after uint64) error {
 	for i := range p.front.Payloads {
-		e, err := p.front.event(p.record, i)
+		e, err := eventAt(p.front, p.record, i)
 		if err != nil {
 			return err
 		}
@@ -183,7 +184,7 @@ func (p *publisher) send(ctx context.Context, after uint64) error {
 		if after, err = p.publish(ctx, e, after); err != nil {
 			return err
 		}
-		p.trim.add(e, after)
+		extendTrim(&p.trim, e, after)
 	}
 	return nil
 }
@@ -214,11 +215,11 @@ func (p *publisher) publish(ctx context.Context, e Outgoing, after uint64) (offs
 // confirm returns ErrOvertaken unless an event is still the first in the outbox.
 func (p *publisher) confirm(ctx context.Context, e Outgoing) error {
 	asked := time.Now()
-	front, err := p.Store.Outbox(ctx, p.record, Trim{}, 1)
+	front, err := p.Store.Outbox(ctx, p.record, store.Trim{}, 1)
 	if err != nil {
 		return err
 	}
-	if !front.holds(p.record, e.Seq, e.ID) || time.Since(asked) >= trustFor {
+	if !frontHas(front, p.record, e.Seq, e.ID) || time.Since(asked) >= trustFor {
 		return ErrOvertaken
 	}
 	p.read = asked

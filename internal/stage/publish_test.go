@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -54,11 +55,11 @@ func TestASweepLeavesAnOutboxToItsPublisherUntilThatFallsSilent(t *testing.T) {
 }
 
 // mortalStore takes no trim from a publisher that has died.
-type mortalStore struct{ stage.Store }
+type mortalStore struct{ store.Store }
 
-func (s mortalStore) Outbox(ctx context.Context, record string, trim stage.Trim, limit int) (stage.Front, error) {
+func (s mortalStore) Outbox(ctx context.Context, record string, trim store.Trim, limit int) (store.Front, error) {
 	if ctx.Err() != nil {
-		return stage.Front{}, ctx.Err()
+		return store.Front{}, ctx.Err()
 	}
 	return s.Store.Outbox(ctx, record, trim, limit)
 }

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -35,14 +36,14 @@ func (p *publisher) reconcile(ctx context.Context) (latest uint64, err error) {
 			return last.Offset, nil
 		}
 		fresh := time.Since(last.Stored).Abs() < busyFor // a wrong clock only brings back the race
-		if p.givesWay && fresh && p.front.holds(p.record, last.Seq, last.ID) {
+		if p.givesWay && fresh && frontHas(p.front, p.record, last.Seq, last.ID) {
 			return 0, errBusy
 		}
 		foreign, err := p.match(ctx, last)
 		if err == nil && p.trim.Count == 0 && foreign.Offset != 0 {
 			err = p.reset(ctx, foreign, last)
 		}
-		if err != nil && !errors.Is(err, ErrConflict) {
+		if err != nil && !errors.Is(err, store.ErrConflict) {
 			return 0, err
 		}
 	}
@@ -59,7 +60,7 @@ func (p *publisher) match(ctx context.Context, last Published) (foreign Publishe
 	}
 	front := make([]Outgoing, len(p.front.Payloads))
 	for i := range front {
-		if front[i], err = p.front.event(p.record, i); err != nil {
+		if front[i], err = eventAt(p.front, p.record, i); err != nil {
 			return foreign, err
 		}
 	}
@@ -77,13 +78,13 @@ func (p *publisher) match(ctx context.Context, last Published) (foreign Publishe
 			if e.Seq >= found.Seq || mayBeNew {
 				break
 			}
-			p.trim.add(e, 0)
+			extendTrim(&p.trim, e, 0)
 		}
 		if !ours {
 			foreign = found
 			return false, nil
 		}
-		p.trim.add(front[at], found.Offset)
+		extendTrim(&p.trim, front[at], found.Offset)
 		return p.trim.Count < len(front), nil
 	})
 	return foreign, err
@@ -94,9 +95,9 @@ func (p *publisher) match(ctx context.Context, last Published) (foreign Publishe
 // outbox from last on, behind a record.reset. After a crash it is done again.
 func (p *publisher) reset(ctx context.Context, first, last Published) error {
 	published := p.front.Published
-	s := p.Load(ctx, p.record, core.ReadParts, OffsetKey)
-	if offset, _ := strconv.ParseUint(s.Stored(OffsetKey), 10, 64); offset != published.Offset {
-		return errors.Join(s.Err(), ErrConflict) // another publisher has been quicker
+	s := p.Load(ctx, p.record, core.ReadParts, store.OffsetKey)
+	if offset, _ := strconv.ParseUint(s.Stored(store.OffsetKey), 10, 64); offset != published.Offset {
+		return errors.Join(s.Err(), store.ErrConflict) // another publisher has been quicker
 	}
 	loss, err := p.loss(ctx, first, last)
 	if err != nil {
@@ -105,8 +106,8 @@ func (p *publisher) reset(ctx context.Context, first, last Published) error {
 	if err := p.guard(ctx, s, func() error { s.Recover(loss); return nil }); err != nil {
 		return err
 	}
-	s.Expect(OffsetKey)
-	done, err := p.commit(ctx, s, Commit{}, false)
+	s.Expect(store.OffsetKey)
+	done, err := p.commit(ctx, s, store.Commit{}, false)
 	if err != nil {
 		return err
 	}
@@ -117,7 +118,7 @@ func (p *publisher) reset(ctx context.Context, first, last Published) error {
 		zap.String("record", p.record), zap.Uint64("from", lost.From), zap.Uint64("through", lost.Through))
 	notice, err := payloads(rand.Text()[:12], []core.Event{core.NewEvent(p.record, events.RecordReset, time.Now(), lost)})
 	if err == nil {
-		p.trim = Trim{From: published.Seq, To: last.place(), First: notice[0], Trails: core.LostTrails(first.place(), last.place())}
+		p.trim = store.Trim{From: published.Seq, To: last.place(), First: notice[0], Trails: core.LostTrails(first.place(), last.place())}
 	}
 	return err
 }
@@ -172,7 +173,7 @@ func (p *publisher) unpublished(ctx context.Context) ([]events.Event, error) {
 	}
 	all := make([]events.Event, len(whole.Payloads))
 	for i := range all {
-		e, err := whole.event(p.record, i)
+		e, err := eventAt(whole, p.record, i)
 		if err != nil {
 			return nil, err
 		}
@@ -181,8 +182,8 @@ func (p *publisher) unpublished(ctx context.Context) ([]events.Event, error) {
 	return all, nil
 }
 
-func (r *Runner) outbox(ctx context.Context, record string, limit int) (Front, error) {
-	return retried(ctx, r, "read the outbox", func() (Front, error) { return r.Store.Outbox(ctx, record, Trim{}, limit) })
+func (r *Runner) outbox(ctx context.Context, record string, limit int) (store.Front, error) {
+	return retried(ctx, r, "read the outbox", func() (store.Front, error) { return r.Store.Outbox(ctx, record, store.Trim{}, limit) })
 }
 
 // storeIsBehind says whether the stream's latest event of a record is one that the store
@@ -200,5 +201,5 @@ func (r *Runner) storeIsBehind(ctx context.Context, record string) (bool, error)
 	if err != nil || last.Seq <= front.Published.Seq {
 		return false, err
 	}
-	return !front.holds(record, last.Seq, last.ID), nil
+	return !frontHas(front, record, last.Seq, last.ID), nil
 }

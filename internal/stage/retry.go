@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/echo/echo/internal/store"
 )
 
 // refusals are the errors that trying again does not mend. Any other is an outage.
-var refusals = []error{ErrConflict, ErrClaimLost, ErrOvertaken, ErrTooLarge}
+var refusals = []error{store.ErrConflict, store.ErrClaimLost, ErrOvertaken, ErrTooLarge}
 
 // Retry calls op until it succeeds, is refused, or ctx ends. An outage is waited out
 // in place, so that nothing that was paid for is thrown away.

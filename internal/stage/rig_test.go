@@ -11,6 +11,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/judge/extract"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
@@ -46,7 +47,7 @@ func (firstWord) Weigh(q core.Question) core.Opinion {
 type rig struct {
 	world   *world
 	runner  *stage.Runner
-	reader  *stage.Reader
+	reader  *reads.Reader
 	topic   stage.Topic
 	archive stage.Archive
 
@@ -65,7 +66,7 @@ func newRig() *rig {
 	store, log := newWorld(), zap.NewNop()
 	r := &rig{
 		world:   store,
-		reader:  &stage.Reader{Store: store, Finder: search.New(nil, 1<<20)},
+		reader:  &reads.Reader{Store: store, Finder: search.New(nil, 1<<20)},
 		topic:   stage.Topic{Judge: firstWord{}, Log: log},
 		archive: stage.Archive{Summariser: summariser, Log: log},
 	}

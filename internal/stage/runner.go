@@ -5,12 +5,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"runtime/debug"
-	"strconv"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 )
 
 // DefaultClaimTTL is how long a dead worker's record waits for another worker.
@@ -19,7 +19,7 @@ const DefaultClaimTTL = 5 * time.Second
 // A Runner does, once for all stages, the loading, claiming, retrying,
 // committing and publishing. It is safe for concurrent use.
 type Runner struct {
-	Store  Store
+	Store  store.Store
 	Outlet Outlet
 	// Stream is nil if the Outlet keeps no events.
 	Stream Stream
@@ -46,14 +46,8 @@ func (r *Runner) Load(ctx context.Context, record string, parts []core.Part, als
 	return s
 }
 
-// seqOf returns the number of the latest event, from a view that has the SeqKey.
-func seqOf(s *core.State) uint64 {
-	seq, _ := strconv.ParseUint(s.Stored(SeqKey), 10, 64) // absent is 0
-	return seq
-}
-
 // commit applies what a rule changed in s, with the claim and the rest in c.
-func (r *Runner) commit(ctx context.Context, s *core.State, c Commit, remember bool) (Committed, error) {
+func (r *Runner) commit(ctx context.Context, s *core.State, c store.Commit, remember bool) (Committed, error) {
 	id := rand.Text()[:12]
 	err := r.guard(ctx, s, func() (err error) {
 		c.Change, err = s.Change(id)
@@ -89,7 +83,7 @@ func (r *Runner) guard(ctx context.Context, s *core.State, rule func() error) (e
 			return
 		}
 		if err = s.Err(); ctx.Err() == nil && s.Outdated(r.Load(ctx, s.Record, core.ReadParts)) {
-			err = ErrConflict
+			err = store.ErrConflict
 		}
 	}()
 	return rule()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -45,14 +46,14 @@ func TestMessagesShareACommitAndKeepTheirOwnEvents(t *testing.T) {
 
 // forgetful loses the reply to every other commit.
 type forgetful struct {
-	stage.Store
+	store.Store
 	commits int
 }
 
-func (s *forgetful) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
+func (s *forgetful) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
 	receipt, err := s.Store.Commit(ctx, record, c)
 	if s.commits++; s.commits%2 == 1 {
-		return stage.Receipt{}, errors.New("the connection broke")
+		return store.Receipt{}, errors.New("the connection broke")
 	}
 	return receipt, err
 }

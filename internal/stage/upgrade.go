@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
 )
 
 // What a store's format may be. Upgrading lies between the two versions, and
@@ -30,8 +31,8 @@ const upgradePage, upgradeAtOnce = 1000, 16
 
 // NeedsUpgrade says whether a store has an older format. It refuses a newer one with
 // ErrFormat, and marks a new store with its format.
-func NeedsUpgrade(ctx context.Context, store Store) (bool, error) {
-	format, err := store.SwapFormat(ctx, "", Format)
+func NeedsUpgrade(ctx context.Context, records store.Store) (bool, error) {
+	format, err := records.SwapFormat(ctx, "", Format)
 	switch {
 	case err != nil || format == Format:
 		return false, err
@@ -78,14 +79,14 @@ func (r *Runner) upgradeRecord(ctx context.Context, record string) error {
 		if err == nil {
 			return nil
 		}
-		if !errors.Is(err, ErrConflict) {
+		if !errors.Is(err, store.ErrConflict) {
 			return fmt.Errorf("upgrade record %s: %w", record, err)
 		}
 	}
 }
 
 func (r *Runner) tryUpgrade(ctx context.Context, record string) error {
-	s := r.Load(ctx, record, core.ReadParts, SeqKey)
+	s := r.Load(ctx, record, core.ReadParts, store.SeqKey)
 	if !s.NeedsUpgrade() {
 		return s.Err()
 	}
@@ -93,16 +94,16 @@ func (r *Runner) tryUpgrade(ctx context.Context, record string) error {
 		if err := r.outwaitClaims(ctx, record); err != nil {
 			return err
 		}
-		s = r.Load(ctx, record, core.ReadParts, SeqKey)
+		s = r.Load(ctx, record, core.ReadParts, store.SeqKey)
 	}
 	err := r.guard(ctx, s, func() error {
 		if s.NeedsUpgrade() {
-			s.Upgrade(seqOf(s))
+			s.Upgrade(store.Seq(s))
 		}
 		return nil
 	})
 	if err == nil {
-		_, err = r.commit(ctx, s, Commit{}, false)
+		_, err = r.commit(ctx, s, store.Commit{}, false)
 	}
 	return err
 }
@@ -112,7 +113,7 @@ func (r *Runner) tryUpgrade(ctx context.Context, record string) error {
 func (r *Runner) outwaitClaims(ctx context.Context, record string) error {
 	for _, part := range []core.Part{core.PartTopic, core.PartWindow, core.PartAgent} {
 		err := r.Retry(ctx, "upgrade record "+record, func() error {
-			free, err := r.Store.Claim(ctx, record, Claim{Part: part, Token: Upgrading}, time.Millisecond)
+			free, err := r.Store.Claim(ctx, record, store.Claim{Part: part, Token: Upgrading}, time.Millisecond)
 			if err == nil && !free {
 				err = errors.New("a worker has yet to finish its work on it")
 			}

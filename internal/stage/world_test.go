@@ -9,13 +9,14 @@ import (
 
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/stage/stagetest"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/memory"
 )
 
 // A world is the store and the stream of a rig. It lets a test act between any two of
 // a step's requests, look at the raw fields, and take the store back in time.
 type world struct {
-	stage.Store
+	store.Store
 	*stagetest.Stream
 	// before, if set, is called before each request, with its name.
 	before func(request string)
@@ -23,7 +24,7 @@ type world struct {
 	mu       sync.Mutex
 	requests int
 	keys     map[string]bool
-	writes   []func(stage.Store)
+	writes   []func(store.Store)
 }
 
 func newWorld() *world {
@@ -39,7 +40,7 @@ func (w *world) yield(request string) {
 	}
 }
 
-func (w *world) wrote(again func(stage.Store), keys ...string) {
+func (w *world) wrote(again func(store.Store), keys ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.writes = append(w.writes, again)
@@ -71,19 +72,19 @@ func (w *world) Fields(ctx context.Context, record string, keys []string) ([][]b
 	return w.Store.Fields(ctx, record, keys)
 }
 
-func (w *world) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
+func (w *world) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
 	w.yield("commit")
 	receipt, err := w.Store.Commit(ctx, record, c)
 	if err == nil {
-		c.Claim, c.Set = stage.Claim{}, maps.Clone(c.Set)
-		w.wrote(func(s stage.Store) { must(s.Commit(ctx, record, c)) }, slices.Collect(maps.Keys(c.Set))...)
+		c.Claim, c.Set = store.Claim{}, maps.Clone(c.Set)
+		w.wrote(func(s store.Store) { must(s.Commit(ctx, record, c)) }, slices.Collect(maps.Keys(c.Set))...)
 	}
 	return receipt, err
 }
 
-func (w *world) Outbox(ctx context.Context, record string, trim stage.Trim, limit int) (stage.Front, error) {
+func (w *world) Outbox(ctx context.Context, record string, trim store.Trim, limit int) (store.Front, error) {
 	w.yield("outbox")
-	w.wrote(func(s stage.Store) { must(s.Outbox(context.WithoutCancel(ctx), record, trim, limit)) }, slices.Collect(maps.Keys(trim.Trails))...)
+	w.wrote(func(s store.Store) { must(s.Outbox(context.WithoutCancel(ctx), record, trim, limit)) }, slices.Collect(maps.Keys(trim.Trails))...)
 	return w.Store.Outbox(ctx, record, trim, limit)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
-	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store/redis"
 )
 
@@ -21,7 +20,7 @@ func TestRedisMayHaveAnotherClock(t *testing.T) {
 
 		p.change(wake)
 		p.is("the backlog", must(p.Backlog(p.Context(), topic, time.Second)), 1)
-		p.rest(p.field(stage.WakesKey(topic)), time.Now().Add(5*time.Minute))
+		p.rest(p.field(store.WakesKey(topic)), time.Now().Add(5*time.Minute))
 		p.is("a timer", []any{p.due(topic), must(p.Backlog(p.Context(), topic, time.Second))}, []any{false, 0})
 		server.SetTime(start.Add(5*time.Minute + time.Second))
 		p.is("a timer that has run out", p.due(topic), true)

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/bolt"
 	"github.com/echo/echo/internal/store/memory"
 	"github.com/echo/echo/internal/store/redis"
@@ -23,20 +23,20 @@ import (
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	url := servers.Redis(t)
-	stores := map[string]func(t *testing.T, name string) (stage.Store, error){
-		"memory": func(*testing.T, string) (stage.Store, error) { return memory.New(), nil },
-		"bolt": func(t *testing.T, _ string) (stage.Store, error) {
+	stores := map[string]func(t *testing.T, name string) (store.Store, error){
+		"memory": func(*testing.T, string) (store.Store, error) { return memory.New(), nil },
+		"bolt": func(t *testing.T, _ string) (store.Store, error) {
 			return bolt.Open(filepath.Join(t.TempDir(), "echo.db"))
 		},
-		"redis": func(_ *testing.T, name string) (stage.Store, error) { return redis.New(url, name) },
+		"redis": func(_ *testing.T, name string) (store.Store, error) { return redis.New(url, name) },
 	}
 	for kind, open := range stores {
 		for name, test := range suite {
 			t.Run(kind+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				store := must(open(t, name))
-				defer store.Close()
-				test(probe{t, store})
+				db := must(open(t, name))
+				defer db.Close()
+				test(probe{t, db})
 			})
 		}
 	}
@@ -52,14 +52,14 @@ func must[T any](value T, err error) T {
 // probe works on the record "r".
 type probe struct {
 	*testing.T
-	stage.Store
+	store.Store
 }
 
 type fields = map[string][]byte
 
 const topic = core.PartTopic
 
-func (p probe) commit(c stage.Commit) stage.Receipt {
+func (p probe) commit(c store.Commit) store.Receipt {
 	p.Helper()
 	receipt, err := p.Commit(p.Context(), "r", c)
 	if err != nil {
@@ -68,16 +68,16 @@ func (p probe) commit(c stage.Commit) stage.Receipt {
 	return receipt
 }
 
-func (p probe) change(c core.Change) stage.Receipt { return p.commit(stage.Commit{Change: c}) }
+func (p probe) change(c core.Change) store.Receipt { return p.commit(store.Commit{Change: c}) }
 
-func (p probe) refuse(c stage.Commit, want error) {
+func (p probe) refuse(c store.Commit, want error) {
 	p.Helper()
 	c.Set, c.Payloads = fields{"refused": []byte("1")}, [][]byte{[]byte("e")}
-	before := p.field(stage.SeqKey)
+	before := p.field(store.SeqKey)
 	if _, err := p.Commit(p.Context(), "r", c); !errors.Is(err, want) {
 		p.Errorf("commit: %v, want %v", err, want)
 	}
-	p.is("what a refused commit wrote", p.field("refused")+p.field(stage.SeqKey), before)
+	p.is("what a refused commit wrote", p.field("refused")+p.field(store.SeqKey), before)
 }
 
 func (p probe) field(key string) string {
@@ -88,11 +88,11 @@ func (p probe) field(key string) string {
 func (p probe) due(part core.Part) bool { return len(must(p.Due(p.Context(), part, 0, 0, 100))) > 0 }
 
 func (p probe) claim(token string, ttl time.Duration) bool {
-	return must(p.Claim(p.Context(), "r", stage.Claim{Part: topic, Token: token}, ttl))
+	return must(p.Claim(p.Context(), "r", store.Claim{Part: topic, Token: token}, ttl))
 }
 
-func (p probe) rest(wakes string, until time.Time) stage.Receipt {
-	return p.commit(stage.Commit{Rest: &stage.Rest{Part: topic, Wakes: wakes, Until: until}})
+func (p probe) rest(wakes string, until time.Time) store.Receipt {
+	return p.commit(store.Commit{Rest: &store.Rest{Part: topic, Wakes: wakes, Until: until}})
 }
 
 func (p probe) is(what string, got, want any) {
@@ -120,7 +120,7 @@ var suite = map[string]func(probe){
 		p.is("another record's", must(p.Fields(p.Context(), "other", []string{"a"})), [][]byte{nil})
 	},
 	"large-commit": func(p probe) {
-		c := stage.Commit{Change: core.Change{Set: fields{}}}
+		c := store.Commit{Change: core.Change{Set: fields{}}}
 		for i := range 9001 {
 			c.Set[strconv.Itoa(i)], c.Payloads = []byte("v"+strconv.Itoa(i)), append(c.Payloads, []byte("e"))
 		}
@@ -129,8 +129,8 @@ var suite = map[string]func(probe){
 	},
 	"expect": func(p probe) {
 		p.change(core.Change{Expect: map[string]string{"v": ""}, Set: fields{"v": []byte("1")}})
-		p.refuse(stage.Commit{Change: core.Change{Expect: map[string]string{"v": ""}}}, stage.ErrConflict)
-		p.refuse(stage.Commit{Change: core.Change{Expect: map[string]string{"v": "1", "w": "1"}}}, stage.ErrConflict)
+		p.refuse(store.Commit{Change: core.Change{Expect: map[string]string{"v": ""}}}, store.ErrConflict)
+		p.refuse(store.Commit{Change: core.Change{Expect: map[string]string{"v": "1", "w": "1"}}}, store.ErrConflict)
 		p.change(core.Change{Expect: map[string]string{"v": "1", "w": ""}, Set: fields{"v": []byte("2")}})
 		p.is("v", p.field("v"), "2")
 	},
@@ -142,9 +142,9 @@ var suite = map[string]func(probe){
 					old := p.field("count")
 					n, _ := strconv.Atoi(old)
 					change := core.Change{Expect: map[string]string{"count": old}, Set: fields{"count": []byte(strconv.Itoa(n + 1))}}
-					if _, err := p.Commit(p.Context(), "r", stage.Commit{Change: change}); err == nil {
+					if _, err := p.Commit(p.Context(), "r", store.Commit{Change: change}); err == nil {
 						done++
-					} else if !errors.Is(err, stage.ErrConflict) {
+					} else if !errors.Is(err, store.ErrConflict) {
 						p.Error(err)
 						return
 					}
@@ -155,40 +155,40 @@ var suite = map[string]func(probe){
 		p.is("count", p.field("count"), "40")
 	},
 	"repeat": func(p probe) {
-		first := stage.Commit{ID: "one", Payloads: payloads("a"), Change: core.Change{Expect: map[string]string{"v": ""}, Set: fields{"v": []byte("1")}}}
+		first := store.Commit{ID: "one", Payloads: payloads("a"), Change: core.Change{Expect: map[string]string{"v": ""}, Set: fields{"v": []byte("1")}}}
 		p.commit(first)
-		p.commit(stage.Commit{Payloads: payloads("b"), Change: core.Change{Set: fields{"v": []byte("2")}}})
-		p.is("receipt", p.commit(first), stage.Receipt{Seq: 2, Repeat: true})
+		p.commit(store.Commit{Payloads: payloads("b"), Change: core.Change{Set: fields{"v": []byte("2")}}})
+		p.is("receipt", p.commit(first), store.Receipt{Seq: 2, Repeat: true})
 		p.is("v", p.field("v"), "2")
 	},
 	"outbox": func(p probe) {
-		p.commit(stage.Commit{Payloads: payloads("x a", "x b")})
-		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("y c")}), stage.Receipt{Seq: 3})
-		two := stage.Trim{Count: 2, Commit: "x", To: core.Place{Seq: 2, Offset: 20}, Trails: core.Trails{"t": "1 "}}
-		three := stage.Trim{From: 2, Count: 1, Commit: "y", To: core.Place{Seq: 3, Offset: 30}, Trails: core.Trails{"t": "2 "}}
+		p.commit(store.Commit{Payloads: payloads("x a", "x b")})
+		p.is("receipt", p.commit(store.Commit{Payloads: payloads("y c")}), store.Receipt{Seq: 3})
+		two := store.Trim{Count: 2, Commit: "x", To: core.Place{Seq: 2, Offset: 20}, Trails: core.Trails{"t": "1 "}}
+		three := store.Trim{From: 2, Count: 1, Commit: "y", To: core.Place{Seq: 3, Offset: 30}, Trails: core.Trails{"t": "2 "}}
 		foreign := two
 		foreign.Commit = "z"
 		for i, step := range []struct {
-			trim stage.Trim
+			trim store.Trim
 			want string
 		}{
-			{stage.Trim{}, `{0 0} ["x a" "x b"] true `}, {foreign, `{0 0} ["x a" "x b"] true `}, {three, `{0 0} ["x a" "x b"] true `},
+			{store.Trim{}, `{0 0} ["x a" "x b"] true `}, {foreign, `{0 0} ["x a" "x b"] true `}, {three, `{0 0} ["x a" "x b"] true `},
 			{two, `{2 20} ["y c"] true 1 `}, {two, `{2 20} ["y c"] true 1 `}, {three, `{3 30} [] false 1 2 `},
 		} {
 			front := must(p.Outbox(p.Context(), "r", step.trim, 2))
-			p.is(fmt.Sprint("after trim ", i), fmt.Sprintf("%v %q %v %s", front.Published, front.Payloads, p.due(stage.Outbox), p.field("t")), step.want)
+			p.is(fmt.Sprint("after trim ", i), fmt.Sprintf("%v %q %v %s", front.Published, front.Payloads, p.due(store.Outbox), p.field("t")), step.want)
 		}
-		p.is("receipt", p.commit(stage.Commit{Payloads: payloads("d")}), stage.Receipt{Seq: 4, Published: core.Place{Seq: 3, Offset: 30}})
+		p.is("receipt", p.commit(store.Commit{Payloads: payloads("d")}), store.Receipt{Seq: 4, Published: core.Place{Seq: 3, Offset: 30}})
 		p.change(core.Change{Wipe: true})
-		p.is("after a wipe", must(p.Outbox(p.Context(), "r", stage.Trim{}, 2)), stage.Front{Published: three.To, Payloads: payloads("d")})
+		p.is("after a wipe", must(p.Outbox(p.Context(), "r", store.Trim{}, 2)), store.Front{Published: three.To, Payloads: payloads("d")})
 	},
 	"renumber": func(p probe) {
-		p.commit(stage.Commit{Payloads: payloads("x a", "x b")})
-		skip := stage.Trim{To: core.Place{Seq: 7, Offset: 1 << 50}, First: []byte("y reset")}
+		p.commit(store.Commit{Payloads: payloads("x a", "x b")})
+		skip := store.Trim{To: core.Place{Seq: 7, Offset: 1 << 50}, First: []byte("y reset")}
 		for range 2 {
-			p.is("front", must(p.Outbox(p.Context(), "r", skip, 9)), stage.Front{Published: skip.To, Payloads: payloads("y reset", "x a", "x b")})
+			p.is("front", must(p.Outbox(p.Context(), "r", skip, 9)), store.Front{Published: skip.To, Payloads: payloads("y reset", "x a", "x b")})
 		}
-		p.is("the next event", p.commit(stage.Commit{Payloads: payloads("c")}), stage.Receipt{Seq: 11, Published: skip.To})
+		p.is("the next event", p.commit(store.Commit{Payloads: payloads("c")}), store.Receipt{Seq: 11, Published: skip.To})
 	},
 	"format": func(p probe) {
 		swap := func(from, to string) string { return must(p.SwapFormat(p.Context(), from, to)) }
@@ -197,21 +197,21 @@ var suite = map[string]func(probe){
 	"checkpoint": func(p probe) {
 		doubt := must(p.Checkpoint(p.Context(), 5, nil))
 		p.is("a new store is in doubt from the start", doubt != nil && doubt.After == 0, true)
-		p.is("and stays so", must(p.Checkpoint(p.Context(), 5, &stage.Doubt{Lives: []string{"another"}})), doubt)
+		p.is("and stays so", must(p.Checkpoint(p.Context(), 5, &store.Doubt{Lives: []string{"another"}})), doubt)
 		p.is("until that is settled", must(p.Checkpoint(p.Context(), 5, doubt)) == nil && must(p.Checkpoint(p.Context(), 6, nil)) == nil, true)
 	},
 	"wake-and-rest": func(p probe) {
 		p.change(wake)
-		seen := p.field(stage.WakesKey(topic))
+		seen := p.field(store.WakesKey(topic))
 		p.change(wake)
 		p.is("a rest that missed a wake", []bool{p.rest(seen, time.Time{}).Woken, p.due(topic)}, []bool{true, true})
-		seen = p.field(stage.WakesKey(topic))
+		seen = p.field(store.WakesKey(topic))
 		p.is("a rest", []bool{p.rest(seen, time.Time{}).Woken, p.due(topic), p.due(core.PartWindow)}, []bool{false, false, false})
 		p.rest(seen, time.Now().Add(time.Hour))
 		p.is("a timer", []any{p.due(topic), must(p.Backlog(p.Context(), topic, 0)), must(p.Backlog(p.Context(), topic, 2*time.Hour))}, []any{false, 0, 1})
 		p.change(wake)
 		p.is("a wake before the timer", p.due(topic), true)
-		p.rest(p.field(stage.WakesKey(topic)), time.Now().Add(-time.Hour))
+		p.rest(p.field(store.WakesKey(topic)), time.Now().Add(-time.Hour))
 		p.is("a timer that is past", p.due(topic), true)
 	},
 	"lease": func(p probe) {
@@ -221,29 +221,29 @@ var suite = map[string]func(probe){
 		p.is("leased", p.due(topic), false)
 	},
 	"claim": func(p probe) {
-		a, b := stage.Claim{Part: topic, Token: "a"}, stage.Claim{Part: topic, Token: "b"}
+		a, b := store.Claim{Part: topic, Token: "a"}, store.Claim{Part: topic, Token: "b"}
 		p.change(wake)
 		p.is("take, retake, contest", []bool{p.claim("a", time.Hour), p.claim("a", time.Hour), p.claim("b", time.Hour)}, []bool{true, true, false})
 		p.is("due while claimed", p.due(topic), false)
-		p.is("another part", must(p.Claim(p.Context(), "r", stage.Claim{Part: core.PartWindow, Token: "b"}, time.Hour)), true)
-		p.refuse(stage.Commit{Claim: b}, stage.ErrClaimLost)
+		p.is("another part", must(p.Claim(p.Context(), "r", store.Claim{Part: core.PartWindow, Token: "b"}, time.Hour)), true)
+		p.refuse(store.Commit{Claim: b}, store.ErrClaimLost)
 		p.is("a stranger's release", must(p.Release(p.Context(), "r", b)) || p.claim("b", time.Hour), false)
 		p.is("release with work left", []bool{must(p.Release(p.Context(), "r", a)), p.due(topic)}, []bool{true, true})
 		p.is("renew after release", must(p.Renew(p.Context(), "r", a, time.Hour)), false)
 
 		p.claim("b", time.Hour)
-		p.rest(p.field(stage.WakesKey(topic)), time.Time{})
+		p.rest(p.field(store.WakesKey(topic)), time.Time{})
 		p.is("release after a rest", []bool{must(p.Release(p.Context(), "r", b)), p.due(topic)}, []bool{false, false})
 	},
 	"expired-claim": func(p probe) {
-		a := stage.Claim{Part: topic, Token: "a"}
+		a := store.Claim{Part: topic, Token: "a"}
 		p.claim("a", -time.Second)
 		p.is("due", p.due(topic), true)
-		p.commit(stage.Commit{Claim: a}) // nobody else has taken it
+		p.commit(store.Commit{Claim: a}) // nobody else has taken it
 		p.is("renewed", []bool{must(p.Renew(p.Context(), "r", a, time.Hour)), p.due(topic), p.claim("b", time.Hour)}, []bool{true, false, false})
 		must(p.Renew(p.Context(), "r", a, -time.Second))
 		p.is("taken over", []bool{p.claim("b", time.Hour), must(p.Renew(p.Context(), "r", a, time.Hour))}, []bool{true, false})
-		p.refuse(stage.Commit{Claim: a}, stage.ErrClaimLost)
+		p.refuse(store.Commit{Claim: a}, store.ErrClaimLost)
 	},
 	"secrets": func(p probe) {
 		p.change(core.Change{Secrets: fields{"a": []byte("1"), "b": []byte("2")}, SecretTTL: time.Hour})
@@ -253,22 +253,22 @@ var suite = map[string]func(probe){
 		p.is("expired", must(p.Secrets(p.Context(), "r")), fields{})
 	},
 	"wipe": func(p probe) {
-		p.commit(stage.Commit{Payloads: payloads("a"), Change: core.Change{
+		p.commit(store.Commit{Payloads: payloads("a"), Change: core.Change{
 			List: true, Set: fields{"text": []byte("1")}, Secrets: fields{"otp": []byte("1")}, SecretTTL: time.Hour,
 		}})
 		p.claim("a", time.Hour)
-		receipt := p.commit(stage.Commit{Payloads: payloads("b"), Change: core.Change{Wipe: true, Set: fields{"tomb": []byte("2")}}})
-		left := must(p.Outbox(p.Context(), "r", stage.Trim{}, 10)).Payloads
+		receipt := p.commit(store.Commit{Payloads: payloads("b"), Change: core.Change{Wipe: true, Set: fields{"tomb": []byte("2")}}})
+		left := must(p.Outbox(p.Context(), "r", store.Trim{}, 10)).Payloads
 		p.is("the outbox and its count", []any{receipt.Seq, left}, []any{uint64(2), payloads("a", "b")})
 		p.is("fields", p.field("text")+p.field("tomb"), "2")
 		p.is("secrets and records", len(must(p.Secrets(p.Context(), "r")))+len(must(p.Records(p.Context(), "", 10))), 0)
-		p.refuse(stage.Commit{Claim: stage.Claim{Part: topic, Token: "a"}}, stage.ErrClaimLost)
+		p.refuse(store.Commit{Claim: store.Claim{Part: topic, Token: "a"}}, store.ErrClaimLost)
 	},
 	"records": func(p probe) {
 		var want, got []string
 		for i := range 70 {
 			want = append(want, fmt.Sprintf("r%02d", i))
-			must(p.Commit(p.Context(), want[i], stage.Commit{Change: core.Change{List: true}}))
+			must(p.Commit(p.Context(), want[i], store.Commit{Change: core.Change{List: true}}))
 		}
 		for page := []string{""}; len(page) > 0; got = slices.Concat(got, page) {
 			page = must(p.Records(p.Context(), page[len(page)-1], 9))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/bolt"
 	"github.com/echo/echo/internal/store/redis"
 	"github.com/echo/echo/internal/testenv/servers"
@@ -33,17 +34,17 @@ func TestBoltReopensInDoubt(t *testing.T) {
 
 func TestANewerFormatIsRefusedAndAnOlderIsNot(t *testing.T) {
 	t.Parallel()
-	for _, store := range []stage.Store{must(bolt.Open(filepath.Join(t.TempDir(), "echo.db"))), must(redis.New(servers.Redis(t), "echo"))} {
-		defer store.Close()
-		if must(stage.NeedsUpgrade(t.Context(), store)) {
+	for _, db := range []store.Store{must(bolt.Open(filepath.Join(t.TempDir(), "echo.db"))), must(redis.New(servers.Redis(t), "echo"))} {
+		defer db.Close()
+		if must(stage.NeedsUpgrade(t.Context(), db)) {
 			t.Error("a new store needs an upgrade")
 		}
-		must(store.SwapFormat(t.Context(), "2", "1"))
-		if !must(stage.NeedsUpgrade(t.Context(), store)) {
+		must(db.SwapFormat(t.Context(), "2", "1"))
+		if !must(stage.NeedsUpgrade(t.Context(), db)) {
 			t.Error("format 1 needs no upgrade")
 		}
-		must(store.SwapFormat(t.Context(), "1", "3"))
-		if _, err := stage.NeedsUpgrade(t.Context(), store); !errors.Is(err, stage.ErrFormat) || !strings.Contains(err.Error(), "upgrade Echo") {
+		must(db.SwapFormat(t.Context(), "1", "3"))
+		if _, err := stage.NeedsUpgrade(t.Context(), db); !errors.Is(err, stage.ErrFormat) || !strings.Contains(err.Error(), "upgrade Echo") {
 			t.Errorf("a newer store: %v", err)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -39,7 +39,7 @@ func (s *shift) keepCheckpoint() {
 	})
 }
 
-func (s *shift) audit(ctx context.Context, doubt *stage.Doubt) error {
+func (s *shift) audit(ctx context.Context, doubt *store.Doubt) error {
 	records, err := s.Bus.RecordsAfter(ctx, doubt.After)
 	if err != nil || len(records) == 0 {
 		return err
@@ -53,7 +53,7 @@ func (s *shift) audit(ctx context.Context, doubt *stage.Doubt) error {
 		}
 		audits.Go(func() error {
 			if err := s.runner.Audit(ctx, record); ctx.Err() == nil {
-				s.report(string(stage.Outbox), record, err)
+				s.report(string(store.Outbox), record, err)
 			}
 			return ctx.Err()
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -55,7 +56,7 @@ func (s *shift) rescueDeletes(defaults events.Settings) {
 }
 
 func (s *shift) storeIsFull() bool {
-	return slices.ContainsFunc(s.Outages.Lasting(0), func(err error) bool { return errors.Is(err, stage.ErrFull) })
+	return slices.ContainsFunc(s.Outages.Lasting(0), func(err error) bool { return errors.Is(err, store.ErrFull) })
 }
 
 func isDelete(c *bus.Command) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/telemetry"
 )
 
@@ -25,7 +26,7 @@ const (
 
 // A Worker runs one role. Zero fields have their defaults.
 type Worker struct {
-	Store stage.Store
+	Store store.Store
 	Bus   *bus.Bus
 	Log   *zap.Logger
 	// Outages learns of those that the work waits out. It must be set.
@@ -62,7 +63,7 @@ func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
 		Store: w.Store, Outlet: outlet{w.Bus}, Stream: outlet{w.Bus}, Log: w.Log, Outages: w.Outages,
 		ClaimTTL: w.ClaimTTL, Swept: true, Stopping: stop.Done(),
 	}}
-	s.outboxes = s.serve(stage.Outbox, s.publish)
+	s.outboxes = s.serve(store.Outbox, s.publish)
 	err := start(s)
 	if err != nil {
 		stopNow()

@@ -14,6 +14,7 @@ import (
 	"github.com/echo/echo/internal/judge"
 	"github.com/echo/echo/internal/judge/advisor"
 	"github.com/echo/echo/internal/judge/extract"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store/memory"
@@ -74,7 +75,7 @@ func New(config Config) (*Record, error) {
 	store := memory.New()
 	return &Record{
 		id:     id,
-		reader: stage.Reader{Store: store, Finder: search.New(shared.table, indexBytes)},
+		reader: reads.Reader{Store: store, Finder: search.New(shared.table, indexBytes)},
 		engine: stage.Inline{Store: store, Stages: []stage.Stage{topic, archive}, Defaults: events.DefaultSettings().With(config.Options), Log: log},
 	}, nil
 }

@@ -14,6 +14,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
@@ -29,7 +30,7 @@ type Options = events.Options
 // not wait for a command.
 type Record struct {
 	id     string
-	reader stage.Reader
+	reader reads.Reader
 
 	mu     sync.Mutex
 	engine stage.Inline

@@ -12,6 +12,7 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store/memory"
 	"github.com/echo/echo/internal/transcript"
@@ -21,7 +22,7 @@ import (
 // embedded is the pipeline in this process, on the memory store.
 type embedded struct {
 	inline stage.Inline
-	reader *stage.Reader
+	reader *reads.Reader
 	// judge says who gives the verdicts.
 	judge     string
 	batchSize int

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/app"
-	"github.com/echo/echo/internal/loop"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -75,7 +75,7 @@ func toolsCommand(c *console) *cobra.Command {
 	return cmd
 }
 
-func findTool(offers []loop.Offer, name string) (loop.Offer, error) {
+func findTool(offers []agent.Offer, name string) (agent.Offer, error) {
 	var names []string
 	for _, offer := range offers {
 		if offer.Name == name {
@@ -83,10 +83,10 @@ func findTool(offers []loop.Offer, name string) (loop.Offer, error) {
 		}
 		names = append(names, offer.Name)
 	}
-	return loop.Offer{}, fmt.Errorf("the agent has no tool %q; it has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+	return agent.Offer{}, fmt.Errorf("the agent has no tool %q; it has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
-func (c *console) listTools(offers []loop.Offer) error {
+func (c *console) listTools(offers []agent.Offer) error {
 	nameWidth, serverWidth := 0, len("built in")
 	for _, offer := range offers {
 		nameWidth, serverWidth = max(nameWidth, len(offer.Name)), max(serverWidth, len(offer.Server))
@@ -104,7 +104,7 @@ func (c *console) listTools(offers []loop.Offer) error {
 	return nil
 }
 
-func effectOf(offer loop.Offer) string {
+func effectOf(offer agent.Offer) string {
 	switch {
 	case offer.ReadOnly:
 		return "read-only"
@@ -114,7 +114,7 @@ func effectOf(offer loop.Offer) string {
 	return "writes"
 }
 
-func (c *console) showTool(offer loop.Offer) error {
+func (c *console) showTool(offer agent.Offer) error {
 	schema := json.RawMessage(cmp.Or(string(offer.Schema), "{}"))
 	if c.json {
 		return c.printJSON(map[string]any{
@@ -126,7 +126,7 @@ func (c *console) showTool(offer loop.Offer) error {
 	return c.printIndented(schema)
 }
 
-func (c *console) callTool(ctx context.Context, offer loop.Offer, call tool.Call) error {
+func (c *console) callTool(ctx context.Context, offer agent.Offer, call tool.Call) error {
 	for {
 		result, err := offer.Invoke(ctx, call)
 		if err != nil {

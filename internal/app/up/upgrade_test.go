@@ -25,6 +25,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm/llmtest"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/bolt"
 	"github.com/echo/echo/internal/store/redis"
 	"github.com/echo/echo/internal/testenv/servers"
@@ -61,14 +62,14 @@ func unpack(t *testing.T, kind string) old {
 	if kind == "redis" {
 		o.redisURL = servers.RedisIn(t, o.dir)
 	}
-	store := o.open()
-	defer store.Close()
-	runs := must(store.Fields(t.Context(), "waiting", []string{"h:agent"}))[0]
-	must(store.Commit(t.Context(), "waiting", stage.Commit{Change: core.Change{Set: map[string][]byte{"h:agent": unexpired(runs)}}}))
+	db := o.open()
+	defer db.Close()
+	runs := must(db.Fields(t.Context(), "waiting", []string{"h:agent"}))[0]
+	must(db.Commit(t.Context(), "waiting", store.Commit{Change: core.Change{Set: map[string][]byte{"h:agent": unexpired(runs)}}}))
 	return o
 }
 
-func (o old) open() stage.Store {
+func (o old) open() store.Store {
 	if o.redisURL != "" {
 		return must(redis.New(o.redisURL, "echo"))
 	}
@@ -217,27 +218,27 @@ func (r *running) erases() {
 
 // dying ends its context in place of a commit.
 type dying struct {
-	stage.Store
+	store.Store
 	left atomic.Int32
 	die  context.CancelFunc
 }
 
-func (d *dying) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
+func (d *dying) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
 	if d.left.Add(-1) < 0 {
 		d.die()
-		return stage.Receipt{}, context.Canceled
+		return store.Receipt{}, context.Canceled
 	}
 	return d.Store.Commit(ctx, record, c)
 }
 
 func TestTheUpgradeMayBeInterruptedAndRunManyTimesAtOnce(t *testing.T) {
 	t.Parallel()
-	upgrade := func(ctx context.Context, store stage.Store) error {
-		return (&stage.Runner{Store: store, Log: zap.NewNop()}).Upgrade(ctx)
+	upgrade := func(ctx context.Context, db store.Store) error {
+		return (&stage.Runner{Store: db, Log: zap.NewNop()}).Upgrade(ctx)
 	}
-	fields := func(store stage.Store) (all []string) {
+	fields := func(db store.Store) (all []string) {
 		for _, record := range []string{"trip", "clinic", "waiting"} {
-			all = append(all, fmt.Sprintf("%s", must(store.Fields(t.Context(), record, []string{"format", "untraced", "h:window", "t:1", "t:2", "t:3"}))))
+			all = append(all, fmt.Sprintf("%s", must(db.Fields(t.Context(), record, []string{"format", "untraced", "h:window", "t:1", "t:2", "t:3"}))))
 		}
 		return all
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/judge/extract"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -24,7 +25,7 @@ type Config struct {
 	// Limits have the guard's defaults, but for a Timeout of 30 s and a
 	// Concurrency of 8.
 	Limits llm.Limits
-	// MaxInputTokens bounds a prompt, as [core.Tokens] counts. The default is
+	// MaxInputTokens bounds a prompt, as [tokenizer.Count] counts. The default is
 	// 8,000, and less than MinInputTokens counts as that.
 	MaxInputTokens int
 }
@@ -55,7 +56,7 @@ func (a *Advisor) ask(ctx context.Context, prompt string) (string, events.Usage,
 		return "", usage, err
 	}
 	if usage.InputTokens == 0 {
-		usage.InputTokens, usage.OutputTokens = core.Tokens(prompt), core.Tokens(core.ClipBytes(reply, maxReplyBytes))
+		usage.InputTokens, usage.OutputTokens = tokenizer.Count(prompt), tokenizer.Count(tokenizer.ClipBytes(reply, maxReplyBytes))
 	}
 	if len(reply) > maxReplyBytes {
 		return "", usage, llm.Failf(llm.BadReply, "the model's reply has %d bytes", len(reply))
@@ -63,7 +64,7 @@ func (a *Advisor) ask(ctx context.Context, prompt string) (string, events.Usage,
 	return withoutThinking(strings.ToValidUTF8(reply, "")), usage, nil
 }
 
-func (a *Advisor) fits(prompt string) bool { return core.Tokens(prompt) <= a.maxInput }
+func (a *Advisor) fits(prompt string) bool { return tokenizer.Count(prompt) <= a.maxInput }
 
 // frame puts data between a task and the form of the answer. Each item is one
 // line of JSON with < and > escaped, so no message can close the block.
@@ -91,7 +92,7 @@ type quoted struct {
 const authorTokens = 8
 
 func quote(line core.Line, tokens int) quoted {
-	return quoted{line.N, cmp.Or(line.Role, events.RoleUser), core.ClipTokens(line.Author, authorTokens), core.ClipTokens(line.Text, tokens)}
+	return quoted{line.N, cmp.Or(line.Role, events.RoleUser), tokenizer.Clip(line.Author, authorTokens), tokenizer.Clip(line.Text, tokens)}
 }
 
 func quoteAll(lines []core.Line, tokens int) []any {

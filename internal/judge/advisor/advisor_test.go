@@ -14,6 +14,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -74,7 +75,7 @@ func TestReviewDerivesRuns(t *testing.T) {
 	if err != nil || !slices.Equal(got, want) {
 		t.Fatalf("got %v, %v; want %v", got, err, want)
 	}
-	if usage.Calls != 1 || usage.InputTokens != core.Tokens(s.prompts[0]) || usage.OutputTokens == 0 {
+	if usage.Calls != 1 || usage.InputTokens != tokenizer.Count(s.prompts[0]) || usage.OutputTokens == 0 {
 		t.Errorf("usage %v", usage)
 	}
 	for _, text := range append(texts, "The sky is blue.") {
@@ -137,7 +138,7 @@ func TestEveryPromptFits(t *testing.T) {
 		t.Fatal(len(writer.prompts), err)
 	}
 	for _, prompt := range append(judge.prompts, writer.prompts...) {
-		if n := core.Tokens(prompt); n > MinInputTokens || !utf8.ValidString(prompt) {
+		if n := tokenizer.Count(prompt); n > MinInputTokens || !utf8.ValidString(prompt) {
 			t.Errorf("a prompt has %d tokens: %.80q", n, prompt)
 		}
 	}
@@ -214,8 +215,8 @@ func TestSummariseSeldomCalls(t *testing.T) {
 		summary, calls := "", 0
 		for i := range 100 {
 			next, usage, err := a.Summarise(t.Context(), summary, parcel(i), 400)
-			if err != nil || core.Tokens(next) > 400 {
-				t.Fatal(core.Tokens(next), err)
+			if err != nil || tokenizer.Count(next) > 400 {
+				t.Fatal(tokenizer.Count(next), err)
 			}
 			summary, calls = next, calls+usage.Calls
 		}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/tokenizer"
 )
 
 const maxReplyBytes = 256 << 10
@@ -57,7 +57,7 @@ func textIn(reply, what string, limit int) (string, error) {
 		return "", llm.Failf(llm.BadReply, "the model's %s is empty", what)
 	case strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[{") || strings.Contains(text, "<data>"):
 		return "", llm.Failf(llm.BadReply, "the model's %s is data, not text", what)
-	case len(core.ClipTokens(text, limit)) < len(text):
+	case len(tokenizer.Clip(text, limit)) < len(text):
 		return "", llm.Failf(llm.BadReply, "the model's %s has more than %d tokens", what, limit)
 	}
 	return text, nil

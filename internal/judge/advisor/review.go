@@ -11,6 +11,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -136,7 +137,7 @@ func (b batch) prompt(width, depth int) string {
 		asked = append(asked, fmt.Sprint(q.Message.N))
 	}
 	subject := func(name string, s core.Subject) any {
-		return map[string]any{name: map[string]any{"label": core.ClipTokens(s.Label, labelTokens), "set_by": show(s.Lines[:min(len(s.Lines), depth)])}}
+		return map[string]any{name: map[string]any{"label": tokenizer.Clip(s.Label, labelTokens), "set_by": show(s.Lines[:min(len(s.Lines), depth)])}}
 	}
 	first := b[0].Question // later questions' subjects may hold lines yet to be judged
 	data := []any{subject(fitsTopic, first.Topic)}

@@ -11,6 +11,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/judge/extract"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -82,7 +83,7 @@ func excerptsOf(text string, size int) []any {
 
 func shorterText(reply, what, original string, limit int) (string, error) {
 	text, err := textIn(reply, what, limit)
-	if err == nil && len(core.ClipTokens(original, core.Tokens(text))) == len(original) {
+	if err == nil && len(tokenizer.Clip(original, tokenizer.Count(text))) == len(original) {
 		return "", llm.Failf(llm.BadReply, "the model's %s is no shorter than the original", what)
 	}
 	return text, err
@@ -93,7 +94,7 @@ func shorterText(reply, what, original string, limit int) (string, error) {
 // condenses the whole to about half.
 func (a *Advisor) Summarise(ctx context.Context, summary string, lines []core.Line, limit int) (string, events.Usage, error) {
 	whole := a.local.Summarise(summary, lines, math.MaxInt)
-	if core.Tokens(whole) <= limit {
+	if tokenizer.Count(whole) <= limit {
 		return whole, events.Usage{}, nil
 	}
 	if a.summaries.spent() {
@@ -115,7 +116,7 @@ func (a *Advisor) Summarise(ctx context.Context, summary string, lines []core.Li
 	}
 	condensed, err := shorterText(reply, "summary", whole, limit)
 	a.summaries.note(err)
-	if most := limit * 3 / 4; core.Tokens(condensed) > most {
+	if most := limit * 3 / 4; tokenizer.Count(condensed) > most {
 		// With no room left, the very next line would cost another call.
 		if pruned := a.local.Summarise(condensed, nil, most); pruned != "" {
 			condensed = pruned

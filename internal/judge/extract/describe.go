@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/tokenizer"
 )
 
 const (
@@ -29,7 +29,7 @@ func (*Summariser) Describe(text string, limit int) string {
 		return ""
 	}
 	text = strings.TrimSpace(text)
-	head := core.ClipBytes(text, headBytes)
+	head := tokenizer.ClipBytes(text, headBytes)
 	lead := describeJSON(head)
 	if lead == "" {
 		lead = describeText(head)
@@ -43,22 +43,22 @@ func (*Summariser) Describe(text string, limit int) string {
 func Fit(description string, ids []string, limit int) string {
 	description = trimEnd(clipBytes(oneLine(description), leadBytes))
 	var kept []string
-	reserve, spent := min(limit/3, core.Tokens(description)), 0
+	reserve, spent := min(limit/3, tokenizer.Count(description)), 0
 	for _, id := range ids {
-		cost := core.Tokens(", " + id)
-		if spent+cost <= limit-reserve || kept == nil && core.Tokens(id) <= limit {
+		cost := tokenizer.Count(", " + id)
+		if spent+cost <= limit-reserve || kept == nil && tokenizer.Count(id) <= limit {
 			kept, spent = append(kept, id), spent+cost
 		}
 	}
 	for {
 		lacking := slices.DeleteFunc(slices.Clone(kept), func(id string) bool { return mentions(description, id) })
 		out := strings.TrimPrefix(strings.TrimSuffix(description+"; "+strings.Join(lacking, ", "), "; "), "; ")
-		over := core.Tokens(out) - limit
+		over := tokenizer.Count(out) - limit
 		switch {
 		case over <= 0:
 			return out
 		case description != "":
-			description = shorten(description, core.Tokens(description)-over, kept != nil)
+			description = shorten(description, tokenizer.Count(description)-over, kept != nil)
 		case kept == nil:
 			return ""
 		default:
@@ -81,7 +81,7 @@ func mentions(text, id string) bool {
 // shorten cuts a description to limit tokens, and to fewer bytes than it had.
 // It cuts inside a word only if there would be nothing else to show.
 func shorten(text string, limit int, mayVanish bool) string {
-	start := wholeWords(core.ClipTokens(core.ClipBytes(text, len(text)-1), max(limit, 0)), text)
+	start := wholeWords(tokenizer.Clip(tokenizer.ClipBytes(text, len(text)-1), max(limit, 0)), text)
 	if mayVanish && start != "" && inIdentifier(start[len(start)-1]) && inIdentifier(text[len(start)]) {
 		return ""
 	}

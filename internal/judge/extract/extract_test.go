@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/tokenizer"
 )
 
 const london = `The capital city of England is London.
@@ -74,7 +75,7 @@ func TestDescribeKeepsItsLimit(t *testing.T) {
 	for _, text := range texts {
 		limit := 3 + r.IntN(46)
 		got := s.Describe(text, limit)
-		if got == "" || core.Tokens(got) > limit || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.HasSuffix(got, ".") {
+		if got == "" || tokenizer.Count(got) > limit || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.HasSuffix(got, ".") {
 			t.Errorf("Describe(%.200q, %d) = %q", text, limit, got)
 		}
 	}
@@ -90,8 +91,8 @@ func TestSummariseIsAFoldWithinItsLimit(t *testing.T) {
 			line := core.Line{Author: []string{"", "Dr. A: b\n"}[r.IntN(2)], Text: randomText(r)}
 			lines = append(lines, line)
 			summary = s.Summarise(summary, []core.Line{line}, limit)
-			if core.Tokens(summary) > limit || !utf8.ValidString(summary) {
-				t.Fatalf("limit %d: %d tokens in %q", limit, core.Tokens(summary), summary)
+			if tokenizer.Count(summary) > limit || !utf8.ValidString(summary) {
+				t.Fatalf("limit %d: %d tokens in %q", limit, tokenizer.Count(summary), summary)
 			}
 		}
 		if together := New().Summarise(start, lines, limit); together != summary {
@@ -138,7 +139,7 @@ func TestSummariseRepeatsAndSpeakers(t *testing.T) {
 
 func TestSummariseShortensProseBySentence(t *testing.T) {
 	got := New().Summarise(padding+"Ana holds ticket TK-5521. "+padding, nil, 30)
-	if !strings.Contains(got, "Ana holds ticket TK-5521.") || core.Tokens(got) > 30 {
+	if !strings.Contains(got, "Ana holds ticket TK-5521.") || tokenizer.Count(got) > 30 {
 		t.Errorf("got %q", got)
 	}
 }

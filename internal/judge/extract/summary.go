@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -103,7 +104,7 @@ func weighEntry(text string) fact {
 	}
 	f := weigh(sentence)
 	f.wording ^= maphash.String(seed, speaker)
-	f.tokens = core.Tokens(text)
+	f.tokens = tokenizer.Count(text)
 	switch {
 	case !said:
 		f.factor *= 2 // a model has already chosen it from many
@@ -120,7 +121,7 @@ func entriesOf(line core.Line) []string {
 		density float64
 	}
 	var chosen []candidate
-	for _, sentence := range sentences(core.ClipBytes(line.Text, lineBytes)) {
+	for _, sentence := range sentences(tokenizer.ClipBytes(line.Text, lineBytes)) {
 		if len(sentence) > sentenceBytes {
 			sentence = Fit(clipBytes(sentence, sentenceBytes*2/3), Identifiers(sentence), sentenceBytes/4)
 			sentence = clipBytes(sentence, sentenceBytes) + "…"
@@ -144,7 +145,7 @@ func entriesOf(line core.Line) []string {
 // speakerOf names the role too wherever the author could be mistaken for one.
 func speakerOf(line core.Line) string {
 	role := cmp.Or(line.Role, events.RoleUser)
-	author := core.ClipBytes(oneLine(strings.ReplaceAll(line.Author, ":", " ")), speakerBytes)
+	author := tokenizer.ClipBytes(oneLine(strings.ReplaceAll(line.Author, ":", " ")), speakerBytes)
 	lower := strings.ToLower(author)
 	switch {
 	case author == "" || lower == role:
@@ -163,7 +164,7 @@ func prune(entries []entry, limit int) []entry {
 		tokens, size, terms = tokens+e.tokens+1, size+len(e.text)+1, terms+len(e.terms)
 	}
 	// Joined, the entries cost a token for each line end, and a few more
-	// wherever core.Tokens starts a new piece inside a word.
+	// wherever tokenizer.Count starts a new piece inside a word.
 	fits := func() bool { return tokens-1+3*(size/512) <= limit }
 	if fits() {
 		return entries

@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/tokenizer"
 )
 
 func set(words string) map[string]bool {
@@ -118,5 +118,5 @@ func wholeWords(start, text string) string {
 }
 
 func clipBytes(text string, limit int) string {
-	return wholeWords(core.ClipBytes(text, limit), text)
+	return wholeWords(tokenizer.ClipBytes(text, limit), text)
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
-// SwapFormat implements stage.Store.
+// SwapFormat implements store.Store.
 func (s *Store) SwapFormat(_ context.Context, from, to string) (format string, err error) {
 	err = s.db.View(func(tx Tx) error {
 		format = string(tx.Get(about, "format"))
@@ -31,8 +31,8 @@ type checkpoint struct {
 	Life   string `json:"life"`
 }
 
-// Checkpoint implements stage.Store.
-func (s *Store) Checkpoint(_ context.Context, offset uint64, settled *stage.Doubt) (*stage.Doubt, error) {
+// Checkpoint implements store.Store.
+func (s *Store) Checkpoint(_ context.Context, offset uint64, settled *store.Doubt) (*store.Doubt, error) {
 	var last checkpoint
 	err := s.db.View(func(tx Tx) error {
 		last = get[checkpoint](tx, about, "checkpoint")
@@ -44,7 +44,7 @@ func (s *Store) Checkpoint(_ context.Context, offset uint64, settled *stage.Doub
 	case err != nil || last == next:
 		return nil, err
 	case last.Life != s.life && !isSettled:
-		return &stage.Doubt{After: last.Offset, Lives: []string{s.life}}, nil
+		return &store.Doubt{After: last.Offset, Lives: []string{s.life}}, nil
 	}
 	return nil, s.db.Update(func(tx Tx) error {
 		put(tx, about, "checkpoint", next)
@@ -52,7 +52,7 @@ func (s *Store) Checkpoint(_ context.Context, offset uint64, settled *stage.Doub
 	})
 }
 
-// Check implements stage.Store. A full disk shows only in the commits that fail.
+// Check implements store.Store. A full disk shows only in the commits that fail.
 func (s *Store) Check(context.Context) (warnings []string, err error) {
 	return nil, s.db.View(func(Tx) error { return nil })
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
 // restedKey holds a stage's count of wakes as it was when the stage last rested.
@@ -27,19 +27,19 @@ func dueNow(tx Tx, record string, p core.Part) {
 }
 
 // schedule updates the due index for a commit, and says if its rest was refused.
-func schedule(tx Tx, record string, c stage.Commit) (woken bool) {
+func schedule(tx Tx, record string, c store.Commit) (woken bool) {
 	fields := fieldsOf + record
 	if len(c.Payloads) > 0 {
-		dueNow(tx, record, stage.Outbox)
+		dueNow(tx, record, store.Outbox)
 	}
 	for _, p := range c.Wake {
-		put(tx, fields, stage.WakesKey(p), get[uint64](tx, fields, stage.WakesKey(p))+1)
+		put(tx, fields, store.WakesKey(p), get[uint64](tx, fields, store.WakesKey(p))+1)
 		dueNow(tx, record, p)
 	}
 	if c.Rest == nil {
 		return false
 	}
-	wakes := tx.Get(fields, stage.WakesKey(c.Rest.Part))
+	wakes := tx.Get(fields, store.WakesKey(c.Rest.Part))
 	if string(wakes) != c.Rest.Wakes {
 		return true
 	}
@@ -50,8 +50,8 @@ func schedule(tx Tx, record string, c stage.Commit) (woken bool) {
 	return false
 }
 
-// Claim implements stage.Store.
-func (s *Store) Claim(_ context.Context, record string, c stage.Claim, ttl time.Duration) (ours bool, err error) {
+// Claim implements store.Store.
+func (s *Store) Claim(_ context.Context, record string, c store.Claim, ttl time.Duration) (ours bool, err error) {
 	err = s.db.Update(func(tx Tx) error {
 		held := claimOf(tx, record, c.Part)
 		if ours = held.Value == c.Token || !time.Now().Before(held.Expires); ours {
@@ -64,8 +64,8 @@ func (s *Store) Claim(_ context.Context, record string, c stage.Claim, ttl time.
 	return ours, err
 }
 
-// Renew implements stage.Store.
-func (s *Store) Renew(_ context.Context, record string, c stage.Claim, ttl time.Duration) (ours bool, err error) {
+// Renew implements store.Store.
+func (s *Store) Renew(_ context.Context, record string, c store.Claim, ttl time.Duration) (ours bool, err error) {
 	err = s.db.Update(func(tx Tx) error {
 		if ours = claimOf(tx, record, c.Part).Value == c.Token; !ours {
 			return nil
@@ -80,15 +80,15 @@ func (s *Store) Renew(_ context.Context, record string, c stage.Claim, ttl time.
 	return ours, err
 }
 
-// Release implements stage.Store.
-func (s *Store) Release(_ context.Context, record string, c stage.Claim) (woken bool, err error) {
+// Release implements store.Store.
+func (s *Store) Release(_ context.Context, record string, c store.Claim) (woken bool, err error) {
 	err = s.db.Update(func(tx Tx) error {
 		fields := fieldsOf + record
 		if claimOf(tx, record, c.Part).Value != c.Token {
 			return nil
 		}
 		tx.Put(fields, claimKey(c.Part), nil)
-		if woken = !slices.Equal(tx.Get(fields, stage.WakesKey(c.Part)), tx.Get(fields, restedKey(c.Part))); woken {
+		if woken = !slices.Equal(tx.Get(fields, store.WakesKey(c.Part)), tx.Get(fields, restedKey(c.Part))); woken {
 			dueNow(tx, record, c.Part)
 		}
 		return nil
@@ -121,7 +121,7 @@ func expired(tx Tx, table string) (keys []string) {
 	return keys
 }
 
-// Due implements stage.Store. Since it is called all the time, it also erases
+// Due implements store.Store. Since it is called all the time, it also erases
 // what has expired. It writes nothing when there is nothing to do.
 func (s *Store) Due(_ context.Context, p core.Part, age, lease time.Duration, limit int) (due []string, err error) {
 	var idle bool
@@ -148,7 +148,7 @@ func (s *Store) Due(_ context.Context, p core.Part, age, lease time.Duration, li
 	return due, err
 }
 
-// Backlog implements stage.Store.
+// Backlog implements store.Store.
 func (s *Store) Backlog(_ context.Context, p core.Part, within time.Duration) (count int, err error) {
 	err = s.db.View(func(tx Tx) error {
 		count = len(dueBy(tx, p, time.Now().Add(within)))

@@ -1,4 +1,4 @@
-// Package kv is a stage.Store on any transactional set of tables. The memory and
+// Package kv is a store.Store on any transactional set of tables. The memory and
 // the bbolt store are both this one.
 package kv
 
@@ -8,7 +8,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
 // A DB runs transactions. Update need not roll back: this package writes nothing
@@ -34,7 +34,7 @@ type Tx interface {
 
 // The tables. Those of one record end in its id.
 const (
-	fieldsOf  = "fields/" // what stage.Store.Fields reads
+	fieldsOf  = "fields/" // what store.Store.Fields reads
 	outboxOf  = "outbox/" // seq to payload
 	dueOf     = "due/"    // of a part: record to time
 	marks     = "marks"   // record to the latest event published
@@ -44,7 +44,7 @@ const (
 	about     = "echo"    // the format, and the checkpoint
 )
 
-// Store implements stage.Store.
+// Store implements store.Store.
 type Store struct {
 	db DB
 	// life differs each time that the database is opened, since it may have been
@@ -73,7 +73,7 @@ func put(tx Tx, table, key string, value any) {
 	tx.Put(table, key, data)
 }
 
-// Fields implements stage.Store.
+// Fields implements store.Store.
 func (s *Store) Fields(_ context.Context, record string, keys []string) ([][]byte, error) {
 	values := make([][]byte, len(keys))
 	return values, s.db.View(func(tx Tx) error {
@@ -85,7 +85,7 @@ func (s *Store) Fields(_ context.Context, record string, keys []string) ([][]byt
 	})
 }
 
-// Secrets implements stage.Store.
+// Secrets implements store.Store.
 func (s *Store) Secrets(_ context.Context, record string) (held map[string][]byte, err error) {
 	err = s.db.View(func(tx Tx) error {
 		held = liveSecrets(tx, record).Value
@@ -102,20 +102,20 @@ func liveSecrets(tx Tx, record string) expiring[map[string][]byte] {
 	return held
 }
 
-// Commit implements stage.Store.
-func (s *Store) Commit(_ context.Context, record string, c stage.Commit) (receipt stage.Receipt, err error) {
+// Commit implements store.Store.
+func (s *Store) Commit(_ context.Context, record string, c store.Commit) (receipt store.Receipt, err error) {
 	err = s.db.Update(func(tx Tx) error {
 		fields := fieldsOf + record
-		receipt = stage.Receipt{Seq: get[uint64](tx, fields, stage.SeqKey), Published: published(tx, record)}
+		receipt = store.Receipt{Seq: get[uint64](tx, fields, store.SeqKey), Published: published(tx, record)}
 		if receipt.Repeat = c.ID != "" && tx.Get(committed, c.ID) != nil; receipt.Repeat {
 			return nil
 		}
 		if c.Claim.Token != "" && claimOf(tx, record, c.Claim.Part).Value != c.Claim.Token {
-			return stage.ErrClaimLost
+			return store.ErrClaimLost
 		}
 		for key, want := range c.Expect {
 			if string(tx.Get(fields, key)) != want {
-				return stage.ErrConflict
+				return store.ErrConflict
 			}
 		}
 		write(tx, record, c)
@@ -123,18 +123,18 @@ func (s *Store) Commit(_ context.Context, record string, c stage.Commit) (receip
 			receipt.Seq++
 			putPayload(tx, record, receipt.Seq, payload)
 		}
-		put(tx, fields, stage.SeqKey, receipt.Seq)
+		put(tx, fields, store.SeqKey, receipt.Seq)
 		receipt.Woken = schedule(tx, record, c)
 		return nil
 	})
 	return receipt, err
 }
 
-func write(tx Tx, record string, c stage.Commit) {
+func write(tx Tx, record string, c store.Commit) {
 	if c.Wipe {
-		offset := tx.Get(fieldsOf+record, stage.OffsetKey)
+		offset := tx.Get(fieldsOf+record, store.OffsetKey)
 		tx.Drop(fieldsOf + record)
-		tx.Put(fieldsOf+record, stage.OffsetKey, offset)
+		tx.Put(fieldsOf+record, store.OffsetKey, offset)
 		tx.Put(secrets, record, nil)
 		tx.Put(records, record, nil)
 	}
@@ -145,7 +145,7 @@ func write(tx Tx, record string, c stage.Commit) {
 		tx.Put(fieldsOf+record, key, value)
 	}
 	if c.ID != "" {
-		put(tx, committed, c.ID, expiring[bool]{Expires: time.Now().Add(stage.RememberFor)})
+		put(tx, committed, c.ID, expiring[bool]{Expires: time.Now().Add(store.RememberFor)})
 	}
 	if len(c.Secrets) == 0 {
 		return
@@ -161,7 +161,7 @@ func write(tx Tx, record string, c stage.Commit) {
 	}
 }
 
-// Records implements stage.Store.
+// Records implements store.Store.
 func (s *Store) Records(_ context.Context, after string, limit int) (ids []string, err error) {
 	err = s.db.View(func(tx Tx) error {
 		tx.Scan(records, after, func(id string, _ []byte) bool {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
 // shards is how many hash tags the records are spread over. A record's keys and
@@ -14,7 +14,7 @@ import (
 const shards = 32
 
 // dueParts have a due index each.
-var dueParts = []core.Part{stage.Outbox, core.PartTopic, core.PartWindow, core.PartAgent}
+var dueParts = []core.Part{store.Outbox, core.PartTopic, core.PartWindow, core.PartAgent}
 
 // A shard is the start of its keys: <prefix>:{<prefix>.<number>}:
 type shard string

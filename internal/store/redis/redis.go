@@ -14,13 +14,13 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
 // go-redis would write to stderr what it also returns as errors.
 func init() { logging.Disable() }
 
-// Store implements stage.Store.
+// Store implements store.Store.
 type Store struct {
 	client goredis.UniversalClient
 	prefix string
@@ -90,7 +90,7 @@ func newFailoverClient(parsed *url.URL) (goredis.UniversalClient, error) {
 // Close closes the connections.
 func (s *Store) Close() error { return s.client.Close() }
 
-// Fields implements stage.Store.
+// Fields implements store.Store.
 func (s *Store) Fields(ctx context.Context, record string, keys []string) ([][]byte, error) {
 	reply, err := s.client.HMGet(ctx, s.shardOf(record).fields(record), keys...).Result()
 	values := make([][]byte, len(keys))
@@ -102,7 +102,7 @@ func (s *Store) Fields(ctx context.Context, record string, keys []string) ([][]b
 	return values, err
 }
 
-// Secrets implements stage.Store.
+// Secrets implements store.Store.
 func (s *Store) Secrets(ctx context.Context, record string) (map[string][]byte, error) {
 	reply, err := s.client.HGetAll(ctx, s.shardOf(record).secrets(record)).Result()
 	secrets := make(map[string][]byte, len(reply))
@@ -112,8 +112,8 @@ func (s *Store) Secrets(ctx context.Context, record string) (map[string][]byte, 
 	return secrets, err
 }
 
-// Commit implements stage.Store.
-func (s *Store) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
+// Commit implements store.Store.
+func (s *Store) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
 	sh := s.shardOf(record)
 	keys := []string{sh.fields(record), sh.outbox(record), sh.secrets(record), sh.records(), sh.commit(c.ID)}
 	for _, p := range dueParts {
@@ -121,24 +121,24 @@ func (s *Store) Commit(ctx context.Context, record string, c stage.Commit) (stag
 	}
 	reply, err := commitScript.Run(ctx, s.client, keys, commitArgs(record, c)...).Slice()
 	if err != nil {
-		return stage.Receipt{}, explained(err)
+		return store.Receipt{}, explained(err)
 	}
 	switch reply[0] {
 	case "conflict":
-		return stage.Receipt{}, stage.ErrConflict
+		return store.Receipt{}, store.ErrConflict
 	case "lost":
-		return stage.Receipt{}, stage.ErrClaimLost
+		return store.Receipt{}, store.ErrClaimLost
 	}
-	return stage.Receipt{
+	return store.Receipt{
 		Seq: uint64(reply[1].(int64)), Published: core.Place{Seq: uint64(reply[2].(int64)), Offset: uint64(reply[3].(int64))},
 		Woken: reply[0] == "woken", Repeat: reply[0] == "repeat",
 	}, nil
 }
 
-func commitArgs(record string, c stage.Commit) []any {
+func commitArgs(record string, c store.Commit) []any {
 	var remember any = ""
 	if c.ID != "" {
-		remember = stage.RememberFor.Milliseconds()
+		remember = store.RememberFor.Milliseconds()
 	}
 	args := []any{record, remember, string(c.Claim.Part), c.Claim.Token, 2 * len(c.Expect)}
 	for key, want := range c.Expect {
@@ -176,30 +176,30 @@ func appendWrites(args []any, writes map[string][]byte) []any {
 	return slices.Concat(args, []any{len(set)}, set, []any{len(deleted)}, deleted)
 }
 
-// Claim implements stage.Store.
-func (s *Store) Claim(ctx context.Context, record string, c stage.Claim, ttl time.Duration) (bool, error) {
+// Claim implements store.Store.
+func (s *Store) Claim(ctx context.Context, record string, c store.Claim, ttl time.Duration) (bool, error) {
 	return s.runClaim(ctx, claimScript, record, c, ttl)
 }
 
-// Renew implements stage.Store.
-func (s *Store) Renew(ctx context.Context, record string, c stage.Claim, ttl time.Duration) (bool, error) {
+// Renew implements store.Store.
+func (s *Store) Renew(ctx context.Context, record string, c store.Claim, ttl time.Duration) (bool, error) {
 	return s.runClaim(ctx, renewScript, record, c, ttl)
 }
 
-// Release implements stage.Store.
-func (s *Store) Release(ctx context.Context, record string, c stage.Claim) (bool, error) {
+// Release implements store.Store.
+func (s *Store) Release(ctx context.Context, record string, c store.Claim) (bool, error) {
 	return s.runClaim(ctx, releaseScript, record, c, 0)
 }
 
-func (s *Store) runClaim(ctx context.Context, script *goredis.Script, record string, c stage.Claim, ttl time.Duration) (bool, error) {
+func (s *Store) runClaim(ctx context.Context, script *goredis.Script, record string, c store.Claim, ttl time.Duration) (bool, error) {
 	sh := s.shardOf(record)
 	return script.Run(ctx, s.client, []string{sh.fields(record), sh.due(c.Part)}, record, string(c.Part), c.Token, ttl.Milliseconds()).Bool()
 }
 
-// Outbox implements stage.Store.
-func (s *Store) Outbox(ctx context.Context, record string, trim stage.Trim, limit int) (front stage.Front, err error) {
+// Outbox implements store.Store.
+func (s *Store) Outbox(ctx context.Context, record string, trim store.Trim, limit int) (front store.Front, err error) {
 	sh := s.shardOf(record)
-	keys := []string{sh.fields(record), sh.outbox(record), sh.due(stage.Outbox)}
+	keys := []string{sh.fields(record), sh.outbox(record), sh.due(store.Outbox)}
 	args := []any{record, limit, trim.From, trim.Count, trim.Commit + " ", trim.To.Seq, trim.To.Offset, trim.First}
 	for key, text := range trim.Trails {
 		args = append(args, key, text)
@@ -227,7 +227,7 @@ func eachShard[C any](ctx context.Context, s *Store, send func(goredis.Pipeliner
 	return commands, err
 }
 
-// Due implements stage.Store. Every shard with due records gives at least one.
+// Due implements store.Store. Every shard with due records gives at least one.
 func (s *Store) Due(ctx context.Context, p core.Part, age, lease time.Duration, limit int) ([]string, error) {
 	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.Cmd {
 		// Eval, because a pipeline cannot fall back to it from EvalSha.
@@ -241,7 +241,7 @@ func (s *Store) Due(ctx context.Context, p core.Part, age, lease time.Duration, 
 	return due, err
 }
 
-// Backlog implements stage.Store.
+// Backlog implements store.Store.
 func (s *Store) Backlog(ctx context.Context, p core.Part, within time.Duration) (int, error) {
 	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.Cmd {
 		return backlogScript.Eval(ctx, pipe, []string{sh.due(p)}, within.Milliseconds())
@@ -254,7 +254,7 @@ func (s *Store) Backlog(ctx context.Context, p core.Part, within time.Duration) 
 	return count, err
 }
 
-// Records implements stage.Store.
+// Records implements store.Store.
 func (s *Store) Records(ctx context.Context, after string, limit int) ([]string, error) {
 	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.StringSliceCmd {
 		return pipe.ZRangeArgs(ctx, goredis.ZRangeArgs{Key: sh.records(), Start: "(" + after, Stop: "+", ByLex: true, Count: int64(limit)})

@@ -126,7 +126,7 @@ redis.call('ZADD', KEYS[2], 'LT', ms(now), record)
 return 1
 `)
 
-// outboxScript applies a stage.Trim, and reads on. While trims succeed, the outbox stays
+// outboxScript applies a store.Trim, and reads on. While trims succeed, the outbox stays
 // too young for the sweep.
 //
 //	KEYS:  fields, outbox, due

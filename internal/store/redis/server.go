@@ -10,7 +10,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
 // ErrUnfit is the error of a server that Echo cannot work on.
@@ -27,7 +27,7 @@ redis.call('SET', KEYS[1], ARGV[2])
 return ARGV[2]
 `)
 
-// SwapFormat implements stage.Store.
+// SwapFormat implements store.Store.
 func (s *Store) SwapFormat(ctx context.Context, from, to string) (string, error) {
 	format, err := formatScript.Run(ctx, s.client, []string{s.formatKey()}, from, to).Text()
 	return format, explained(err)
@@ -66,8 +66,8 @@ func (s *Store) spread() (all []shard) {
 	return all
 }
 
-// Checkpoint implements stage.Store.
-func (s *Store) Checkpoint(ctx context.Context, offset uint64, settled *stage.Doubt) (doubt *stage.Doubt, err error) {
+// Checkpoint implements store.Store.
+func (s *Store) Checkpoint(ctx context.Context, offset uint64, settled *store.Doubt) (doubt *store.Doubt, err error) {
 	args := []any{offset}
 	if settled != nil {
 		for _, life := range settled.Lives {
@@ -84,14 +84,14 @@ func (s *Store) Checkpoint(ctx context.Context, offset uint64, settled *stage.Do
 		}
 		after := uint64(reply[0].(int64))
 		if doubt == nil {
-			doubt = &stage.Doubt{After: after}
+			doubt = &store.Doubt{After: after}
 		}
 		doubt.After, doubt.Lives = min(doubt.After, after), append(doubt.Lives, reply[1].(string))
 	}
 	return doubt, nil
 }
 
-// Check implements stage.Store. It refuses a server that is too old with ErrUnfit.
+// Check implements store.Store. It refuses a server that is too old with ErrUnfit.
 func (s *Store) Check(ctx context.Context) (warnings []string, err error) {
 	var mu sync.Mutex
 	inspect := func(ctx context.Context, server *goredis.Client) error {
@@ -147,7 +147,7 @@ func inspect(ctx context.Context, server *goredis.Client) (warnings []string, er
 // explained marks the error of a full server, and adds the way out.
 func explained(err error) error {
 	if err != nil && strings.Contains(err.Error(), "OOM command not allowed") {
-		return fmt.Errorf("%w: Redis answers \"OOM command not allowed\"; delete or prune records, or raise its maxmemory", stage.ErrFull)
+		return fmt.Errorf("%w: Redis answers \"OOM command not allowed\"; delete or prune records, or raise its maxmemory", store.ErrFull)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
 func main() {
@@ -23,40 +23,40 @@ func main() {
 	role := roles[slices.IndexFunc(roles, func(r app.Role) bool { return r.Name == name })]
 	run := role.Run
 	role.Run = func(ctx context.Context, n *app.Node, ready func()) error {
-		n.Store = map[string]stage.Store{"fence": noFence{n.Store}, "outbox": noOutbox{n.Store}, "sweep": noSweep{n.Store}}[part]
+		n.Store = map[string]store.Store{"fence": noFence{n.Store}, "outbox": noOutbox{n.Store}, "sweep": noSweep{n.Store}}[part]
 		return run(ctx, n, ready)
 	}
 	app.Main(role)
 }
 
 // noFence lets a worker that has lost its claim go on, and commit.
-type noFence struct{ stage.Store }
+type noFence struct{ store.Store }
 
-func (s noFence) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
-	c.Claim = stage.Claim{}
+func (s noFence) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
+	c.Claim = store.Claim{}
 	return s.Store.Commit(ctx, record, c)
 }
 
-func (noFence) Renew(context.Context, string, stage.Claim, time.Duration) (bool, error) {
+func (noFence) Renew(context.Context, string, store.Claim, time.Duration) (bool, error) {
 	return true, nil
 }
 
 // noOutbox keeps no event past its commit: only the committer can publish it.
-type noOutbox struct{ stage.Store }
+type noOutbox struct{ store.Store }
 
-func (s noOutbox) Outbox(ctx context.Context, record string, trim stage.Trim, limit int) (stage.Front, error) {
+func (s noOutbox) Outbox(ctx context.Context, record string, trim store.Trim, limit int) (store.Front, error) {
 	front, err := s.Store.Outbox(ctx, record, trim, limit)
 	for err == nil && len(front.Payloads) > 0 {
 		commit, _, _ := bytes.Cut(front.Payloads[0], []byte(" "))
 		from, to := front.Published, front.Published
 		to.Seq++
-		front, err = s.Store.Outbox(ctx, record, stage.Trim{From: from.Seq, Count: 1, Commit: string(commit), To: to}, limit)
+		front, err = s.Store.Outbox(ctx, record, store.Trim{From: from.Seq, Count: 1, Commit: string(commit), To: to}, limit)
 	}
 	return front, err
 }
 
 // noSweep leaves all work to the wake-ups.
-type noSweep struct{ stage.Store }
+type noSweep struct{ store.Store }
 
 func (noSweep) Due(context.Context, core.Part, time.Duration, time.Duration, int) ([]string, error) {
 	return nil, nil

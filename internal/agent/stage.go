@@ -1,4 +1,4 @@
-package loop
+package agent
 
 import (
 	"cmp"
@@ -14,7 +14,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/events"
 )
@@ -29,19 +31,19 @@ const (
 // The wake-up for those may go to another worker.
 const watchEvery = 200 * time.Millisecond
 
-// Config is what a [Loop] works with.
+// Config is what a [Stage] works with.
 type Config struct {
-	Store  stage.Store
+	Store  store.Store
 	Log    *zap.Logger
-	Finder stage.Finder
+	Finder reads.Finder
 	// Agents are by name.
 	Agents map[string]*Agent
 	// Stream gets the text of replies as it comes. It must not block.
 	Stream func(record string, delta events.Delta)
 }
 
-// Loop is the agent's stage.
-type Loop struct {
+// Stage is the agent's stage.
+type Stage struct {
 	Config
 	// loader only reads. Commits go through a step.
 	loader *stage.Runner
@@ -54,23 +56,23 @@ type Loop struct {
 	checked time.Time
 }
 
-// New returns the stage. Its worker must sweep [Loop.Sweeping], and the caller
+// New returns the stage. Its worker must sweep [Stage.Sweeping], and the caller
 // must Close it.
-func New(config Config) *Loop {
-	return &Loop{Config: config, loader: &stage.Runner{Store: config.Store, Log: config.Log}, self: rand.Text()}
+func New(config Config) *Stage {
+	return &Stage{Config: config, loader: &stage.Runner{Store: config.Store, Log: config.Log}, self: rand.Text()}
 }
 
 // Part implements [stage.Stage].
-func (l *Loop) Part() core.Part { return core.PartAgent }
+func (l *Stage) Part() core.Part { return core.PartAgent }
 
 // Reads implements [stage.Stage].
-func (l *Loop) Reads() []core.Part { return core.ReadParts }
+func (l *Stage) Reads() []core.Part { return core.ReadParts }
 
 var again = stage.Next{Now: true}
 
 // Step implements [stage.Stage]. It starts a run, asks the model once, or makes
 // the calls that can be made.
-func (l *Loop) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
+func (l *Stage) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
 	run := step.Run()
 	if run == nil {
 		return l.start(step)
@@ -99,7 +101,7 @@ func (l *Loop) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
 }
 
 // start begins the next run, and ends it at once if it needs no model.
-func (l *Loop) start(step *stage.Step) (stage.Next, error) {
+func (l *Stage) start(step *stage.Step) (stage.Next, error) {
 	request, ok := step.NextRequest()
 	if !ok {
 		return stage.Next{}, nil
@@ -122,7 +124,7 @@ func (l *Loop) start(step *stage.Step) (stage.Next, error) {
 }
 
 // unfit says why the agent of this name cannot reply, if it cannot.
-func (l *Loop) unfit(name string) (code, cause string) {
+func (l *Stage) unfit(name string) (code, cause string) {
 	agent, ok := l.Agents[name]
 	switch {
 	case !ok:
@@ -136,11 +138,11 @@ func (l *Loop) unfit(name string) (code, cause string) {
 }
 
 // glance loads no more than the runs and the epoch.
-func (l *Loop) glance(ctx context.Context, record string) *core.State {
+func (l *Stage) glance(ctx context.Context, record string) *core.State {
 	return l.loader.Load(ctx, record, []core.Part{core.PartAgent})
 }
 
-func (l *Loop) vault(ctx context.Context, step *stage.Step, run *core.Run) (vault, error) {
+func (l *Stage) vault(ctx context.Context, step *stage.Step, run *core.Run) (vault, error) {
 	if len(run.Contexts)+len(run.Secrets) == 0 && !slices.ContainsFunc(run.Calls, func(c core.Call) bool { return c.State != "" }) {
 		return newVault(run, nil), nil
 	}

@@ -1,4 +1,5 @@
-package stage
+// Package reads answers the reads of records, from a store.
+package reads
 
 import (
 	"cmp"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/store"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
@@ -32,7 +35,7 @@ type Finder interface {
 // A Reader answers reads. It does not wait out an outage: the caller is waiting.
 // Its errors are all *events.Error.
 type Reader struct {
-	Store  Store
+	Store  store.Store
 	Finder Finder
 }
 
@@ -84,7 +87,7 @@ func view[T any](ctx context.Context, r *Reader, record string, read func(*core.
 		return values, unavailable(err)
 	}
 	for range 3 {
-		s := core.NewState(record, source, core.ReadParts, SeqKey)
+		s := core.NewState(record, source, core.ReadParts, store.SeqKey)
 		answer, err = read(s)
 		err = cmp.Or(s.Err(), err)
 		if _, known := errors.AsType[*events.Error](err); err == nil || known {
@@ -140,7 +143,7 @@ func (r *Reader) Records(ctx context.Context, q events.Query) (events.Records, e
 func (r *Reader) Record(ctx context.Context, record string) (events.Record, error) {
 	return view(ctx, r, record, func(s *core.State) (events.Record, error) {
 		described, err := s.Describe()
-		described.Seq = seqOf(s)
+		described.Seq = store.Seq(s)
 		return described, err
 	})
 }
@@ -188,7 +191,7 @@ func (r *Reader) find(ctx context.Context, s *core.State, query string, k int) (
 	if query == "" {
 		return nil, nil, nil
 	}
-	hits, err := r.Finder.Find(ctx, s, core.ClipBytes(query, mostQueryBytes), k)
+	hits, err := r.Finder.Find(ctx, s, tokenizer.ClipBytes(query, mostQueryBytes), k)
 	scores = map[int]float64{}
 	for _, hit := range hits {
 		positions, scores[hit.N] = append(positions, hit.N), hit.Score

@@ -1,4 +1,4 @@
-package loop_test
+package agent_test
 
 import (
 	"fmt"
@@ -8,17 +8,17 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/llm/gemini"
 	"github.com/echo/echo/internal/llm/llmtest"
 	"github.com/echo/echo/internal/llm/openai"
-	"github.com/echo/echo/internal/loop"
 	"github.com/echo/echo/internal/mcp"
 	"github.com/echo/echo/internal/mcp/mcptest"
 	"github.com/echo/echo/pkg/events"
 )
 
 // served runs an agent on a provider's adapter and a scripted server.
-func served(t *testing.T, provider string, agent loop.Agent, replies ...llmtest.Reply) (*rig, *llmtest.Server) {
+func served(t *testing.T, provider string, agent agent.Agent, replies ...llmtest.Reply) (*rig, *llmtest.Server) {
 	var server *llmtest.Server
 	var err error
 	if provider == "gemini" {
@@ -45,7 +45,7 @@ func TestProviders(t *testing.T) {
 	for _, provider := range []string{"gemini", "openai"} {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
-			r, server := served(t, provider, loop.Agent{},
+			r, server := served(t, provider, agent.Agent{},
 				llmtest.Reply{Calls: []llmtest.Call{{Name: "elicit_selection", Arguments: choose, Signature: signature}, {Name: "search", Arguments: `{"query":"x"}`}}},
 				llmtest.Reply{Text: "You ch", Cut: true},
 				llmtest.Reply{Text: "You chose a."})
@@ -74,7 +74,7 @@ func TestReferenceServersThroughARun(t *testing.T) {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			var agent loop.Agent
+			var agent agent.Agent
 			for name, config := range map[string]mcp.Config{
 				"everything": mcptest.Everything(t, transport), "files": mcptest.Filesystem(t, dir), "down": {Command: filepath.Join(dir, "absent")},
 			} {

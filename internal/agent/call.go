@@ -1,4 +1,4 @@
-package loop
+package agent
 
 import (
 	"cmp"
@@ -26,7 +26,7 @@ type stacked interface {
 
 // dueCalls returns the calls that this worker can act on, and when that may
 // change without a wake-up.
-func (l *Loop) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Time) {
+func (l *Stage) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Time) {
 	wait = run.Deadline()
 	for i, call := range run.Calls {
 		heldElsewhere := call.Phase == core.CallReady && call.Holder != "" && call.Holder != l.self
@@ -43,7 +43,7 @@ func (l *Loop) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Time
 
 // call makes the calls of the run's latest reply side by side, and returns when
 // none is in flight. A call whose question is answered meanwhile goes on at once.
-func (l *Loop) call(ctx context.Context, step *stage.Step, agent *Agent) error {
+func (l *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error {
 	type landing struct {
 		index int
 		err   error
@@ -84,7 +84,7 @@ func (l *Loop) call(ctx context.Context, step *stage.Step, agent *Agent) error {
 }
 
 // perform calls a tool under working, and commits what came of it under ctx.
-func (l *Loop) perform(ctx, working context.Context, step *stage.Step, agent *Agent, j job) error {
+func (l *Stage) perform(ctx, working context.Context, step *stage.Step, agent *Agent, j job) error {
 	quotes := make(chan []int, 1)
 	working, end := startToolCall(context.WithValue(working, quotesKey{}, quotes), j)
 	result, err := j.offer.Invoke(working, j.call)
@@ -111,7 +111,7 @@ func (l *Loop) perform(ctx, working context.Context, step *stage.Step, agent *Ag
 	return land(ctx, step, func(s *core.State) { s.FinishCall(j.ref, ended) })
 }
 
-func (l *Loop) ask(ctx context.Context, step *stage.Step, agent *Agent, j job, result tool.Result) error {
+func (l *Stage) ask(ctx context.Context, step *stage.Step, agent *Agent, j job, result tool.Result) error {
 	asking := core.Asking{Questions: j.secrets.hideIn(result.Questions), State: result.State, Life: agent.questionLife()}
 	if result.Release != nil {
 		asking.Holder = l.self

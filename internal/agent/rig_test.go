@@ -1,4 +1,4 @@
-package loop_test
+package agent_test
 
 import (
 	"context"
@@ -17,11 +17,13 @@ import (
 	"go.uber.org/zap/zapcore"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
-	"github.com/echo/echo/internal/loop"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/stage/stagetest"
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/memory"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
@@ -33,10 +35,10 @@ const record = "chat"
 type rig struct {
 	*stagetest.Stream
 	t      testing.TB
-	agent  *loop.Agent
-	store  stage.Store
+	agent  *agent.Agent
+	db     store.Store
 	runner *stage.Runner
-	reader *stage.Reader
+	reader *reads.Reader
 	// patience bounds a wait for an event.
 	patience time.Duration
 	// trace goes with each command.
@@ -55,8 +57,8 @@ type rig struct {
 }
 
 type worker struct {
-	stage.Store
-	loop   *loop.Loop
+	store.Store
+	loop   *agent.Stage
 	runner *stage.Runner
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -64,16 +66,16 @@ type worker struct {
 }
 
 // Commit fails once the worker is dead, so that it saves nothing on its way out.
-func (w *worker) Commit(ctx context.Context, record string, c stage.Commit) (stage.Receipt, error) {
+func (w *worker) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
 	if w.dead.Load() {
-		return stage.Receipt{}, stage.ErrClaimLost
+		return store.Receipt{}, store.ErrClaimLost
 	}
 	return w.Store.Commit(ctx, record, c)
 }
 
 // bubble runs a test on a false clock, with a model that gives these replies in
 // order and then repeats the last.
-func bubble(t *testing.T, agent loop.Agent, replies []reply, test func(*rig)) {
+func bubble(t *testing.T, agent agent.Agent, replies []reply, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, &agent)
 		r.patience = time.Hour
@@ -85,13 +87,13 @@ func bubble(t *testing.T, agent loop.Agent, replies []reply, test func(*rig)) {
 	})
 }
 
-func newRig(t testing.TB, agent *loop.Agent) *rig {
-	r := &rig{t: t, agent: agent, store: memory.New(), patience: time.Minute, taken: map[string]int{}, more: make(chan struct{})}
+func newRig(t testing.TB, agent *agent.Agent) *rig {
+	r := &rig{t: t, agent: agent, db: memory.New(), patience: time.Minute, taken: map[string]int{}, more: make(chan struct{})}
 	r.Stream = &stagetest.Stream{Heard: r.hear}
 	r.runner = &stage.Runner{Store: r.store, Outlet: r, Stream: r, Log: zap.NewNop()}
 	r.logs, r.log = observer.New(zap.DebugLevel)
-	r.reader = &stage.Reader{Store: r.store, Finder: plain{}}
-	agent.Guard, agent.Tools = llm.NewGuard(llm.Limits{}), append(loop.Builtins(r.reader), agent.Tools...)
+	r.reader = &reads.Reader{Store: r.store, Finder: plain{}}
+	agent.Guard, agent.Tools = llm.NewGuard(llm.Limits{}), append(agent.Builtins(r.reader), agent.Tools...)
 	if err := agent.Validate(); err != nil {
 		t.Fatal(err)
 	}
@@ -113,9 +115,9 @@ func (r *rig) start() {
 	w := &worker{Store: r.store}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.runner = &stage.Runner{Store: w, Outlet: r, Stream: r, Log: zap.NewNop()}
-	w.loop = loop.New(loop.Config{
+	w.loop = agent.New(agent.Config{
 		Store: w, Log: zap.New(r.logs),
-		Finder: plain{}, Agents: map[string]*loop.Agent{"default": r.agent},
+		Finder: plain{}, Agents: map[string]*agent.Agent{"default": r.agent},
 		Stream: func(_ string, d events.Delta) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -177,7 +179,7 @@ func (r *rig) Wake(_ context.Context, id string, p core.Part) {
 
 func (r *rig) drain(ctx context.Context, runner *stage.Runner, id string, work stage.Stage) {
 	r.work.Go(func() {
-		if err := runner.Drain(ctx, id, work); err != nil && ctx.Err() == nil && !errors.Is(err, stage.ErrClaimLost) {
+		if err := runner.Drain(ctx, id, work); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrClaimLost) {
 			r.t.Errorf("%s: %v", work.Part(), err)
 		}
 	})

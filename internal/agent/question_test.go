@@ -1,4 +1,4 @@
-package loop_test
+package agent_test
 
 import (
 	"bytes"
@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/loop"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -20,7 +20,7 @@ import (
 func TestRestartAndAnswerTwice(t *testing.T) {
 	var booked atomic.Int32
 	book := doing("book_slot", func(context.Context, tool.Call) (string, error) { return fmt.Sprint("booking ", booked.Add(1)), nil })
-	bubble(t, loop.Agent{Tools: []tool.Tool{book}}, []reply{calls("book_slot", `{}`, "elicit_selection", choose), says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{book}}, []reply{calls("book_slot", `{}`, "elicit_selection", choose), says("Done.")}, func(r *rig) {
 		r.ask("Book")
 		q := r.question()
 		synctest.Wait()
@@ -47,7 +47,7 @@ func TestRestartAndAnswerTwice(t *testing.T) {
 func TestAnswersInReverseReachTheirOwnCalls(t *testing.T) {
 	multi := `{"component":"multi","text":"Any?","options":["x","y"]}`
 	doctors := `{"text":"Who?","doctors":[{"id":"d1","name":"A","fee":5}]}`
-	bubble(t, loop.Agent{}, []reply{calls("elicit_selection", choose, "elicit_selection", multi, "elicit_doctor", doctors), says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{calls("elicit_selection", choose, "elicit_selection", multi, "elicit_doctor", doctors), says("Done.")}, func(r *rig) {
 		r.ask("Go")
 		open := map[string]events.Elicitation{}
 		for range 3 {
@@ -66,7 +66,7 @@ func TestAnswersInReverseReachTheirOwnCalls(t *testing.T) {
 }
 
 func TestAnswerAfterTheCallWasEvicted(t *testing.T) {
-	bubble(t, loop.Agent{}, []reply{calls("elicit_selection", choose), says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{calls("elicit_selection", choose), says("Done.")}, func(r *rig) {
 		r.send(`{"type":"configure","options":{"capacity":4}}`)
 		r.ask("Go")
 		q := r.question()
@@ -84,7 +84,7 @@ func TestAnswerAfterTheCallWasEvicted(t *testing.T) {
 
 func TestExpiryAndSupersession(t *testing.T) {
 	ask := calls("elicit_selection", choose)
-	bubble(t, loop.Agent{}, []reply{ask, ask, says("Fine.")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{ask, ask, says("Fine.")}, func(r *rig) {
 		r.ask("First")
 		q := r.question()
 		r.finished(events.StopExpired)
@@ -104,7 +104,7 @@ func TestExpiryAndSupersession(t *testing.T) {
 
 func TestSupersededRunWaitsForItsWrite(t *testing.T) {
 	write := doing("write", func(context.Context, tool.Call) (string, error) { time.Sleep(10 * time.Second); return "written", nil })
-	bubble(t, loop.Agent{Tools: []tool.Tool{write}}, []reply{calls("write", `{}`, "elicit_selection", choose), says("Fine.")}, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{write}}, []reply{calls("write", `{}`, "elicit_selection", choose), says("Fine.")}, func(r *rig) {
 		r.ask("First")
 		r.question()
 		r.ask("Second")
@@ -127,7 +127,7 @@ func TestSecretsReachOneToolAndNothingElse(t *testing.T) {
 		calls("elicit_otp", `{"text":"Code?"}`), calls("search", `{"query":"SECRET"}`), calls("verify", pass, "mail", pass), calls("verify", pass), says("Done."),
 		calls("verify", pass), says("Done."),
 	}
-	bubble(t, loop.Agent{Tools: []tool.Tool{doing("verify", leaky), doing("mail", leaky)}}, replies, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{doing("verify", leaky), doing("mail", leaky)}}, replies, func(r *rig) {
 		r.send(`{"text":"Go","reply":true,"tool_context":{"token":"old-token","user":7}}`)
 		q := r.question()
 		r.restart()
@@ -155,7 +155,7 @@ func TestSecretsReachOneToolAndNothingElse(t *testing.T) {
 func TestSecretTools(t *testing.T) {
 	mail := doing("mail", func(context.Context, tool.Call) (string, error) { return "sent", nil })
 	replies := []reply{calls("elicit_otp", `{"text":"Code?"}`), calls("mail", `{"body":"it is SECRET"}`), says("Done.")}
-	bubble(t, loop.Agent{Tools: []tool.Tool{mail}, SecretTools: []string{"verify"}}, replies, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{mail}, SecretTools: []string{"verify"}}, replies, func(r *rig) {
 		r.ask("Go")
 		r.answer(r.question(), `"482913"`)
 		r.result(events.OutcomeOK, "")
@@ -173,7 +173,7 @@ func TestAToolAsksTwiceAndItsStateIsSecret(t *testing.T) {
 		}
 		return tool.Text(fmt.Sprint("right: ", call.State == `"482913"`)), nil
 	}}
-	bubble(t, loop.Agent{Tools: []tool.Tool{pay}}, []reply{calls("pay", `{}`), says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{pay}}, []reply{calls("pay", `{}`), says("Done.")}, func(r *rig) {
 		r.ask("Go")
 		r.answer(r.question(), `"482913"`)
 		r.send(`{"type":"answer","elicitation":%q}`, r.question().ID)
@@ -198,7 +198,7 @@ func TestHeldCallResumesWhereItIsHeld(t *testing.T) {
 			result.Release = func() { released.Add(1) }
 			return result, nil
 		}}
-		bubble(t, loop.Agent{Tools: []tool.Tool{held}}, []reply{calls("held", `{}`), says("Done.")}, func(r *rig) {
+		bubble(t, agent.Agent{Tools: []tool.Tool{held}}, []reply{calls("held", `{}`), says("Done.")}, func(r *rig) {
 			r.ask("Go")
 			q := r.question()
 			synctest.Wait()
@@ -223,14 +223,14 @@ func TestHeldCallResumesWhereItIsHeld(t *testing.T) {
 }
 
 func TestOpenQuestionsHoldNoGoroutines(t *testing.T) {
-	bubble(t, loop.Agent{}, []reply{calls("elicit_selection", choose)}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{calls("elicit_selection", choose)}, func(r *rig) {
 		for i := range 1000 {
 			r.sendTo(fmt.Sprint("r", i), `{"text":"Go","reply":true}`)
 			synctest.Wait()
 		}
 		stacks := make([]byte, 16<<20)
 		stacks = stacks[:runtime.Stack(stacks, true)]
-		if open := len(r.all(events.ElicitationRequested)); open != 1000 || bytes.Contains(stacks, []byte("internal/loop.")) || runtime.NumGoroutine() > 100 {
+		if open := len(r.all(events.ElicitationRequested)); open != 1000 || bytes.Contains(stacks, []byte("internal/agent.")) || runtime.NumGoroutine() > 100 {
 			t.Errorf("%d questions are open, with %d goroutines:\n%.4000s", open, runtime.NumGoroutine(), stacks)
 		}
 	})

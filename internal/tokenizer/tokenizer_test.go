@@ -1,4 +1,4 @@
-package core
+package tokenizer
 
 import (
 	"math/rand/v2"
@@ -20,8 +20,8 @@ func TestTokensAgreeWithTheEncoding(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
 		text := randomText(random)
-		if want, _ := encoding().Count(text); Tokens(text) != want {
-			t.Fatalf("%q has %d tokens, and is counted as %d", text, want, Tokens(text))
+		if want, _ := encoding().Count(text); Count(text) != want {
+			t.Fatalf("%q has %d tokens, and is counted as %d", text, want, Count(text))
 		}
 	}
 }
@@ -30,8 +30,8 @@ func TestClipTokensFitsAndCutsNoCharacter(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
 		text, limit := strings.Repeat(randomText(random), 1+random.IntN(20)), random.IntN(300)
-		got := ClipTokens(text, limit)
-		if !strings.HasPrefix(text, got) || !utf8.ValidString(got) || Tokens(got) > limit || (got != text && Tokens(text) <= limit) {
+		got := Clip(text, limit)
+		if !strings.HasPrefix(text, got) || !utf8.ValidString(got) || Count(got) > limit || (got != text && Count(text) <= limit) {
 			t.Fatalf("%q in %d tokens: %q", text, limit, got)
 		}
 	}

@@ -1,4 +1,4 @@
-package loop_test
+package agent_test
 
 import (
 	"context"
@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/llm"
-	"github.com/echo/echo/internal/loop"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -38,7 +38,7 @@ func TestReplyMadeFromErasedTextDoesNotLand(t *testing.T) {
 		`{"type":"remove","message":"old"}`: events.StopEnd,
 		`{"type":"delete"}`:                 events.StopCancelled,
 	} {
-		bubble(t, loop.Agent{}, []reply{parrot}, func(r *rig) {
+		bubble(t, agent.Agent{}, []reply{parrot}, func(r *rig) {
 			r.send(`{"id":"old","text":"My number is %s"}`, private)
 			r.ask("Repeat it")
 			later := r.erase(command)
@@ -56,7 +56,7 @@ func TestResultLandsWithoutTheErasedText(t *testing.T) {
 	note := doing("note", func(_ context.Context, call tool.Call) (string, error) { return "noted " + string(call.Arguments), nil })
 	step := calls("file", `{"number":"`+private+`"}`, "elicit_selection", `{"component":"pills","text":"Is it `+private+`?","options":["a"]}`)
 	for target, stop := range map[string]string{"old": events.StopEnd, "request": events.StopCancelled} {
-		bubble(t, loop.Agent{Tools: []tool.Tool{file, note}}, []reply{calls("note", `{"number":"`+private+`"}`), step, parrot}, func(r *rig) {
+		bubble(t, agent.Agent{Tools: []tool.Tool{file, note}}, []reply{calls("note", `{"number":"`+private+`"}`), step, parrot}, func(r *rig) {
 			texts := map[string]string{"old": "Hello", "request": "File it", target: "My number is " + private}
 			r.send(`{"id":"old","text":%q}`, texts["old"])
 			r.send(`{"id":"request","text":%q,"reply":true}`, texts["request"])
@@ -73,7 +73,7 @@ func TestResultLandsWithoutTheErasedText(t *testing.T) {
 
 func TestDeleteEndsEveryRequest(t *testing.T) {
 	file := doing("file", func(context.Context, tool.Call) (string, error) { time.Sleep(time.Second); return private, nil })
-	bubble(t, loop.Agent{Tools: []tool.Tool{file}}, []reply{calls("file", `{}`), says("Anew.")}, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{file}}, []reply{calls("file", `{}`), says("Anew.")}, func(r *rig) {
 		r.send(`{"text":"First","reply":true,"tool_context":{"a":"b"}}`)
 		r.ask("Second")
 		later := r.erase(`{"type":"delete"}`)
@@ -87,7 +87,7 @@ func TestDeleteEndsEveryRequest(t *testing.T) {
 }
 
 func TestRemovingAnotherMessageLeavesTheQuestionOpen(t *testing.T) {
-	bubble(t, loop.Agent{}, []reply{calls("elicit_selection", choose), says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{calls("elicit_selection", choose), says("Done.")}, func(r *rig) {
 		r.send(`{"id":"old","text":"My number is %s"}`, private)
 		r.ask("Go")
 		q := r.question()
@@ -99,7 +99,7 @@ func TestRemovingAnotherMessageLeavesTheQuestionOpen(t *testing.T) {
 }
 
 func TestCopiesGoWithTheirOriginal(t *testing.T) {
-	bubble(t, loop.Agent{}, []reply{calls("recall", `{"archive_id":"old"}`), calls("search", `{"query":"passport"}`), says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{calls("recall", `{"archive_id":"old"}`), calls("search", `{"query":"passport"}`), says("Done.")}, func(r *rig) {
 		r.send(`{"id":"old","text":"My passport is %s"}`, private)
 		r.ask("Look")
 		r.result(events.OutcomeOK, private)
@@ -115,7 +115,7 @@ func TestCopiesGoWithTheirOriginal(t *testing.T) {
 
 func TestARunsEventsGoWithItsMessages(t *testing.T) {
 	echo := doing("echo", func(_ context.Context, call tool.Call) (string, error) { return string(call.Arguments), nil })
-	bubble(t, loop.Agent{Tools: []tool.Tool{echo}}, []reply{calls("echo", `{"a":"ARGUMENT"}`), says("REPLY")}, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{echo}}, []reply{calls("echo", `{"a":"ARGUMENT"}`), says("REPLY")}, func(r *rig) {
 		r.ask("Go")
 		r.finished(events.StopEnd)
 		for n, word := range map[int]string{3: "ARGUMENT", 4: "REPLY"} {

@@ -1,12 +1,12 @@
-package loop
+package agent
 
 import (
 	"encoding/json"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/tokenizer"
 )
 
 // costs spares each step the counting of the same tools. New fails only for a
@@ -20,7 +20,7 @@ func costOf(t llm.Tool) int {
 	if !ok {
 		parameters, _ := t.Parameters() // a tool that has none is not sent
 		schema, _ := json.Marshal(parameters)
-		cost = core.Tokens(t.Name) + core.Tokens(t.Description) + core.Tokens(string(schema)) + framing
+		cost = tokenizer.Count(t.Name) + tokenizer.Count(t.Description) + tokenizer.Count(string(schema)) + framing
 		costs.Add(key, cost)
 	}
 	return cost

@@ -1,4 +1,4 @@
-package loop_test
+package agent_test
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 	"go.uber.org/zap"
 
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/llm/llmtest"
-	"github.com/echo/echo/internal/loop"
 	"github.com/echo/echo/internal/mcp"
 	"github.com/echo/echo/pkg/events"
 )
@@ -38,7 +38,7 @@ func TestARunKeepsItsTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(remote.Close)
-	r, _ := served(t, "openai", loop.Agent{Servers: []*mcp.Server{remote}},
+	r, _ := served(t, "openai", agent.Agent{Servers: []*mcp.Server{remote}},
 		calling("elicit_selection", choose), calling("parent", `{"a":"`+private+`"}`), llmtest.Reply{Text: private})
 
 	// The second request waits behind the first, whose answer comes in a third trace

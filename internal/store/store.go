@@ -1,11 +1,11 @@
-// Package stage runs core's rules against a store. It has the one loop that
-// loads, claims, commits and publishes, the topic and archive stages that run in
-// it, and the reads.
-package stage
+// Package store says what Echo asks of the place that holds its records. The three
+// kinds are in its folders, and all pass the one suite of tests here.
+package store
 
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/echo/echo/internal/core"
@@ -30,6 +30,12 @@ const (
 	SeqKey    = "seq"
 	OffsetKey = "offset"
 )
+
+// Seq returns the number of the latest event, from a view that has the SeqKey.
+func Seq(s *core.State) uint64 {
+	seq, _ := strconv.ParseUint(s.Stored(SeqKey), 10, 64) // absent is 0
+	return seq
+}
 
 // WakesKey is the field in which a store counts the times that a stage was woken.
 func WakesKey(p core.Part) string { return "wakes:" + string(p) }
@@ -127,4 +133,27 @@ type Receipt struct {
 	Woken bool
 	// Repeat says that the commit had been applied before.
 	Repeat bool
+}
+
+// Front is the start of a record's outbox.
+type Front struct {
+	// Published is the latest event that has left the outbox.
+	Published core.Place
+	// Payloads are the events after it.
+	Payloads [][]byte
+}
+
+// A Trim takes published events out of an outbox. It does nothing unless the outbox
+// is as its maker saw it: it begins after event From, and of its first Count events
+// the last is of Commit. The zero value does nothing.
+type Trim struct {
+	From   uint64
+	Count  int
+	Commit string
+	// To becomes Front.Published. If that is more than Count past From, the events
+	// that are left get higher numbers.
+	To core.Place
+	// First, if set, is a payload to put before them.
+	First  []byte
+	Trails core.Trails
 }

@@ -1,8 +1,8 @@
-// Package loop is the agent: the stage that answers a record's requests by
+// Package agent is the stage that answers a record's requests by
 // asking a model and calling tools. The rules of a run are in core. Here each
 // slow thing is done between two commits, so that any worker can go on from the
 // last of them.
-package loop
+package agent
 
 import (
 	"cmp"

@@ -1,4 +1,5 @@
-package core
+// Package tokenizer counts and cuts text in the tokens that all of Echo's budgets are in.
+package tokenizer
 
 import (
 	"hash/maphash"
@@ -17,9 +18,9 @@ const pieceBytes = 512
 
 var encoding = sync.OnceValue(codec.NewO200kBase)
 
-// Tokens counts the tokens of text in the o200k_base encoding. A long text is
+// Count counts the tokens of text in the o200k_base encoding. A long text is
 // counted in pieces, which can add a token for each piece that has no space.
-func Tokens(text string) int {
+func Count(text string) int {
 	total := 0
 	for text != "" {
 		piece := firstPiece(text)
@@ -90,9 +91,9 @@ func ClipBytes(text string, limit int) string {
 	return text[:limit] // not UTF-8 to begin with
 }
 
-// ClipTokens returns a start of text that has at most limit tokens and cuts no
+// Clip returns a start of text that has at most limit tokens and cuts no
 // character. Its cost depends on limit, not on the length of text.
-func ClipTokens(text string, limit int) string {
+func Clip(text string, limit int) string {
 	end, left := 0, limit
 	for end < len(text) {
 		piece := firstPiece(text[end:])
@@ -106,7 +107,7 @@ func ClipTokens(text string, limit int) string {
 	}
 	// The shorter text may fall into other pieces, and so count differently.
 	clipped := text[:end]
-	for clipped != "" && Tokens(clipped) > limit {
+	for clipped != "" && Count(clipped) > limit {
 		clipped = ClipBytes(clipped, len(clipped)-1)
 	}
 	return clipped

@@ -1,4 +1,4 @@
-package loop
+package agent
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/store"
 )
 
 // holderGrace is how long an answered call is left to the process that holds it,
@@ -30,13 +30,13 @@ func firstQuestion(call *core.Call) string {
 	return call.Questions[0].ID
 }
 
-func (l *Loop) hold(calls ...held) {
+func (l *Stage) hold(calls ...held) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.holds = append(l.holds, calls...)
 }
 
-func (l *Loop) takeHolds() []held {
+func (l *Stage) takeHolds() []held {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	holds := l.holds
@@ -45,7 +45,7 @@ func (l *Loop) takeHolds() []held {
 }
 
 // Close gives up the calls that this process holds. Call it once no step runs.
-func (l *Loop) Close() {
+func (l *Stage) Close() {
 	for _, h := range l.takeHolds() {
 		h.release()
 	}
@@ -53,11 +53,11 @@ func (l *Loop) Close() {
 
 // Sweeping returns the store as this process must sweep it: the records whose
 // held calls have their answers are due here, wherever their wake-up went.
-func (l *Loop) Sweeping() stage.Store { return sweeping{l.Store, l} }
+func (l *Stage) Sweeping() store.Store { return sweeping{l.Store, l} }
 
 type sweeping struct {
-	stage.Store
-	loop *Loop
+	store.Store
+	loop *Stage
 }
 
 func (s sweeping) Due(ctx context.Context, p core.Part, age, lease time.Duration, limit int) ([]string, error) {
@@ -71,7 +71,7 @@ func (s sweeping) Due(ctx context.Context, p core.Part, age, lease time.Duration
 
 // answered returns the records whose held calls can go on, and releases the
 // calls that have ended or asked something else.
-func (l *Loop) answered(ctx context.Context) (records []string) {
+func (l *Stage) answered(ctx context.Context) (records []string) {
 	l.hold(slices.DeleteFunc(l.takeHolds(), func(h held) bool {
 		seen := l.glance(ctx, h.record)
 		switch call := seen.Run().Call(h.ref); {

@@ -1,4 +1,4 @@
-package loop
+package agent
 
 import (
 	"context"
@@ -41,7 +41,7 @@ type planner struct {
 
 // plan commits, for each call that is due, its intent or the result that it gets
 // without the tool. It also ends a run whose question has expired.
-func (l *Loop) plan(ctx context.Context, step *stage.Step, agent *Agent, seen *core.State, due []int) (jobs []job, err error) {
+func (l *Stage) plan(ctx context.Context, step *stage.Step, agent *Agent, seen *core.State, due []int) (jobs []job, err error) {
 	run := seen.Run()
 	if len(due) == 0 && !run.Expired(seen.Now) {
 		return nil, nil

@@ -1,4 +1,4 @@
-package loop_test
+package agent_test
 
 import (
 	"context"
@@ -11,15 +11,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/llm"
-	"github.com/echo/echo/internal/loop"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
 )
 
 func TestReply(t *testing.T) {
-	bubble(t, loop.Agent{Persona: loop.Persona{Role: "Receptionist"}}, []reply{says("Hello.")}, func(r *rig) {
+	bubble(t, agent.Agent{Persona: agent.Persona{Role: "Receptionist"}}, []reply{says("Hello.")}, func(r *rig) {
 		r.send(`{"id":"m1","text":"Hi","reply":true,"tool_context":{"token":"abcdef"}}`)
 		got := r.finished(events.StopEnd)
 		if got.Text != "Hello." || got.Message != "m1" || got.Usage != (events.Usage{Calls: 1, InputTokens: 10, OutputTokens: 1}) {
@@ -46,12 +46,12 @@ func TestFailures(t *testing.T) {
 		replies    []reply
 		code, text string
 	}{
-		{`{}`, nil, loop.CodeNoModel, "agents.default.model"},
-		{`{"agent":"other"}`, []reply{says("x")}, loop.CodeUnknownAgent, "one of: default"},
+		{`{}`, nil, agent.CodeNoModel, "agents.default.model"},
+		{`{"agent":"other"}`, []reply{says("x")}, agent.CodeUnknownAgent, "one of: default"},
 		{`{"max_tokens":50}`, []reply{says("x")}, events.CodeOverBudget, "its 5 tools"},
 		{`{}`, []reply{refuses}, "unauthorized", "the key is wrong"},
 	} {
-		bubble(t, loop.Agent{}, c.replies, func(r *rig) {
+		bubble(t, agent.Agent{}, c.replies, func(r *rig) {
 			r.send(`{"type":"configure","options":%s}`, c.options)
 			r.send(`{"text":"Hi","reply":true,"tool_context":{"token":"abcdef"}}`)
 			if got := next[events.RunFailure](r, events.RunFailed); got.Code != c.code || !strings.Contains(got.Error, c.text) {
@@ -73,7 +73,7 @@ func TestToolFailuresGoBackToTheModelAndCallsOverlap(t *testing.T) {
 		doing("huge", func(context.Context, tool.Call) (string, error) { return strings.Repeat("\xff ", 1<<18), nil }),
 	}
 	step := calls("slow", `{}`, "slow", `{}`, "stuck", `{}`, "fails", `{}`, "panics", `{}`, "absent", `{}`, "recall", `{}`, "fails", `"{oops"`, "huge", `{}`)
-	bubble(t, loop.Agent{Tools: tools}, []reply{step, says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{Tools: tools}, []reply{step, says("Done.")}, func(r *rig) {
 		began := time.Now()
 		r.send(`{"type":"configure","options":{"archive":false}}`)
 		r.ask("Go")
@@ -94,7 +94,7 @@ func TestToolFailuresGoBackToTheModelAndCallsOverlap(t *testing.T) {
 }
 
 func TestLastStepHasNoTools(t *testing.T) {
-	bubble(t, loop.Agent{MaxSteps: 2}, []reply{calls("search", `{"query":"x"}`)}, func(r *rig) {
+	bubble(t, agent.Agent{MaxSteps: 2}, []reply{calls("search", `{"query":"x"}`)}, func(r *rig) {
 		r.ask("Go")
 		r.finished(events.StopMaxSteps)
 		if asked := r.asked(); len(asked) != 3 || asked[1].NoTools || !asked[2].NoTools || len(r.all(events.ToolStarted)) != 2 {
@@ -104,7 +104,7 @@ func TestLastStepHasNoTools(t *testing.T) {
 }
 
 func TestQueuedRequestsEachAnswerTheirOwn(t *testing.T) {
-	bubble(t, loop.Agent{}, []reply{calls("search", `{"query":"x"}`), says("A1"), says("A2"), says("A3")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{calls("search", `{"query":"x"}`), says("A1"), says("A2"), says("A3")}, func(r *rig) {
 		r.send(`{"type":"batch","messages":[{"text":"U1","reply":true},{"text":"U2","reply":true},{"role":"system","text":"S","reply":true}]}`)
 		for range 3 {
 			r.finished(events.StopEnd)
@@ -127,7 +127,7 @@ func TestQueuedRequestsEachAnswerTheirOwn(t *testing.T) {
 func TestCancel(t *testing.T) {
 	write := doing("write", func(ctx context.Context, _ tool.Call) (string, error) { <-ctx.Done(); return "", ctx.Err() })
 	for name, first := range map[string]reply{"model": hangs, "tool": calls("write", `{}`), "question": calls("elicit_selection", choose)} {
-		bubble(t, loop.Agent{Tools: []tool.Tool{write}}, []reply{first, says("Back.")}, func(r *rig) {
+		bubble(t, agent.Agent{Tools: []tool.Tool{write}}, []reply{first, says("Back.")}, func(r *rig) {
 			r.send(`{"type":"batch","messages":[{"text":"U1","reply":true},{"text":"U2","reply":true,"tool_context":{"a":"b"}}]}`)
 			synctest.Wait()
 			began := time.Now()
@@ -148,11 +148,11 @@ func TestCancel(t *testing.T) {
 }
 
 func TestOffTopicIsRefusedWithoutAModel(t *testing.T) {
-	bubble(t, loop.Agent{Refuse: true}, []reply{says("Yes.")}, func(r *rig) {
+	bubble(t, agent.Agent{Refuse: true}, []reply{says("Yes.")}, func(r *rig) {
 		r.ask("I need a doctor")
 		r.finished(events.StopEnd)
 		r.ask("I like pizza")
-		if got := r.finished(events.StopOffTopic); got.Text != loop.DefaultRefusal || len(r.asked()) != 1 {
+		if got := r.finished(events.StopOffTopic); got.Text != agent.DefaultRefusal || len(r.asked()) != 1 {
 			t.Errorf("got %+v after %d requests", got, len(r.asked()))
 		}
 	})
@@ -166,14 +166,14 @@ func TestEveryRequestFitsTheBudget(t *testing.T) {
 		oneByOne, atOnce = append(oneByOne, calls("big", `{}`)), append(atOnce, "big", `{}`)
 	}
 	for _, replies := range [][]reply{oneByOne, {calls(atOnce...)}} {
-		bubble(t, loop.Agent{Tools: []tool.Tool{big}, MaxSteps: 20}, append(replies, says("Done.")), func(r *rig) {
+		bubble(t, agent.Agent{Tools: []tool.Tool{big}, MaxSteps: 20}, append(replies, says("Done.")), func(r *rig) {
 			r.send(`{"type":"configure","options":{"max_tokens":2000}}`)
 			r.ask("Fetch the rows")
 			r.finished(events.StopEnd)
 			for i, request := range r.asked() {
-				tokens := core.Tokens(request.System + transcript(request))
+				tokens := tokenizer.Count(request.System + transcript(request))
 				for _, declared := range request.Tools {
-					tokens += core.Tokens(declared.Name + declared.Description + string(declared.Schema))
+					tokens += tokenizer.Count(declared.Name + declared.Description + string(declared.Schema))
 				}
 				last := request.Messages[len(request.Messages)-1]
 				if tokens > 2000 || !strings.Contains(transcript(request), "Fetch the rows") || i > 0 && last.Role != events.RoleTool {
@@ -189,7 +189,7 @@ func TestRecallAddsNoArchives(t *testing.T) {
 	recall := func(ctx context.Context, request llm.Request) (events.Message, error) {
 		return calls("recall", fmt.Sprintf(`{"archive_id":%q}`, request.Messages[0].ArchiveID))(ctx, request)
 	}
-	bubble(t, loop.Agent{}, []reply{recall, recall, recall, recall, recall, says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{recall, recall, recall, recall, recall, says("Done.")}, func(r *rig) {
 		r.send(`{"type":"configure","options":{"keep_recent":0,"topic":"SATE1"}}`)
 		r.send(`{"text":%q}`, long)
 		synctest.Wait()
@@ -207,7 +207,7 @@ func TestRecallAddsNoArchives(t *testing.T) {
 
 func TestOldFactsComeBack(t *testing.T) {
 	for _, forgetful := range []bool{false, true} {
-		bubble(t, loop.Agent{Forgetful: forgetful}, []reply{says("No.")}, func(r *rig) {
+		bubble(t, agent.Agent{Forgetful: forgetful}, []reply{says("No.")}, func(r *rig) {
 			r.send(`{"type":"configure","options":{"capacity":2}}`)
 			r.send(`{"text":"I am allergic to penicillin"}`)
 			for range 5 {
@@ -223,7 +223,7 @@ func TestOldFactsComeBack(t *testing.T) {
 }
 
 func TestKilledDuringTheModelStreamsAHigherAttempt(t *testing.T) {
-	bubble(t, loop.Agent{}, []reply{hangs, says("Hello.")}, func(r *rig) {
+	bubble(t, agent.Agent{}, []reply{hangs, says("Hello.")}, func(r *rig) {
 		r.ask("Hi")
 		synctest.Wait()
 		r.restart()
@@ -251,7 +251,7 @@ func dying(idempotent bool) (tool.Tool, chan string) {
 
 func TestKilledDuringAnIdempotentCallRepeatsIt(t *testing.T) {
 	book, keys := dying(true)
-	bubble(t, loop.Agent{Tools: []tool.Tool{book}}, []reply{calls("book", `{}`), says("Done.")}, func(r *rig) {
+	bubble(t, agent.Agent{Tools: []tool.Tool{book}}, []reply{calls("book", `{}`), says("Done.")}, func(r *rig) {
 		r.ask("Book")
 		synctest.Wait()
 		r.restart()
@@ -267,7 +267,7 @@ func TestKilledDuringAWriteNeedsConsentToRepeatIt(t *testing.T) {
 	for answer, want := range map[string]int{`"no"`: 1, `"yes"`: 2} {
 		book, keys := dying(false)
 		replies := []reply{calls("book", `{"a":1,"b":2}`), calls("book", `{"b":2, "a":1}`), says("Done.")}
-		bubble(t, loop.Agent{Tools: []tool.Tool{book}}, replies, func(r *rig) {
+		bubble(t, agent.Agent{Tools: []tool.Tool{book}}, replies, func(r *rig) {
 			r.ask("Book")
 			synctest.Wait()
 			r.restart()

@@ -1,4 +1,4 @@
-package loop
+package agent
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -117,7 +117,7 @@ func search(history History) tool.Tool {
 			var lines []string
 			var positions []int
 			for _, m := range found {
-				text := core.ClipTokens(m.Text, searchTokens)
+				text := tokenizer.Clip(m.Text, searchTokens)
 				if len(text) < len(m.Text) {
 					text += "… (Archived " + cmp.Or(m.ArchiveID, m.ID) + ")"
 				}

@@ -1,4 +1,4 @@
-package loop
+package agent
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/stage"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -31,7 +32,7 @@ const (
 )
 
 // think asks the model for the run's next message.
-func (l *Loop) think(ctx context.Context, step *stage.Step, agent *Agent) error {
+func (l *Stage) think(ctx context.Context, step *stage.Step, agent *Agent) error {
 	id := step.Run().ID
 	if step.Run().Tries >= maxTries {
 		step.FailRun(id, events.CodeInternal, fmt.Sprintf("the model's reply was interrupted %d times; see the agent-worker's log", maxTries))
@@ -64,7 +65,7 @@ func (l *Loop) think(ctx context.Context, step *stage.Step, agent *Agent) error 
 }
 
 // watch returns a context that ends once the record no longer stands.
-func (l *Loop) watch(ctx context.Context, record string, stands func(*core.State) bool) (_ context.Context, stop func()) {
+func (l *Stage) watch(ctx context.Context, record string, stands func(*core.State) bool) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {
@@ -86,7 +87,7 @@ func pause(ctx context.Context) bool {
 	}
 }
 
-func (l *Loop) generate(ctx context.Context, step *stage.Step, seen *core.State, agent *Agent) (llm.Reply, error) {
+func (l *Stage) generate(ctx context.Context, step *stage.Step, seen *core.State, agent *Agent) (llm.Reply, error) {
 	run := seen.Run()
 	request, tokens, err := l.request(ctx, step, seen, agent)
 	if err != nil {
@@ -97,9 +98,9 @@ func (l *Loop) generate(ctx context.Context, step *stage.Step, seen *core.State,
 		l.Stream(step.Record, events.Delta{Run: run.ID, Step: run.Step + 1, Attempt: (run.Tries-1)*attemptsPerTry + attempt, Text: text})
 	})
 	if u := &reply.Usage; err == nil && u.InputTokens+u.OutputTokens == 0 {
-		u.InputTokens, u.OutputTokens = tokens, core.Tokens(reply.Message.Text)
+		u.InputTokens, u.OutputTokens = tokens, tokenizer.Count(reply.Message.Text)
 		for _, call := range reply.Message.ToolCalls {
-			u.OutputTokens += core.Tokens(call.Name) + core.Tokens(string(call.Arguments))
+			u.OutputTokens += tokenizer.Count(call.Name) + tokenizer.Count(string(call.Arguments))
 		}
 	}
 	end(reply, err)
@@ -107,7 +108,7 @@ func (l *Loop) generate(ctx context.Context, step *stage.Step, seen *core.State,
 }
 
 // request fits the prompt, the tools and the context together into the budget.
-func (l *Loop) request(ctx context.Context, step *stage.Step, seen *core.State, agent *Agent) (request llm.Request, tokens int, err error) {
+func (l *Stage) request(ctx context.Context, step *stage.Step, seen *core.State, agent *Agent) (request llm.Request, tokens int, err error) {
 	run := seen.Run()
 	secrets, err := l.vault(ctx, step, run)
 	if err != nil {
@@ -125,7 +126,7 @@ func (l *Loop) request(ctx context.Context, step *stage.Step, seen *core.State, 
 		notes = append(notes, lastStepNote)
 	}
 	request.System = agent.prompt(notes...)
-	reserve := core.Tokens(request.System) + core.Tokens(continuation) + 2*framing
+	reserve := tokenizer.Count(request.System) + tokenizer.Count(continuation) + 2*framing
 	for _, offer := range offers {
 		declared := declare(offer.Tool)
 		request.Tools, reserve = append(request.Tools, declared), reserve+costOf(declared)
@@ -144,8 +145,8 @@ func (l *Loop) request(ctx context.Context, step *stage.Step, seen *core.State, 
 }
 
 // found returns the positions of old messages that bear on the run's own.
-func (l *Loop) found(ctx context.Context, seen *core.State, agent *Agent) (positions []int) {
-	query := core.ClipBytes(seen.RequestText(), mostQueryBytes)
+func (l *Stage) found(ctx context.Context, seen *core.State, agent *Agent) (positions []int) {
+	query := tokenizer.ClipBytes(seen.RequestText(), mostQueryBytes)
 	if agent.Forgetful || query == "" || seen.Run().N == 1 {
 		return nil
 	}
