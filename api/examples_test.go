@@ -14,6 +14,9 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/gateway/gatewaytest"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
 	"github.com/echo/echo/pkg/events"
@@ -108,7 +111,7 @@ func TestGoClientPassesTheExamples(t *testing.T) {
 		}
 	}
 	must(0, json.Unmarshal(must(os.ReadFile("examples.json")), &examples))
-	n := gatewaytest.Pipeline(t, app.Config{}, app.Ingest, app.TopicWorker, app.ArchiveWorker)
+	n := gatewaytest.Pipeline(t, app.Config{}, ingest.Role, topicworker.Role, archiveworker.Role)
 	conn := servers.Connect(t, n.Config.NATS)
 	commands, reads := must(conn.SubscribeSync(n.Bus.In(record))), must(conn.SubscribeSync(n.Bus.Read(record, "*")))
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)

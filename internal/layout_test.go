@@ -29,7 +29,10 @@ var rows = [][]string{
 	{"internal/agent", "pkg/client"},
 	{"pkg/record", "internal/worker", "internal/gateway"},
 	{"internal/app"},
-	{"pkg/agent"},
+	{"internal/models"},
+	{"internal/role"},
+	{"internal/app/up"},
+	{"internal/app/cli", "pkg/agent"},
 	{"cmd"},
 }
 
@@ -108,6 +111,47 @@ func TestTheLibraryLinksNoServiceOrSDK(t *testing.T) {
 	for _, name := range []string{"nats-io", "redis", "bbolt", "openai", "google.golang.org", "mcp-go"} {
 		if strings.Contains(linked, name) {
 			t.Errorf("pkg/record links %s", name)
+		}
+	}
+}
+
+// parts are the heavy parts of Echo, each with text in the paths of its packages.
+var parts = map[string][]string{
+	"a model's client": {module + "internal/models", module + "internal/llm", module + "pkg/synapse/"},
+	"the Gemini SDK":   {"google/generative-ai-go"},
+	"the local judge":  {module + "internal/judge\n"},
+	"the summariser":   {module + "internal/judge/"},
+	"search":           {module + "internal/search"},
+	"the agent":        {module + "internal/agent", module + "internal/mcp\n", "mcp-go/client"},
+	"mcp-go":           {"mcp-go"},
+	"the gateway":      {module + "internal/gateway"},
+	"echoctl":          {module + "internal/app/", "nats-server", "bbolt", "cobra", "charm"},
+}
+
+func TestEachProgramLinksOnlyWhatItUses(t *testing.T) {
+	for program, uses := range map[string][]string{
+		"cmd/ingest":         {"search"},
+		"cmd/topic-worker":   {"a model's client", "the Gemini SDK", "the summariser", "the local judge"},
+		"cmd/archive-worker": {"a model's client", "the Gemini SDK", "the summariser"},
+		"cmd/agent-worker":   {"a model's client", "search", "the agent", "mcp-go"},
+		"pkg/agent":          {"a model's client", "search", "the agent", "mcp-go"},
+		"cmd/gateway":        {"search", "mcp-go", "the gateway"},
+	} {
+		linked := list(t, "-deps", "../"+program)
+		for part, paths := range parts {
+			links := slices.ContainsFunc(paths, func(path string) bool { return strings.Contains(linked, path) })
+			if want := slices.Contains(uses, part); links != want {
+				t.Errorf("%s links %s: got %v, want %v", program, part, links, want)
+			}
+		}
+	}
+}
+
+func TestOnlyTheJudgesClientImportsTheGeminiSDK(t *testing.T) {
+	for line := range strings.Lines(list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/...", "./...", "../pkg/...")) {
+		name, imports, _ := strings.Cut(line, " ")
+		if name != module+"pkg/synapse/gemini" && strings.Contains(imports, "google/generative-ai-go") {
+			t.Errorf("%s imports generative-ai-go", name)
 		}
 	}
 }

@@ -2,6 +2,9 @@
 // tools.
 package main
 
-import "github.com/echo/echo/internal/app"
+import (
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/agentworker"
+)
 
-func main() { app.Main(app.AgentWorker) }
+func main() { app.Main(agentworker.Role) }

@@ -1,6 +1,9 @@
 // Command gateway serves Echo over HTTP: reads, commands, events, MCP and the console.
 package main
 
-import "github.com/echo/echo/internal/app"
+import (
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/gateway"
+)
 
-func main() { app.Main(app.Gateway) }
+func main() { app.Main(gateway.Role) }

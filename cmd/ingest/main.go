@@ -1,6 +1,9 @@
 // Command ingest puts each record's commands in order, and answers reads on NATS.
 package main
 
-import "github.com/echo/echo/internal/app"
+import (
+	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/ingest"
+)
 
-func main() { app.Main(app.Ingest) }
+func main() { app.Main(ingest.Role) }

@@ -9,9 +9,14 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/app/cli"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/gateway"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 )
 
-var roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker, app.Gateway}
+var roles = []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.Role, gateway.Role}
 
 func main() {
 	for _, role := range roles {

@@ -22,12 +22,16 @@ import (
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/procs"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
 )
 
-var roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker}
+var roles = []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.Role}
 
 // TestMain makes the test's own binary the worker that its first argument names,
 // which spares building four programs.

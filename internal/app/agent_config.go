@@ -7,9 +7,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/echo/echo/internal/agent"
-	"github.com/echo/echo/internal/mcp"
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/mcp/mcpconfig"
 	"github.com/echo/echo/pkg/events"
+)
+
+const (
+	mostSteps = 1000
+	// longestQuestion keeps a question from outliving the secrets of its run.
+	longestQuestion = core.SecretLife / 2
 )
 
 // Agent is one entry of agents in the configuration.
@@ -48,7 +54,7 @@ type AgentModel struct {
 	ExtraBody map[string]any `json:"extra_body"`
 }
 
-// MCPServer has the fields of [mcp.Config].
+// MCPServer has the fields of [mcpconfig.Config].
 type MCPServer struct {
 	Transport string            `json:"transport"`
 	URL       string            `json:"url"`
@@ -61,22 +67,23 @@ type MCPServer struct {
 	Timeout   Duration          `json:"timeout"`
 }
 
-func (s MCPServer) config() mcp.Config {
-	return mcp.Config{
+// Config returns the settings as the MCP client takes them.
+func (s MCPServer) Config() mcpconfig.Config {
+	return mcpconfig.Config{
 		Transport: s.Transport, URL: s.URL, Headers: s.Headers, Command: s.Command, Args: s.Args, Env: s.Env,
 		Include: s.Include, Exclude: s.Exclude, Timeout: time.Duration(s.Timeout),
 	}
 }
 
-// agents returns those configured. There is always one named default.
-func (c Config) agents() map[string]Agent {
+// AllAgents returns those configured. There is always one named default.
+func (c Config) AllAgents() map[string]Agent {
 	agents := map[string]Agent{"default": {}}
 	maps.Copy(agents, c.Agents)
 	return agents
 }
 
 func (c Config) validateAgents() error {
-	agents := c.agents()
+	agents := c.AllAgents()
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
 		if err := events.CheckID("agent", name); err != nil {
 			return err
@@ -101,24 +108,15 @@ func (a Agent) validate() error {
 		return fmt.Errorf("off_topic %q: want answer or refuse", a.OffTopic)
 	case a.MaxSteps != nil && *a.MaxSteps == 0:
 		return errors.New("max_steps 0: want 1 to 1000; for no tools, set tools: []")
+	case a.MaxSteps != nil && (*a.MaxSteps < 0 || *a.MaxSteps > mostSteps):
+		return fmt.Errorf("max_steps %d: want 1 to %d", *a.MaxSteps, mostSteps)
+	case time.Duration(a.QuestionTimeout) > longestQuestion:
+		return fmt.Errorf("question_timeout %v: want at most %v", time.Duration(a.QuestionTimeout), longestQuestion)
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.MCP)) {
-		if err := errors.Join(events.CheckID("server", name), a.MCP[name].config().Validate()); err != nil {
+		if err := errors.Join(events.CheckID("server", name), a.MCP[name].Config().Validate()); err != nil {
 			return fmt.Errorf("mcp.%.140s: %w", name, err)
 		}
 	}
-	return a.settings().Validate()
-}
-
-// settings returns the agent without its model and its tools.
-func (a Agent) settings() *agent.Agent {
-	settings := &agent.Agent{
-		Persona: agent.Persona(a.Persona), Task: agent.Task(a.Task),
-		Refuse: a.OffTopic == "refuse", Refusal: a.Refusal, QuestionLife: time.Duration(a.QuestionTimeout),
-		Forgetful: a.SearchContext != nil && !*a.SearchContext, SecretTools: a.SecretTools,
-	}
-	if a.MaxSteps != nil {
-		settings.MaxSteps = *a.MaxSteps
-	}
-	return settings
+	return nil
 }

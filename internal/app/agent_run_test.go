@@ -16,6 +16,10 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/llm/llmtest"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
 	"github.com/echo/echo/pkg/events"
@@ -53,7 +57,7 @@ func startAgent(t testing.TB, agent string, own ...tool.Tool) *agentPipeline {
 	p.must(err)
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- node.Run(ctx, []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorkerWith(own...)}, func() { close(ready) })
+		ended <- node.Run(ctx, []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.With(own...)}, func() { close(ready) })
 	}()
 	select {
 	case <-ready:

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/agentworker"
 	"github.com/echo/echo/pkg/tool"
 )
 
@@ -48,7 +49,7 @@ func TestAgentConfiguration(t *testing.T) {
 		var names []string
 		config, err := agentConfig(t, agent)
 		if err == nil {
-			opened, openErr := config.OpenAgent("default", nil, zap.NewNop(), own)
+			opened, openErr := agentworker.OpenAgent(config, "default", nil, zap.NewNop(), own)
 			if err = openErr; err == nil {
 				offers, _ := opened.Offers(t.Context(), nil)
 				for _, offer := range offers {

@@ -1,11 +1,15 @@
-// Package app reads the configuration and wires the programs. No other package
-// reads flags or the environment.
+// Package app reads the configuration, and starts and stops a program. What each
+// program does is in a package under internal/role. No other package reads flags or
+// the environment.
 package app
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/echo/echo/internal/bus"
@@ -82,6 +86,20 @@ type Table struct {
 	Hub string `json:"hub"`
 }
 
+// Origins are joined by commas. In the file they may be a list too.
+type Origins string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (o *Origins) UnmarshalJSON(data []byte) error {
+	var list []string
+	if json.Unmarshal(data, &list) == nil {
+		*o = Origins(strings.Join(list, ","))
+	} else if json.Unmarshal(data, (*string)(o)) != nil {
+		return errors.New("origins: want a list such as [https://app.example.com]")
+	}
+	return nil
+}
+
 // Log shapes the log on standard error.
 type Log struct {
 	Level string `json:"level"`
@@ -111,6 +129,11 @@ const (
 
 // Settings returns those of a new record.
 func (c Config) Settings() events.Settings { return events.DefaultSettings().With(c.Defaults) }
+
+const defaultSearchMB = 128
+
+// SearchBytes returns the bound of a process's search indexes.
+func (c Config) SearchBytes() int { return cmp.Or(c.SearchMB, defaultSearchMB) << 20 }
 
 func (c Config) validate() error {
 	if err := c.Defaults.Validate(); err != nil {

@@ -14,12 +14,16 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/events"
 )
 
-var allWorkers = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker}
+var allWorkers = []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.Role}
 
 // redis is for what only a real server does.
 func (d *deployment) redis() *redis.Client {
@@ -168,14 +172,14 @@ func TestAStoreThatIsDownServesNoReads(t *testing.T) {
 func TestAFullCommandStreamShows(t *testing.T) {
 	t.Parallel()
 	d := deploy(t, app.Config{Streams: app.Streams{CommandsMB: 1}})
-	d.start(app.TopicWorker)
+	d.start(topicworker.Role)
 	for i := 0; d.Send(d.ctx, "r", events.Command{Message: heavy(fmt.Sprint("m", i))}) == nil; i++ {
 		continue
 	}
 	if said := ok(d.Status(d.ctx)).Workers[0].Error; !strings.Contains(said, "streams.commands_mb") {
 		t.Errorf("the status says %q", said)
 	}
-	d.start(app.Ingest, app.ArchiveWorker, app.AgentWorker)
+	d.start(ingest.Role, archiveworker.Role, agentworker.Role)
 	d.awaitHealth("")
 }
 

@@ -17,6 +17,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
 	"github.com/echo/echo/pkg/events"
@@ -47,7 +50,7 @@ func deploy(t *testing.T, config app.Config, natsConfig ...string) *deployment {
 
 func (d *deployment) start(roles ...app.Role) {
 	if len(roles) == 0 {
-		roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker}
+		roles = []app.Role{ingest.Role, topicworker.Role, archiveworker.Role}
 	}
 	n := &app.Node{Config: d.config, Log: d.log}
 	n.Store, n.Bus = ok(d.config.OpenRedis(d.ctx, n.Log)), ok(d.config.OpenBus(d.ctx, n.Log, "test"))
@@ -209,7 +212,7 @@ func TestStatusMetricsAndHealth(t *testing.T) {
 	t.Parallel()
 	address := fmt.Sprint("127.0.0.1:", servers.FreePort(t))
 	d := deploy(t, app.Config{Metrics: address})
-	d.start(app.Ingest)
+	d.start(ingest.Role)
 	if err := d.Send(d.ctx, "r", events.Command{Message: events.Message{Text: "The sky is blue."}}); err != nil {
 		t.Fatal(err)
 	}
@@ -236,6 +239,6 @@ func TestStatusMetricsAndHealth(t *testing.T) {
 
 	// The wake-up went to nobody, so it is the sweep that finds the work.
 	d.config.Metrics = ""
-	d.start(app.ArchiveWorker, app.TopicWorker)
+	d.start(archiveworker.Role, topicworker.Role)
 	d.until("r", 1, events.RecordSettled)
 }

@@ -93,11 +93,11 @@ func Serve(ctx context.Context, config Config, role Role) (err error) {
 		return err
 	}
 	defer stop()
-	if role.NeedsTable {
-		if n.Table, err = config.LoadTable(ctx, nil); err != nil {
-			return fmt.Errorf("%w; give --table a folder that holds it, or --table none to go by words alone", err)
-		}
+	stopTable, err := n.prepareTable(ctx, role.Table, log)
+	if err != nil {
+		return fmt.Errorf("%w; give --table a folder that holds it, or --table none to go by words alone", err)
 	}
+	defer stopTable()
 	if n.Store, err = config.OpenRedis(ctx, log); err != nil {
 		return err
 	}

@@ -16,6 +16,10 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/memory"
@@ -38,7 +42,7 @@ func startIngest(ctx context.Context, config app.Config, db store.Store, log *za
 	}
 	defer n.Bus.Conn.Close()
 	ready := false
-	err = n.Run(ctx, []app.Role{app.Ingest}, func() { ready = true; stop() })
+	err = n.Run(ctx, []app.Role{ingest.Role}, func() { ready = true; stop() })
 	if err == nil && !ready {
 		return ctx.Err()
 	}
@@ -101,7 +105,7 @@ func TestAnEvictionPolicyIsWarnedOf(t *testing.T) {
 		ok(d.redis().ConfigSet(d.ctx, "maxmemory-policy", policy).Result())
 		core, logged := observer.New(zap.WarnLevel)
 		d.log = zap.New(core)
-		d.start(app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker)
+		d.start(ingest.Role, topicworker.Role, archiveworker.Role, agentworker.Role)
 		said := fmt.Sprint(ok(d.Status(d.ctx)).Workers[0].Warnings, logged.All())
 		if want := map[bool]int{true: 2}[policy != "noeviction"]; strings.Count(said, "set maxmemory-policy noeviction") != want {
 			t.Errorf("under %s the status and the log say %s", policy, said)
@@ -145,7 +149,7 @@ func TestTheDocumentedPermissionsAreEnough(t *testing.T) {
 	d.Client = ok(client.New(conn, client.Config{}))
 	core, logged := observer.New(zap.WarnLevel)
 	d.config.NATS, d.log = strings.Replace(d.config.NATS, "//", "//echo:e@", 1), zap.New(core)
-	d.start(app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker)
+	d.start(ingest.Role, topicworker.Role, archiveworker.Role, agentworker.Role)
 
 	large := events.Message{ID: "m", Format: events.FormatOpenAI, Raw: fmt.Appendf(nil, `{"role":"user","content":%q}`, strings.Repeat(`"a" `, 100<<10))}
 	ok(d.Add(d.ctx, "r", large))

@@ -74,15 +74,37 @@ func Fetch(ctx context.Context, opts FetchOptions) (dir string, err error) {
 	return dir, nil
 }
 
-func (r release) fetch(ctx context.Context, opts FetchOptions) (string, error) {
-	if opts.CacheDir == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
-		}
-		opts.CacheDir = filepath.Join(cache, "echo")
+// Cached reports whether Fetch would download nothing.
+func Cached(opts FetchOptions) bool {
+	dir, err := pinned.dir(opts)
+	if err != nil {
+		return false
 	}
-	dir := filepath.Join(opts.CacheDir, r.folder)
+	for _, f := range pinned.files {
+		if !f.isIn(dir) {
+			return false
+		}
+	}
+	return true
+}
+
+// dir returns the release's folder in the cache.
+func (r release) dir(opts FetchOptions) (string, error) {
+	if opts.CacheDir != "" {
+		return filepath.Join(opts.CacheDir, r.folder), nil
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(cache, "echo", r.folder), nil
+}
+
+func (r release) fetch(ctx context.Context, opts FetchOptions) (string, error) {
+	dir, err := r.dir(opts)
+	if err != nil {
+		return "", err
+	}
 	var missing []pinnedFile
 	var done, total int64
 	for _, f := range r.files {

@@ -44,20 +44,37 @@ func readMatrix(path string) (matrix, error) {
 		return matrix{}, err
 	}
 	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return matrix{}, err
-	}
-	tensors, start, err := readHeader(f)
-	if err != nil {
-		return matrix{}, fmt.Errorf("not a safetensors file: %w", err)
-	}
-	t, err := findTable(tensors, info.Size()-start)
+	t, start, err := locateTable(f)
 	if err != nil {
 		return matrix{}, err
 	}
 	data := io.NewSectionReader(f, start+t.Offsets[0], t.Offsets[1]-t.Offsets[0])
 	return quantise(bufio.NewReaderSize(data, 1<<16), int(t.Shape[0]), int(t.Shape[1]))
+}
+
+// checkMatrix reads only the header.
+func checkMatrix(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, _, err = locateTable(f)
+	return err
+}
+
+// locateTable returns the token table's entry, and where the offsets in it count from.
+func locateTable(f *os.File) (t tensor, start int64, err error) {
+	info, err := f.Stat()
+	if err != nil {
+		return tensor{}, 0, err
+	}
+	tensors, start, err := readHeader(f)
+	if err != nil {
+		return tensor{}, 0, fmt.Errorf("not a safetensors file: %w", err)
+	}
+	t, err = findTable(tensors, info.Size()-start)
+	return t, start, err
 }
 
 // readHeader returns the tensors by name, and where their data starts.

@@ -40,6 +40,18 @@ func Load(dir string) (*Table, error) {
 	return &Table{v, m}, nil
 }
 
+// Check finds what is plainly wrong with a folder for Load, such as a file that is
+// missing, cut short or of another kind. It does not read the vectors.
+func Check(dir string) error {
+	if _, err := readVocabulary(filepath.Join(dir, tokenizerFile)); err != nil {
+		return fmt.Errorf("load the embedding table in %s: %s: %w", dir, tokenizerFile, err)
+	}
+	if err := checkMatrix(filepath.Join(dir, weightsFile)); err != nil {
+		return fmt.Errorf("load the embedding table in %s: %s: %w", dir, weightsFile, err)
+	}
+	return nil
+}
+
 // Dim is the length of every vector.
 func (t *Table) Dim() int { return t.dim }
 

@@ -23,6 +23,10 @@ import (
 	"github.com/echo/echo/internal/gateway"
 	"github.com/echo/echo/internal/gateway/gatewaytest"
 	"github.com/echo/echo/internal/llm/llmtest"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
@@ -43,7 +47,7 @@ func must[T any](value T, err error) T {
 }
 
 func pipeline(t *testing.T) *app.Node {
-	return gatewaytest.Pipeline(t, app.Config{}, app.Ingest, app.TopicWorker, app.ArchiveWorker)
+	return gatewaytest.Pipeline(t, app.Config{}, ingest.Role, topicworker.Role, archiveworker.Role)
 }
 
 // withAgent is pipeline with an agent that follows a script.
@@ -54,7 +58,7 @@ func withAgent(t *testing.T, script llmtest.Script, tools ...tool.Tool) *app.Nod
 		agent.Tools = append(agent.Tools, own.Name)
 	}
 	return gatewaytest.Pipeline(t, app.Config{Agents: map[string]app.Agent{"default": agent}},
-		app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorkerWith(tools...))
+		ingest.Role, topicworker.Role, archiveworker.Role, agentworker.With(tools...))
 }
 
 // A caller calls one gateway with the same headers each time. It holds every

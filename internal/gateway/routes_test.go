@@ -18,6 +18,7 @@ import (
 	"github.com/echo/echo/internal/gateway"
 	"github.com/echo/echo/internal/gateway/gatewaytest"
 	"github.com/echo/echo/internal/reads"
+	"github.com/echo/echo/internal/role/ingest"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
@@ -203,7 +204,7 @@ func TestCommandAnswersAtOnceOrWhenSettled(t *testing.T) {
 
 func TestWaitEndsIn202WhileAWorkerIsDown(t *testing.T) {
 	t.Parallel()
-	c := open(t, gatewaytest.Pipeline(t, app.Config{}, app.Ingest))
+	c := open(t, gatewaytest.Pipeline(t, app.Config{}, ingest.Role))
 	c.post(demo+"/commands?wait=true&timeout=2", `{"id":"m1","text":"The sky is blue."}`).want(202, `"settled":false`)
 	c.get(demo+"/context?through=m1").want(200, "The sky is blue.")
 	c.get("/v1/status").want(200, `"topic-worker","archive-worker","agent-worker"]`)

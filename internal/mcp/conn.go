@@ -47,7 +47,7 @@ func (s *Server) dial(ctx context.Context, headers map[string]string) (*conn, er
 	options := []client.ClientOption{client.WithManualInputRoundTrips()}
 	hello := mcp.InitializeRequest{}
 	hello.Params.ClientInfo = mcp.Implementation{Name: "echo", Version: "1"}
-	if s.config.transport() == SSE {
+	if s.config.ChosenTransport() == SSE {
 		// This transport cannot receive a server's requests.
 		options = append(options, client.WithLegacyProtocolOnly()) //nolint:staticcheck // for servers on protocols before 2026-07-28
 	} else {
@@ -148,7 +148,7 @@ func (c *conn) acquire() bool {
 	if c.retired {
 		return false
 	}
-	if c.server.config.transport() == Stdio {
+	if c.server.config.ChosenTransport() == Stdio {
 		for call := range c.calls {
 			if call.asked.Load() {
 				return false

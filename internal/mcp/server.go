@@ -130,7 +130,7 @@ func (s *Server) Tools(ctx context.Context, toolContext map[string]any) ([]Tool,
 }
 
 func (s *Server) session(toolContext map[string]any) (*session, error) {
-	headers, err := s.config.headersFor(toolContext)
+	headers, err := s.config.HeadersFor(toolContext)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ func (s *Server) session(toolContext map[string]any) (*session, error) {
 	}
 	found := s.sessions[key]
 	if found == nil {
-		found = &session{server: s, headers: headers, hider: s.config.hider(headers), turn: make(chan struct{}, 1)}
+		found = &session{server: s, headers: headers, hider: s.config.Hider(headers), turn: make(chan struct{}, 1)}
 		found.list.Store(&listing{})
 		found.idle = time.AfterFunc(idleLife, func() { s.trim(key, found) })
 		s.sessions[key] = found
@@ -166,13 +166,13 @@ func (s *Server) trim(key string, session *session) {
 	for i, c := range session.conns {
 		if users, _ := c.state(); users > 0 {
 			busy = true
-		} else if i > 0 || s.config.transport() != Stdio {
+		} else if i > 0 || s.config.ChosenTransport() != Stdio {
 			c.retire()
 		}
 	}
 	if busy {
 		session.idle.Reset(idleLife)
-	} else if s.config.transport() != Stdio {
+	} else if s.config.ChosenTransport() != Stdio {
 		delete(s.sessions, key)
 	}
 }

@@ -20,7 +20,7 @@ import (
 func (s *Server) wrap(definitions []mcp.Tool) []Tool {
 	var tools []Tool
 	for _, d := range definitions {
-		if !s.config.selects(d.Name) || slices.ContainsFunc(tools, func(t Tool) bool { return t.Original == d.Name }) {
+		if !s.config.Selects(d.Name) || slices.ContainsFunc(tools, func(t Tool) bool { return t.Original == d.Name }) {
 			continue
 		}
 		t := Tool{Server: s.name, Original: d.Name, Tool: tool.Tool{

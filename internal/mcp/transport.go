@@ -19,7 +19,7 @@ import (
 func (c *conn) newTransport(headers map[string]string) (transport.Interface, error) {
 	config, quiet := c.server.config, slog.New(slog.DiscardHandler)
 	client := &http.Client{Transport: lateReplies{c.ctx, c.server.http}, CheckRedirect: sameOrigin}
-	switch config.transport() {
+	switch config.ChosenTransport() {
 	case Stdio:
 		process, err := startChild(c.ctx, config, &c.stderr)
 		if err != nil {

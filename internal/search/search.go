@@ -47,7 +47,7 @@ type Hit struct {
 // Searcher keeps the indexes of the records that were searched last. It is safe
 // for concurrent use.
 type Searcher struct {
-	table    *embedding.Table
+	table    func(context.Context) *embedding.Table
 	maxBytes int
 
 	mu      sync.Mutex
@@ -58,6 +58,8 @@ type Searcher struct {
 
 type entry struct {
 	record, version string
+	// table is the one that index was built with.
+	table *embedding.Table
 	// busy is held by the one search that uses index. Unlike a mutex, it lets
 	// the others give up with their context.
 	busy  chan struct{}
@@ -71,13 +73,19 @@ type entry struct {
 // searches. A record whose index is larger than that is indexed anew for each.
 // With a nil table it matches no words of like meaning.
 func New(table *embedding.Table, maxBytes int) *Searcher {
+	return NewOnDemand(func(context.Context) *embedding.Table { return table }, maxBytes)
+}
+
+// NewOnDemand is like New, but asks for the table at each search. An index that was
+// built while the answer was nil is built again once there is a table.
+func NewOnDemand(table func(context.Context) *embedding.Table, maxBytes int) *Searcher {
 	return &Searcher{table: table, maxBytes: maxBytes, entries: map[string]*entry{}}
 }
 
 // Search returns up to k messages, the best first. It loads only the messages
 // that it has not seen, and keeps its progress if loading fails.
 func (s *Searcher) Search(ctx context.Context, c Corpus, query string, k int) ([]Hit, error) {
-	e := s.entry(c)
+	e := s.entry(c, s.table(ctx))
 	select {
 	case e.busy <- struct{}{}:
 	case <-ctx.Done():
@@ -125,17 +133,17 @@ func catchUp(ctx context.Context, x *index, c Corpus) error {
 	return nil
 }
 
-func (s *Searcher) entry(c Corpus) *entry {
+func (s *Searcher) entry(c Corpus, table *embedding.Table) *entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e := s.entries[c.Record]; e != nil {
-		if e.version == c.Version {
+		if e.version == c.Version && e.table == table {
 			s.recent.MoveToFront(e.place)
 			return e
 		}
 		s.drop(e)
 	}
-	e := &entry{record: c.Record, version: c.Version, busy: make(chan struct{}, 1), index: newIndex(s.table)}
+	e := &entry{record: c.Record, version: c.Version, table: table, busy: make(chan struct{}, 1), index: newIndex(table)}
 	e.place, s.entries[c.Record] = s.recent.PushFront(e), e
 	return e
 }

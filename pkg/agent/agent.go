@@ -3,6 +3,7 @@ package agent
 
 import (
 	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/agentworker"
 	"github.com/echo/echo/pkg/tool"
 )
 
@@ -13,4 +14,4 @@ import (
 // An agent gets the tools that its configuration names, or all of these if it
 // names none. Any worker may take any step of a run, so run this program in
 // place of the stock agent-worker, not beside it.
-func Serve(tools ...tool.Tool) { app.Main(app.AgentWorkerWith(tools...)) }
+func Serve(tools ...tool.Tool) { app.Main(agentworker.With(tools...)) }

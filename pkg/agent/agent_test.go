@@ -15,6 +15,8 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/llm/llmtest"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/procs"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/agent"
@@ -59,7 +61,7 @@ func TestServeRunsOwnToolsUntilASignal(t *testing.T) {
 	defer roles.Wait()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	for _, role := range []app.Role{app.Ingest, app.TopicWorker} {
+	for _, role := range []app.Role{ingest.Role, topicworker.Role} {
 		roles.Go(func() {
 			if err := app.Serve(ctx, config, role); err != nil {
 				t.Error(err)

@@ -13,6 +13,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
 	"github.com/echo/echo/pkg/events"
@@ -32,7 +35,7 @@ func serve(t *testing.T, prefix string) (context.Context, *nats.Conn) {
 	n.Bus = must(config.OpenBus(ctx, n.Log, "test"))
 	ready, stopped := make(chan struct{}), make(chan error, 1)
 	go func() {
-		stopped <- n.Run(ctx, []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker}, func() { close(ready) })
+		stopped <- n.Run(ctx, []app.Role{ingest.Role, topicworker.Role, archiveworker.Role}, func() { close(ready) })
 	}()
 	t.Cleanup(func() {
 		cancel()

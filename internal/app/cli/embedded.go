@@ -12,7 +12,11 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/judge"
+	"github.com/echo/echo/internal/judge/extract"
+	"github.com/echo/echo/internal/models/judgemodel"
 	"github.com/echo/echo/internal/reads"
+	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store/memory"
 	"github.com/echo/echo/internal/transcript"
@@ -48,11 +52,15 @@ func (c *console) embeddedFlags(set *pflag.FlagSet) (start func(context.Context)
 			return nil, err
 		}
 		log := c.warnings()
-		topic, archive, err := config.Stages(ctx, table, log)
+		model, err := judgemodel.New(ctx, config)
+		if err != nil {
+			return nil, err
+		}
+		topic, archive, err := stage.New(config.Judge, judge.NewLocal(table), extract.New(), model, log)
 		store := memory.New()
 		e := &embedded{
 			inline: stage.Inline{Store: store, Stages: []stage.Stage{topic, archive}, Defaults: config.Settings().With(options), Log: log},
-			reader: config.Reader(store, table), judge: "local", batchSize: 1,
+			reader: &reads.Reader{Store: store, Finder: search.New(table, config.SearchBytes())}, judge: "local", batchSize: 1,
 		}
 		if topic.Advisor != nil {
 			e.judge = cmp.Or(config.Judge, "cascade")

@@ -20,6 +20,10 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/gateway/gatewaytest"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/gateway"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
 	"github.com/echo/echo/pkg/events"
@@ -54,7 +58,7 @@ func echoctl(t *testing.T, url, input string, args ...string) string {
 func TestPruneKeepsARecordWhoseMessageWaits(t *testing.T) {
 	t.Parallel()
 	ctx := bounded(t)
-	n := gatewaytest.Pipeline(t, app.Config{HTTP: "127.0.0.1:0"}, app.TopicWorker, app.ArchiveWorker, app.Gateway)
+	n := gatewaytest.Pipeline(t, app.Config{HTTP: "127.0.0.1:0"}, topicworker.Role, archiveworker.Role, gateway.Role)
 	conn := servers.Connect(t, n.Config.NATS)
 	echo := must(client.New(conn, client.Config{}))
 	ingest := func() (stop func()) {
@@ -62,7 +66,7 @@ func TestPruneKeepsARecordWhoseMessageWaits(t *testing.T) {
 		ended := make(chan struct{})
 		go func() {
 			defer close(ended)
-			if err := app.Ingest.Run(ctx, n, func() {}); err != nil {
+			if err := ingest.Role.Run(ctx, n, func() {}); err != nil {
 				t.Error(err)
 			}
 		}()
@@ -94,7 +98,7 @@ func TestPruneKeepsARecordWhoseMessageWaits(t *testing.T) {
 func TestWhatWasAcceptedCanBeReadAndExported(t *testing.T) {
 	t.Parallel()
 	ctx := bounded(t)
-	url := gatewaytest.Pipeline(t, app.Config{}, app.Ingest, app.TopicWorker, app.ArchiveWorker).Config.NATS
+	url := gatewaytest.Pipeline(t, app.Config{}, ingest.Role, topicworker.Role, archiveworker.Role).Config.NATS
 	conn := servers.Connect(t, url)
 	echo := must(client.New(conn, client.Config{}))
 	result := "[" + strings.Repeat(`{"ferry":"a"},`, 472<<10/14) + "{}]"

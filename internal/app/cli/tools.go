@@ -14,6 +14,7 @@ import (
 
 	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/app"
+	"github.com/echo/echo/internal/role/agentworker"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -47,7 +48,7 @@ func toolsCommand(c *console) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		agent, err := config.OpenAgent(cmp.Or(*name, config.Settings().Agent), history{c, config}, c.warnings())
+		agent, err := agentworker.OpenAgent(config, cmp.Or(*name, config.Settings().Agent), history{c, config}, c.warnings())
 		if err != nil {
 			return err
 		}

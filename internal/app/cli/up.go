@@ -11,6 +11,11 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/app/up"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/gateway"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 )
 
 func upCommand(c *console) *cobra.Command {
@@ -44,9 +49,9 @@ func upCommand(c *console) *cobra.Command {
 			return err
 		}
 		var httpURL string
-		o.Roles = []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.GatewayWith(func(url string) { httpURL = url })}
+		o.Roles = []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, gateway.With(func(url string) { httpURL = url })}
 		if !*noAgent {
-			o.Roles = append(o.Roles, app.AgentWorker)
+			o.Roles = append(o.Roles, agentworker.Role)
 		}
 		o.Ready = func(natsURL string) { c.printReady(natsURL, httpURL, o.Dir) }
 		if err = up.Run(ctx, o); ctx.Err() != nil && errors.Is(err, ctx.Err()) {

@@ -24,6 +24,11 @@ import (
 	"github.com/echo/echo/internal/app/up"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm/llmtest"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/gateway"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/bolt"
@@ -97,7 +102,7 @@ func (o old) start(t *testing.T) *running {
 		defer close(ended)
 		err := up.Run(ctx, up.Options{
 			Config: app.Config{Redis: o.redisURL, HTTP: "127.0.0.1:0", Agents: map[string]app.Agent{"default": agent}},
-			Roles:  []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker, app.GatewayWith(func(url string) { r.gateway = url })},
+			Roles:  []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.Role, gateway.With(func(url string) { r.gateway = url })},
 			Log:    zap.NewNop(), Dir: o.dir, Listen: "127.0.0.1:0", Ready: func(url string) { ready <- url },
 		})
 		if err != nil {

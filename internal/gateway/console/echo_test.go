@@ -16,6 +16,11 @@ import (
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/app/up"
 	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/gateway"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/client"
 	"github.com/echo/echo/pkg/events"
@@ -46,11 +51,11 @@ func (e *echo) start(t *testing.T) *echo {
 	e.config.HTTP = cmp.Or(strings.TrimPrefix(e.url, "http://"), "127.0.0.1:0")
 	ctx, cancel := context.WithCancel(t.Context())
 	ready, done := make(chan string, 1), make(chan error, 1)
-	gateway := app.GatewayWith(func(url string) { e.url = url })
+	gateway := gateway.With(func(url string) { e.url = url })
 	go func() {
 		done <- up.Run(ctx, up.Options{
 			Config: e.config, Log: zap.NewNop(), Table: e.table, Dir: e.dir, Listen: "127.0.0.1:0", Ready: func(url string) { ready <- url },
-			Roles: []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorkerWith(e.tools...), gateway},
+			Roles: []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.With(e.tools...), gateway},
 		})
 	}()
 	select {

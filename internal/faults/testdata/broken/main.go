@@ -13,13 +13,17 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/role/agentworker"
+	"github.com/echo/echo/internal/role/archiveworker"
+	"github.com/echo/echo/internal/role/ingest"
+	"github.com/echo/echo/internal/role/topicworker"
 	"github.com/echo/echo/internal/store"
 )
 
 func main() {
 	part, name := os.Args[1], os.Args[2]
 	os.Args = slices.Delete(os.Args, 1, 3)
-	roles := []app.Role{app.Ingest, app.TopicWorker, app.ArchiveWorker, app.AgentWorker}
+	roles := []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.Role}
 	role := roles[slices.IndexFunc(roles, func(r app.Role) bool { return r.Name == name })]
 	run := role.Run
 	role.Run = func(ctx context.Context, n *app.Node, ready func()) error {

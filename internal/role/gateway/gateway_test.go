@@ -1,4 +1,4 @@
-package app_test
+package gateway_test
 
 import (
 	"net/http"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/gateway/gatewaytest"
+	"github.com/echo/echo/internal/role/gateway"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -28,7 +29,7 @@ func TestGatewayTakesItsSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	var url string
-	n := gatewaytest.Pipeline(t, config, app.GatewayWith(func(bound string) { url = bound }))
+	n := gatewaytest.Pipeline(t, config, gateway.With(func(bound string) { url = bound }))
 
 	for token, want := range map[string]int{"from-the-environment": http.StatusOK, "from-the-file": http.StatusUnauthorized} {
 		r, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/records", nil)
@@ -52,7 +53,7 @@ func TestGatewayRefusesToStart(t *testing.T) {
 		"host:port":  {HTTP: "8080"},
 		"wildcard":   {HTTP: "127.0.0.1:0", Origins: "https://one.example,*"},
 	} {
-		err := app.Gateway.Run(t.Context(), &app.Node{Config: config, Log: zap.NewNop()}, nil)
+		err := gateway.Role.Run(t.Context(), &app.Node{Config: config, Log: zap.NewNop()}, nil)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s %s: got %v, want an error with %q", config.HTTP, config.Origins, err, want)
 		}

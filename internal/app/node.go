@@ -24,64 +24,34 @@ type Node struct {
 	Log    *zap.Logger
 	Store  store.Store
 	Bus    *bus.Bus
-	// Table is nil if the judge and search go by words alone.
-	Table  *embedding.Table
+	// Table is nil if the judge and search go by words alone, or until they ask
+	// for it with [Node.TableOnDemand].
+	Table *embedding.Table
+	// Reader is set by Run if a role searches.
 	Reader *reads.Reader
 
-	observer *observer
-	outages  stage.Outages
-	checking singleflight.Group
+	lateTable *lateTable
+	observer  *observer
+	outages   stage.Outages
+	checking  singleflight.Group
 }
 
 // A Role is one program's work.
 type Role struct {
 	Name, Purpose string
-	// NeedsTable says that the role judges or searches.
-	NeedsTable bool
+	// Table says when the role's own program gets the embedding table.
+	Table TableUse
+	// NewFinder is set if the role answers reads or searches. The roles of one process
+	// share the first one's, so that search_mb bounds them together.
+	NewFinder func(*Node) reads.Finder
 	// Check, if set, refuses a configuration before anything is started.
 	Check func(Config) error
 	// Run calls ready once, when it is at work, and returns after ctx has ended.
 	Run func(ctx context.Context, n *Node, ready func()) error
 }
 
-// The roles of the pipeline.
-var (
-	Ingest = Role{
-		Name: "ingest", Purpose: "Puts each record's commands in order, and answers reads on NATS.", NeedsTable: true,
-		Run: func(ctx context.Context, n *Node, ready func()) error {
-			stop, err := n.Bus.ServeReads(ctx, n.Reader.Read)
-			if err != nil {
-				return err
-			}
-			defer stop()
-			return n.worker("ingest").RunIngest(ctx, n.Config.Settings(), ready)
-		},
-	}
-	TopicWorker = Role{
-		Name: "topic-worker", Purpose: "Finds each record's topic, and gives each message a verdict.", NeedsTable: true,
-		Run: func(ctx context.Context, n *Node, ready func()) error {
-			w := n.worker("topic-worker")
-			topic, _, err := n.Config.Stages(ctx, n.Table, w.Log)
-			if err != nil {
-				return err
-			}
-			return w.RunStage(ctx, topic, ready)
-		},
-	}
-	ArchiveWorker = Role{
-		Name: "archive-worker", Purpose: "Archives long messages, evicts old ones, and keeps the summary.",
-		Run: func(ctx context.Context, n *Node, ready func()) error {
-			w := n.worker("archive-worker")
-			_, archive, err := n.Config.Stages(ctx, nil, w.Log)
-			if err != nil {
-				return err
-			}
-			return w.RunStage(ctx, archive, ready)
-		},
-	}
-)
-
-func (n *Node) worker(role string) *worker.Worker {
+// Worker returns the loop of the role that has this name.
+func (n *Node) Worker(role string) *worker.Worker {
 	return &worker.Worker{
 		Store: n.Store, Bus: n.Bus, Log: n.Log.Named(role), Outages: &n.outages,
 		Concurrency: n.Config.Concurrency, Grace: time.Duration(n.Config.Grace), ClaimTTL: time.Duration(n.Config.ClaimTTL),
@@ -99,7 +69,7 @@ func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
 	if err := n.prepareStore(ctx); err != nil {
 		return err
 	}
-	n.Reader = n.Config.Reader(n.Store, n.Table)
+	n.Reader = n.newReader(roles)
 	group, ctx := errgroup.WithContext(ctx)
 	started := make(chan struct{}, len(roles))
 	for _, role := range roles {
@@ -126,4 +96,13 @@ func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
 	err = group.Wait()
 	_ = n.Bus.Conn.FlushTimeout(time.Second) // the last acks; without them commands come again, and are known
 	return err
+}
+
+func (n *Node) newReader(roles []Role) *reads.Reader {
+	for _, role := range roles {
+		if role.NewFinder != nil {
+			return &reads.Reader{Store: n.Store, Finder: role.NewFinder(n)}
+		}
+	}
+	return nil
 }

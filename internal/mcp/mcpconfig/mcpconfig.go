@@ -1,5 +1,6 @@
-// Package mcp offers the tools of MCP servers as Echo's own.
-package mcp
+// Package mcpconfig has the settings of an MCP server. It is apart from the client,
+// so that a program can check them without linking one.
+package mcpconfig
 
 import (
 	"encoding/json"
@@ -42,7 +43,8 @@ type Config struct {
 	Timeout time.Duration
 }
 
-func (c Config) transport() string {
+// ChosenTransport returns Transport, or its default.
+func (c Config) ChosenTransport() string {
 	switch {
 	case c.Transport != "":
 		return c.Transport
@@ -54,7 +56,7 @@ func (c Config) transport() string {
 
 // Validate names the first setting that is wrong, and quotes no credential.
 func (c Config) Validate() error {
-	switch c.transport() {
+	switch c.ChosenTransport() {
 	case Stdio:
 		if c.Command == "" || c.URL != "" || len(c.Headers) > 0 {
 			return errors.New("stdio needs a command, and takes no url or headers")
@@ -88,7 +90,8 @@ func (c Config) Validate() error {
 	return nil
 }
 
-func (c Config) selects(name string) bool {
+// Selects reports whether Include and Exclude leave the tool of this name.
+func (c Config) Selects(name string) bool {
 	matches := func(pattern string) bool {
 		// A slash in a tool's name is no separator.
 		ok, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
@@ -99,9 +102,9 @@ func (c Config) selects(name string) bool {
 
 var placeholder = regexp.MustCompile(`\$\{tool_context\.([^}]+)\}`)
 
-// headersFor fills the headers in for one user. A missing value is an error:
+// HeadersFor fills the headers in for one user. A missing value is an error:
 // going without it could reach the server as someone else.
-func (c Config) headersFor(toolContext map[string]any) (map[string]string, error) {
+func (c Config) HeadersFor(toolContext map[string]any) (map[string]string, error) {
 	headers := make(map[string]string, len(c.Headers))
 	var err error
 	for name, template := range c.Headers {
@@ -136,8 +139,8 @@ func lookUp(toolContext map[string]any, key string) string {
 // shortestCredential keeps values such as "1" or "true" from being hidden.
 const shortestCredential = 8
 
-// hider takes credentials out of what a server or a transport says.
-func (c Config) hider(headers map[string]string) *strings.Replacer {
+// Hider takes credentials out of what a server or a transport says.
+func (c Config) Hider(headers map[string]string) *strings.Replacer {
 	var secrets []string
 	for _, value := range headers {
 		secrets = append(secrets, value[strings.LastIndexByte(value, ' ')+1:]) // without "Bearer"
