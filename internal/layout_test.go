@@ -155,3 +155,11 @@ func TestOnlyTheJudgesClientImportsTheGeminiSDK(t *testing.T) {
 		}
 	}
 }
+
+// A template calls methods by name, so with one the linker keeps every exported method
+// of every type, such as all of Redis's commands. gRPC imports one.
+func TestIngestLinksNoTemplates(t *testing.T) {
+	if strings.Contains(list(t, "-deps", "../cmd/ingest"), "text/template") {
+		t.Error("cmd/ingest links text/template, which takes it far over 40 MB")
+	}
+}

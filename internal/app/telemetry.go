@@ -16,12 +16,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/telemetry"
+	"github.com/echo/echo/internal/telemetry/otlp"
 )
 
 const probeTimeout = 3 * time.Second
@@ -112,10 +112,10 @@ func probe(address string) error {
 
 // exportTraces sends spans by OTLP over HTTP, if OpenTelemetry's own variables name an endpoint.
 func exportTraces(ctx context.Context, service string, log *zap.Logger) (stop func(), err error) {
-	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") == "" {
+	if !otlp.Configured(os.Getenv) {
 		return func() {}, nil
 	}
-	exporter, err := otlptracehttp.New(ctx)
+	exporter, err := otlp.NewExporter(ctx, os.Getenv, func(err error) { log.Warn("ignoring a setting of the traces", zap.Error(err)) })
 	if err != nil {
 		return nil, fmt.Errorf("traces: %w", err)
 	}
