@@ -21,7 +21,8 @@ const module = "github.com/echo/echo/"
 // rows, and from its own folder.
 var rows = [][]string{
 	{"pkg/events", "pkg/synapse", "internal/tokenizer"},
-	{"pkg/tool", "internal/endpoint"},
+	{"pkg/tool", "internal/endpoint", "internal/rawjson"},
+	{"internal/provider"},
 	{"pkg/synapse/gemini", "pkg/synapse/openai"},
 	{"internal/core", "internal/llm", "internal/embedding", "internal/telemetry"},
 	{"internal/bus", "internal/mcp", "internal/transcript", "internal/store"},
@@ -108,7 +109,7 @@ func TestCoreDoesNoIO(t *testing.T) {
 
 func TestTheLibraryLinksNoServiceOrSDK(t *testing.T) {
 	linked := list(t, "-deps", "../pkg/record")
-	for _, name := range []string{"nats-io", "redis", "bbolt", "openai", "google.golang.org", "mcp-go"} {
+	for _, name := range []string{"nats-io", "redis", "bbolt", "openai-go", "google.golang.org", "mcp-go"} {
 		if strings.Contains(linked, name) {
 			t.Errorf("pkg/record links %s", name)
 		}

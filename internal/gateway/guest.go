@@ -6,8 +6,8 @@ import (
 	"reflect"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/search"
-	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -70,7 +70,7 @@ func (g *gateway) readAsGuest(ctx context.Context, record, verb string, q events
 		for _, m := range shown.Messages {
 			shown.Tokens += m.Tokens
 		}
-		return transcript.Render(shown, q.Format)
+		return formats.Render(shown, q.Format, q.Alternate)
 	}
 	return nil, events.Errorf(events.CodeForbidden, "a record token is not good for this route")
 }

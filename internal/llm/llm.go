@@ -7,7 +7,6 @@ package llm
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -44,15 +43,6 @@ type Request struct {
 	// NoTools forbids calls. The tools are still declared, since the history
 	// may name them.
 	NoTools bool
-}
-
-// Tool is a function that a model may call.
-type Tool struct {
-	// Name must match ^[A-Za-z_][A-Za-z0-9_-]{0,63}$, which all providers take.
-	Name        string
-	Description string
-	// Schema is the JSON Schema of the arguments. Empty means none.
-	Schema json.RawMessage
 }
 
 // Reply is a model's finished message.

@@ -6,14 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/tokenizer"
-	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -53,14 +52,14 @@ func (r *Reader) Read(ctx context.Context, record, verb string, q events.Query) 
 	case events.ReadSearch:
 		return marshalled(r.Search(ctx, record, q))
 	case events.ReadContext:
-		if !slices.Contains([]string{"", events.FormatEcho, events.FormatOpenAI, events.FormatAnthropic, events.FormatGemini}, q.Format) {
-			return nil, events.Errorf(events.CodeInvalid, "format %.40q: want echo, openai, anthropic or gemini", q.Format)
+		if err := formats.Check(q.Format); err != nil {
+			return nil, err
 		}
 		c, err := r.Context(ctx, record, q, 0)
 		if err != nil {
 			return nil, err
 		}
-		return marshalled(transcript.Render(c, q.Format))
+		return marshalled(formats.Render(c, q.Format, q.Alternate))
 	}
 	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, context, archive or search", verb)
 }

@@ -8,8 +8,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/store"
-	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -146,7 +146,7 @@ func expand(c events.Command) (events.Command, error) {
 	}
 	var all []events.Message
 	for _, m := range sent {
-		pieces, err := transcript.Expand(m)
+		pieces, err := formats.Expand(m)
 		if err != nil {
 			return c, err
 		}

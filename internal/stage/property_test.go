@@ -13,8 +13,8 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/tokenizer"
-	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -212,7 +212,7 @@ func TestTheContextIsAlwaysValid(t *testing.T) {
 
 // sentTokens counts a context as the request that is made from it.
 func sentTokens(c events.Context) (tokens int) {
-	for _, m := range gjson.GetBytes(must(transcript.Render(c, events.FormatOpenAI)), "messages").Array() {
+	for _, m := range gjson.GetBytes(must(formats.Render(c, events.FormatOpenAI, false)), "messages").Array() {
 		tokens += tokenizer.Count(m.Get("content").String()) + 4
 		for _, call := range m.Get("tool_calls.#.function").Array() {
 			tokens += tokenizer.Count(call.Get("name").Str) + tokenizer.Count(call.Get("arguments").Str)

@@ -1,6 +1,3 @@
-// Package transcript translates between Echo's messages and those of OpenAI,
-// Anthropic and Gemini, and reads and writes files of conversations.
-//
-// [Expand] takes a provider's message in, [Render] gives a context out in a
-// provider's form, and [Reader] and [Writer] handle files.
+// Package transcript reads and writes files of conversations: Echo's own, the request
+// bodies of each provider, ShareGPT's, and ChatGPT's exports.
 package transcript

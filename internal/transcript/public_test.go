@@ -1,11 +1,17 @@
 package transcript_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/provider/gemini"
+	"github.com/echo/echo/internal/provider/providertest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -25,7 +31,7 @@ func publicFile(t testing.TB, name string) string {
 // Requests that the providers accepted pass the rules, and come back as they were.
 func TestRecordedRequestsRoundTrip(t *testing.T) {
 	t.Parallel()
-	for _, format := range providers {
+	for _, format := range []string{"openai", "anthropic", "gemini"} {
 		for i, request := range slices.Collect(strings.Lines(publicFile(t, format+"-requests.jsonl"))) {
 			var messages []events.Message
 			for _, item := range read(t, request) {
@@ -34,12 +40,15 @@ func TestRecordedRequestsRoundTrip(t *testing.T) {
 				}
 			}
 			body := render(t, messages, format)
-			if err := rules[format](body); err != nil {
+			if err := providertest.Check(format, body); err != nil {
 				t.Errorf("%s request %d: %v", format, i+1, err)
+			}
+			if !strings.Contains(request, gemini.Placeholder) { // an older model's call gets one
+				body = []byte(strings.ReplaceAll(string(body), `,"thoughtSignature":"`+gemini.Placeholder+`"`, ""))
 			}
 			want, got := decode(t, []byte(request)), decode(t, body)
 			if format == "anthropic" { // a context has no system message among the others
-				want["messages"] = slices.DeleteFunc(want["messages"].([]any), func(m any) bool { return m.(object)["role"] == "system" })
+				want["messages"] = slices.DeleteFunc(want["messages"].([]any), func(m any) bool { return m.(map[string]any)["role"] == "system" })
 			}
 			for _, field := range []string{"messages", "system", "contents", "systemInstruction"} {
 				if diff := cmp.Diff(want[field], got[field]); diff != "" {
@@ -48,4 +57,28 @@ func TestRecordedRequestsRoundTrip(t *testing.T) {
 			}
 		}
 	}
+}
+
+func render(t testing.TB, messages []events.Message, format string) []byte {
+	t.Helper()
+	var c events.Context
+	for _, m := range messages {
+		c.Messages = append(c.Messages, events.ContextMessage{Message: m})
+	}
+	body, err := formats.Render(c, format, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return body
+}
+
+func decode(t testing.TB, data []byte) map[string]any {
+	t.Helper()
+	var v map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&v); err != nil {
+		t.Fatalf("%v in %s", err, data)
+	}
+	return v
 }

@@ -17,6 +17,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/echo/echo/internal/provider"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -30,8 +33,8 @@ const (
 // Formats lists what [Options.Format] may be.
 func Formats() []string {
 	return []string{
-		events.FormatEcho, FormatText, events.FormatOpenAI, events.FormatAnthropic, events.FormatGemini,
-		FormatShareGPT, FormatChatGPT,
+		events.FormatEcho, FormatText, events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic,
+		events.FormatGemini, FormatShareGPT, FormatChatGPT,
 	}
 }
 
@@ -86,7 +89,7 @@ func NewReader(r io.Reader, o Options) *Reader {
 		named: map[string]int{}, history: map[string][sha256.Size]byte{},
 	}
 	if o.Format != "" && !slices.Contains(Formats(), o.Format) {
-		reader.err = invalid("format %.40q: want one of %s", o.Format, strings.Join(Formats(), ", "))
+		reader.err = provider.Invalid("format %.40q: want one of %s", o.Format, strings.Join(Formats(), ", "))
 	}
 	return reader
 }
@@ -144,7 +147,7 @@ func takeLabels(v *value, names []string) (labels map[string]string) {
 			if labels == nil {
 				labels = map[string]string{}
 			}
-			labels[name], v.text = label.Raw, unset(v.text, name)
+			labels[name], v.text = label.Raw, rawjson.Unset(v.text, name)
 		}
 	}
 	return labels
@@ -190,7 +193,7 @@ func (r *Reader) recordOf(c conversation) string {
 		r.named[c.name] = max(r.named[c.name], 1)
 		return c.name
 	case r.loose == "":
-		r.loose = safeID(r.options.Record, maxIDBytes)
+		r.loose = provider.SafeID(r.options.Record, formats.MaxIDBytes)
 		r.named[r.loose] = max(r.named[r.loose], 1)
 	}
 	return r.loose
@@ -198,11 +201,11 @@ func (r *Reader) recordOf(c conversation) string {
 
 // newRecord returns a valid id that no earlier conversation of the file has.
 func (r *Reader) newRecord(name string) string {
-	base := safeID(name, maxIDBytes)
+	base := provider.SafeID(name, formats.MaxIDBytes)
 	record := base
 	for r.named[record] > 0 {
 		r.named[base]++
-		record = safeID(fmt.Sprintf("%s-%d", base, r.named[base]), maxIDBytes)
+		record = provider.SafeID(fmt.Sprintf("%s-%d", base, r.named[base]), formats.MaxIDBytes)
 	}
 	r.named[record] = 1
 	return record
@@ -213,23 +216,23 @@ func (r *Reader) newRecord(name string) string {
 // old ones.
 func (r *Reader) expand(record string, m events.Message) ([]events.Message, error) {
 	if m.Format != "" && len(m.Raw) > 0 {
-		m.Raw = []byte(lowerRole(gjson.GetBytes(m.Raw, "@ugly").Raw))
+		m.Raw = []byte(formats.LowerRole(gjson.GetBytes(m.Raw, "@ugly").Raw))
 	}
 	data, err := canonical(m)
 	if err != nil {
-		return nil, invalid("%v", err)
+		return nil, provider.Invalid("%v", err)
 	}
 	before := r.history[record]
 	sum := sha256.Sum256(append(before[:], data...))
 	r.history[record] = sum
 	m.ID = cmp.Or(m.ID, "m"+hex.EncodeToString(sum[:10]))
-	pieces, err := Expand(m)
+	pieces, err := formats.Expand(m)
 	if err != nil {
 		return nil, err
 	}
 	for i := range pieces {
 		if data, err = encodeMessage(&pieces[i]); err != nil {
-			return nil, invalid("%v", err)
+			return nil, provider.Invalid("%v", err)
 		}
 		if _, err := events.ParseCommand(data); err != nil {
 			return nil, err
@@ -260,9 +263,6 @@ func encodeMessage(m *events.Message) ([]byte, error) {
 	if err != nil || len(data) <= events.MaxCommandBytes || m.Format == "" {
 		return data, err
 	}
-	m.Text, m.ToolCalls = "", slices.Clone(m.ToolCalls)
-	for i := range m.ToolCalls {
-		m.ToolCalls[i].Arguments = nil
-	}
+	*m = formats.Bare(*m)
 	return events.Marshal(m)
 }

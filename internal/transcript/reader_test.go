@@ -14,6 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/provider/providertest"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
@@ -93,7 +95,7 @@ func TestRead(t *testing.T) {
 		var got []string
 		items := read(t, tc.file)
 		for _, item := range items {
-			got = append(got, fmt.Sprint(item.Record, " ", item.Line, " ", item.Message.Format, " ", describe(item.Message)))
+			got = append(got, fmt.Sprint(item.Record, " ", item.Line, " ", item.Message.Format, " ", providertest.Describe(item.Message)))
 		}
 		if diff := cmp.Diff(tc.want, got); diff != "" {
 			t.Errorf("%s (-want +got)\n%s", tc.name, diff)
@@ -266,9 +268,9 @@ func FuzzReader(f *testing.F) {
 	for i, tc := range brokenFiles {
 		f.Add(tc.file, uint8(i))
 	}
-	formats := append([]string{""}, transcript.Formats()...)
+	names := append([]string{""}, transcript.Formats()...)
 	f.Fuzz(func(t *testing.T, file string, format uint8) {
-		items, err := readAll(strings.NewReader(file), transcript.Options{Format: formats[int(format)%len(formats)]})
+		items, err := readAll(strings.NewReader(file), transcript.Options{Format: names[int(format)%len(names)]})
 		if e, ok := errors.AsType[*events.Error](err); err != nil && (!ok || !strings.HasPrefix(e.Message, "line ")) {
 			t.Fatalf("the error names no line: %v", err)
 		}
@@ -312,4 +314,17 @@ func TestAReaderHoldsNoConversationThatItHasRead(t *testing.T) {
 		}
 		runtime.KeepAlive(r)
 	}
+}
+
+func own(format, raw string) events.Message {
+	return events.Message{Format: format, Raw: []byte(raw)}
+}
+
+func expand(t testing.TB, m events.Message) []events.Message {
+	t.Helper()
+	pieces, err := formats.Expand(m)
+	if err != nil {
+		t.Fatalf("%.200s: %v", m.Raw, err)
+	}
+	return pieces
 }

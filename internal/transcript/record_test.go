@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/echo/echo/internal/embedding/embeddingtest"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/provider/providertest"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/record"
@@ -64,10 +66,10 @@ func requireValid(t *testing.T, rec *record.Record, budgets int, where string) {
 		if err != nil || budget > 0 && c.Tokens > budget {
 			t.Fatalf("%s, budget %d: %d tokens, %v", where, budget, c.Tokens, err)
 		}
-		for _, format := range providers {
-			body, err := transcript.Render(c, format)
+		for _, format := range providertest.Formats {
+			body, err := formats.Render(c, format, false)
 			if err == nil {
-				err = rules[format](body)
+				err = providertest.Check(format, body)
 			}
 			if err != nil {
 				t.Fatalf("%s, budget %d, %s: %v\n%s", where, budget, format, err, body)

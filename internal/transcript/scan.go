@@ -10,6 +10,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/echo/echo/internal/provider"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -43,7 +44,7 @@ func (v value) lineAt(offset int) int {
 
 func atLine(line int, err error) error {
 	if _, ok := errors.AsType[*events.Error](err); ok {
-		return within(fmt.Sprintf("line %d", line), err)
+		return provider.Within(fmt.Sprintf("line %d", line), err)
 	}
 	return fmt.Errorf("line %d: %w", line, err)
 }
@@ -205,10 +206,10 @@ func (s *scanner) textLine() (string, error) {
 			}
 		}
 		if !utf8.Valid(line) {
-			return "", atLine(s.line, invalid(notUnicode))
+			return "", atLine(s.line, provider.Invalid(notUnicode))
 		}
 		if bytes.IndexByte(line, 0) >= 0 {
-			return "", atLine(s.line, invalid("a NUL byte: the file is binary, or UTF-16 without a byte-order mark; save it as UTF-8"))
+			return "", atLine(s.line, provider.Invalid("a NUL byte: the file is binary, or UTF-16 without a byte-order mark; save it as UTF-8"))
 		}
 		if line = bytes.TrimSpace(line); len(line) > 0 {
 			return string(line), nil

@@ -7,6 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/echo/echo/internal/provider"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -35,6 +38,8 @@ func parseConversation(v value, format string) (conversation, error) {
 		return parseShareGPT(v, root)
 	case FormatChatGPT:
 		return parseChatGPT(v, root)
+	case events.FormatResponses:
+		return parseResponses(v, root)
 	}
 	return parseRequest(v, root, format)
 }
@@ -45,43 +50,62 @@ func shapeOf(root gjson.Result) string {
 	messages := root
 	switch {
 	case root.IsArray():
-	case has(root.Get("mapping")):
+	case rawjson.Has(root.Get("mapping")):
 		return FormatChatGPT
-	case has(root.Get("conversations")):
+	case rawjson.Has(root.Get("conversations")):
 		return FormatShareGPT
-	case has(root.Get("contents")):
+	case rawjson.Has(root.Get("contents")):
 		return events.FormatGemini
-	case has(root.Get("messages")) && root.Get("type").Str != events.CommandBatch:
+	case root.Get("text").Type != gjson.String && isResponses(root):
+		return events.FormatResponses
+	case rawjson.Has(root.Get("messages")) && root.Get("type").Str != events.CommandBatch:
 		messages = root.Get("messages")
-	case root.Get("text").Exists() || !has(first(root, "parts", "tool_calls.0.function", "function_call")) && !root.Get("content").Exists():
+	case root.Get("text").Exists() || !rawjson.Has(rawjson.First(root, "parts", "tool_calls.0.function", "function_call")) && !root.Get("content").Exists():
 		return events.FormatEcho
 	}
 	return providerOf(root, messages.Array())
 }
 
+// isResponses is true of a request body of the Responses API, and of an item that has
+// no role.
+func isResponses(root gjson.Result) bool {
+	isBody := rawjson.Has(root.Get("input")) && !root.Get("type").Exists() && !rawjson.Has(rawjson.First(root, "messages", "role")) &&
+		(root.Get("input").IsArray() || root.Get("model").Exists())
+	isItem := !root.Get("role").Exists() && slices.ContainsFunc(provider.Clues(root), func(c provider.Clue) bool {
+		return c.Shape == events.FormatResponses
+	})
+	return isBody || isItem
+}
+
 // providerOf goes by what only one provider has. Plain text is valid for both
 // OpenAI and Anthropic, so there the rest of the request decides.
 func providerOf(root gjson.Result, messages []gjson.Result) string {
-	hasSystem := false
+	hasSystem, suitsOpenAI := false, false
 	for _, m := range messages {
-		role := strings.ToLower(m.Get("role").Str)
-		hasSystem = hasSystem || role == events.RoleSystem
-		if has(m.Get("parts")) {
+		for _, clue := range provider.Clues(m) {
+			if formats.Named(clue.Shape) != nil {
+				return clue.Shape
+			}
+		}
+		if rawjson.Has(m.Get("parts")) && !rawjson.Has(m.Get("content")) {
 			return events.FormatGemini
 		}
-		if has(first(m, "tool_calls", "function_call")) || slices.Contains([]string{"tool", "function", "developer"}, role) {
-			return events.FormatOpenAI
-		}
-		for _, block := range m.Get("content.#.type").Array() {
-			if _, media := openAIMedia[block.Str]; media || block.Str == "refusal" {
-				return events.FormatOpenAI
-			}
-			if block.Str != "text" && !strings.HasPrefix(block.Str, "input_") && !strings.HasPrefix(block.Str, "output_") {
+		role := strings.ToLower(m.Get("role").Str)
+		hasSystem = hasSystem || role == events.RoleSystem
+		suitsOpenAI = suitsOpenAI || role == "tool" || role == "function" || role == "developer"
+		for _, kind := range m.Get("content.#.type").Array() {
+			switch kind.Str {
+			case "input_audio", "file", "refusal":
+				suitsOpenAI = true
+			case "image", "document", "tool_addition", "tool_reference":
 				return events.FormatAnthropic
 			}
 		}
 	}
-	if has(first(root, "system", "anthropic_version", "tools.0.input_schema")) ||
+	if suitsOpenAI {
+		return events.FormatOpenAI
+	}
+	if rawjson.Has(rawjson.First(root, "system", "anthropic_version", "tools.0.input_schema")) ||
 		!hasSystem && strings.HasPrefix(root.Get("model").Str, "claude") {
 		return events.FormatAnthropic
 	}
@@ -91,14 +115,14 @@ func providerOf(root gjson.Result, messages []gjson.Result) string {
 func parseEcho(v value, root gjson.Result) (conversation, error) {
 	c, text := conversation{loose: true}, v.text
 	if record := root.Get("record"); record.Exists() {
-		c.name, text = record.String(), unset(text, "record")
-		if err := events.CheckID("record", c.name); err != nil && has(record) {
+		c.name, text = record.String(), rawjson.Unset(text, "record")
+		if err := events.CheckID("record", c.name); err != nil && rawjson.Has(record) {
 			return c, atLine(v.line, err)
 		}
 	}
-	command, err := events.ParseCommand([]byte(lowerRole(text)))
+	command, err := events.ParseCommand([]byte(formats.LowerRole(text)))
 	if err == nil && command.Kind() != events.CommandMessage {
-		err = invalid("type %q: a transcript holds messages only", command.Type)
+		err = provider.Invalid("type %q: a transcript holds messages only", command.Type)
 	}
 	if err != nil {
 		return c, atLine(v.line, err)
@@ -117,20 +141,20 @@ func parseRequest(v value, root gjson.Result, format string) (conversation, erro
 	switch {
 	case root.IsArray():
 		messages = root
-	case !has(messages) && has(first(root, "role", "parts")):
+	case !rawjson.Has(messages) && rawjson.Has(rawjson.First(root, "role", "parts")):
 		c.loose, messages = true, root
 		if c.name != "" {
-			c.name, messages = safeID(c.name, maxIDBytes), gjson.Parse(unset(v.text, "record"))
+			c.name, messages = provider.SafeID(c.name, formats.MaxIDBytes), gjson.Parse(rawjson.Unset(v.text, "record"))
 		}
 	case messages.Type != gjson.JSON:
-		return c, atLine(v.line, invalid("want a request body for %s, with a list of %q", format, key))
+		return c, atLine(v.line, provider.Invalid("want a request body for %s, with a list of %q", format, key))
 	}
-	if system, raw := systemOf(root, format); has(system) {
+	if system, raw := systemOf(root, format); rawjson.Has(system) {
 		c.add(v, system, events.Message{Role: events.RoleSystem, Format: format, Raw: json.RawMessage(raw)})
 	}
 	for _, m := range messages.Array() {
 		if !m.IsObject() {
-			return c, atLine(v.lineAt(m.Index), invalid("%s: want a list of objects", key))
+			return c, atLine(v.lineAt(m.Index), provider.Invalid("%s: want a list of objects", key))
 		}
 		c.add(v, m, events.Message{Format: format, Raw: json.RawMessage(m.Raw)})
 	}
@@ -144,12 +168,12 @@ func systemOf(root gjson.Result, format string) (gjson.Result, string) {
 		system := root.Get("system")
 		return system, `{"role":"system","content":` + system.Raw + "}"
 	}
-	system := first(root, "systemInstruction", "system_instruction", "config.systemInstruction", "config.system_instruction")
+	system := rawjson.First(root, "systemInstruction", "system_instruction", "config.systemInstruction", "config.system_instruction")
 	switch {
 	case system.Type == gjson.String:
-		return system, `{"parts":[` + textPart(system.Str) + "]}"
-	case strings.EqualFold(system.Get("role").Str, geminiModel): // Gemini ignores the role here
-		return system, unset(system.Raw, "role")
+		return system, `{"parts":[{"text":` + system.Raw + "}]}"
+	case strings.EqualFold(system.Get("role").Str, "model"): // Gemini ignores the role here
+		return system, rawjson.Unset(system.Raw, "role")
 	}
 	return system, system.Raw
 }

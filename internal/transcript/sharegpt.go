@@ -7,6 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/echo/echo/internal/provider"
+	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -20,11 +22,11 @@ var shareGPTRoles = map[string]string{
 }
 
 func parseShareGPT(v value, root gjson.Result) (conversation, error) {
-	c, turns := conversation{name: first(root, "record", "id").String()}, root.Get("conversations")
+	c, turns := conversation{name: rawjson.First(root, "record", "id").String()}, root.Get("conversations")
 	if !turns.IsArray() {
-		return c, atLine(v.line, invalid(`want a ShareGPT conversation, with a list of "conversations"`))
+		return c, atLine(v.line, provider.Invalid(`want a ShareGPT conversation, with a list of "conversations"`))
 	}
-	if system := root.Get("system"); !blank(system.Str) {
+	if system := root.Get("system"); !provider.Blank(system.Str) {
 		c.add(v, system, events.Message{Role: events.RoleSystem, Text: system.Str})
 	}
 	var open []events.ToolCall // ShareGPT has no ids: results follow in the calls' order
@@ -47,23 +49,23 @@ func parseShareGPT(v value, root gjson.Result) (conversation, error) {
 }
 
 func shareGPTMessage(t gjson.Result, position int) (events.Message, error) {
-	from, text := strings.ToLower(strings.TrimSpace(first(t, "from", "role").String())), first(t, "value", "content", "text")
+	from, text := strings.ToLower(strings.TrimSpace(rawjson.First(t, "from", "role").String())), rawjson.First(t, "value", "content", "text")
 	m := events.Message{Role: shareGPTRoles[from]}
 	switch {
 	case m.Role == "":
-		return m, invalid("from %.40q: want human, gpt, system, function_call or observation", from)
-	case !has(text) && !t.Get("value").Exists():
-		return m, invalid(`a turn needs "value"`)
+		return m, provider.Invalid("from %.40q: want human, gpt, system, function_call or observation", from)
+	case !rawjson.Has(text) && !t.Get("value").Exists():
+		return m, provider.Invalid(`a turn needs "value"`)
 	case from != shareGPTCall:
 		m.Text = text.String()
 		return m, nil
 	}
 	if !json.Valid([]byte(text.String())) {
-		return m, invalid(`function_call: want JSON such as {"name":"search","arguments":{}}`)
+		return m, provider.Invalid(`function_call: want JSON such as {"name":"search","arguments":{}}`)
 	}
 	for i, call := range gjson.Parse(text.String()).Array() {
 		m.ToolCalls = append(m.ToolCalls, events.ToolCall{
-			ID: fmt.Sprintf("call_%d_%d", position, i), Name: call.Get("name").Str, Arguments: arguments(call.Get("arguments")),
+			ID: fmt.Sprintf("call_%d_%d", position, i), Name: call.Get("name").Str, Arguments: provider.Arguments(call.Get("arguments")),
 		})
 	}
 	return m, nil

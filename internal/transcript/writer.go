@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -27,7 +29,7 @@ func (w *Writer) Write(record string, s events.Stored) error {
 	m.Reply, m.ToolContext = false, nil
 	data, err := encodeMessage(&m)
 	if err == nil {
-		_, err = fmt.Fprintf(w.out, "{\"record\":%s,%s\n", quote(record), data[1:])
+		_, err = fmt.Fprintf(w.out, "{\"record\":%s,%s\n", rawjson.Quote(record), data[1:])
 	}
 	if err != nil {
 		return fmt.Errorf("write message %s of %s: %w", m.ID, record, err)
@@ -38,7 +40,7 @@ func (w *Writer) Write(record string, s events.Stored) error {
 // Same says whether s is m as Echo stores it. Echo adds a role and a time where
 // they are missing, and a pin can have changed since.
 func Same(m events.Message, s events.Stored) bool {
-	pieces, err := Expand(m)
+	pieces, err := formats.Expand(m)
 	if err != nil || len(pieces) != 1 {
 		return false
 	}

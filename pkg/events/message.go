@@ -21,6 +21,7 @@ const (
 	FormatOpenAI    = "openai"
 	FormatAnthropic = "anthropic"
 	FormatGemini    = "gemini"
+	FormatResponses = "responses" // OpenAI's Responses API; FormatOpenAI is its Chat Completions
 )
 
 // Message is one message of a conversation, as an application sends it.

@@ -20,6 +20,9 @@ type Query struct {
 	Limit  int    `json:"limit,omitempty"`
 	// Format is that of a context, FormatEcho if empty.
 	Format string `json:"format,omitempty"`
+	// Alternate fits a context in a provider's format to chat templates that are strict
+	// about roles: one leading system message, and then the user and the model in turn.
+	Alternate bool `json:"alternate,omitempty"`
 	// MaxTokens replaces the record's budget for this context.
 	MaxTokens int `json:"max_tokens,omitempty"`
 	// Q is the text to search for. In a context it adds what search finds.

@@ -8,6 +8,7 @@ import (
 // Why a run finished.
 const (
 	StopEnd        = "end"
+	StopLength     = "length" // the reply was cut at the model's token limit
 	StopMaxSteps   = "max_steps"
 	StopCancelled  = "cancelled"
 	StopSuperseded = "superseded"

@@ -119,8 +119,8 @@ func (m Message) validate() error {
 }
 
 func (m Message) validateRaw() error {
-	if !slices.Contains([]string{FormatOpenAI, FormatAnthropic, FormatGemini}, m.Format) {
-		return Errorf(CodeInvalid, "format %.40q: raw needs openai, anthropic or gemini", m.Format)
+	if !slices.Contains([]string{FormatOpenAI, FormatResponses, FormatAnthropic, FormatGemini}, m.Format) {
+		return Errorf(CodeInvalid, "format %.40q: raw needs openai, responses, anthropic or gemini", m.Format)
 	}
 	if !isObject(m.Raw) {
 		return Errorf(CodeInvalid, "raw: want one %s message, as an object", m.Format)

@@ -14,9 +14,9 @@ import (
 	"math"
 	"sync"
 
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
-	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -79,7 +79,7 @@ func (r *Record) ContextAs(ctx context.Context, q events.Query) (json.RawMessage
 	if err != nil {
 		return nil, err
 	}
-	return transcript.Render(c, q.Format)
+	return formats.Render(c, q.Format, q.Alternate)
 }
 
 // Messages returns every message as it was sent, and where it stands.

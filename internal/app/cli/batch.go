@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
@@ -39,7 +40,7 @@ func newBatcher(size int, emit func(batch) error) *batcher {
 }
 
 func (b *batcher) add(item transcript.Item) error {
-	item.Message = transcript.Bare(item.Message)
+	item.Message = formats.Bare(item.Message)
 	if b.size == 1 {
 		return b.emit(batch{record: item.Record, items: []transcript.Item{item}})
 	}

@@ -1,4 +1,4 @@
-package transcript_test
+package formats_test
 
 import (
 	"bytes"
@@ -9,12 +9,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/provider/gemini"
+	"github.com/echo/echo/internal/provider/providertest"
+
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
+
+type object = map[string]any
 
 func contextOf(messages []events.Message) events.Context {
 	c := events.Context{Tokens: 7}
@@ -44,7 +49,7 @@ func paired(messages []events.Message) []events.Message {
 
 func render(t rapid.TB, messages []events.Message, format string) []byte {
 	t.Helper()
-	body, err := transcript.Render(contextOf(messages), format)
+	body, err := formats.Render(contextOf(messages), format, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +86,7 @@ func TestRender(t *testing.T) {
 	for format, want := range map[string]string{
 		"openai": `{"tokens":7,"messages":[{"role":"assistant","content":"Looking."},
 			{"role":"assistant","content":null,"tool_calls":[{"id":"a","type":"function","function":{"name":"db_find","arguments":"{\"q\":1}"}}]},
-			{"role":"tool","tool_call_id":"a","content":"down"},{"role":"system","content":"Be brief."},{"role":"user","name":"Ana_B","content":"<b>"}]}`,
+			{"role":"tool","tool_call_id":"a","content":"Error: down"},{"role":"system","content":"Be brief."},{"role":"user","name":"Ana_B","content":"<b>"}]}`,
 		"anthropic": `{"tokens":7,"system":"Be brief.","messages":[{"role":"user","content":[{"type":"text","text":"(continued)"}]},
 			{"role":"assistant","content":[{"type":"text","text":"Looking."},{"type":"tool_use","id":"a","name":"db_find","input":{"q":1}}]},
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"down","is_error":true},{"type":"text","text":"<b>"}]}]}`,
@@ -92,7 +97,7 @@ func TestRender(t *testing.T) {
 		requireJSON(t, render(t, messages, format), want)
 	}
 	requireJSON(t, render(t, nil, ""), `{"tokens":7,"messages":[]}`)
-	if _, err := transcript.Render(events.Context{}, "OpenAl"); err == nil || !strings.Contains(err.Error(), "want echo, openai") {
+	if _, err := formats.Render(events.Context{}, "OpenAl", false); err == nil || !strings.Contains(err.Error(), "want echo, openai") {
 		t.Errorf("an unknown format: %v", err)
 	}
 }
@@ -109,7 +114,7 @@ func TestRenderOwnMessages(t *testing.T) {
 		{name: "pieces join", format: "anthropic", id: "a", raws: []string{
 			`{"role":"user","content":"Go"}`,
 			`{"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"s"},{"type":"tool_use","id":"a","name":"f","input":{"n":12345678901234567890}},{"type":"tool_use","id":"b","name":"f","input":{}}]}`,
-			twoResults,
+			strings.Replace(twoResults, `"extra":1,`, "", 1),
 		}},
 		{name: "absent ids stay absent", format: "gemini", id: "made-up", raws: []string{
 			`{"role":"user","parts":[{"text":"Go"}]}`,
@@ -121,7 +126,7 @@ func TestRenderOwnMessages(t *testing.T) {
 		}},
 		{name: "a repeated id is patched", format: "openai", id: "a_2", raws: []string{
 			`{"role":"assistant","x":1,"tool_calls":[{"id":"a","function":{"name":"f"}}]}`, `{"role":"tool","tool_call_id":"a","content":"1"}`,
-		}, want: `{"role":"assistant","x":1,"tool_calls":[{"id":"a_2","function":{"name":"f"}}]},{"role":"tool","tool_call_id":"a_2","content":"1"}`},
+		}, want: `{"role":"assistant","x":1,"tool_calls":[{"id":"a_2","type":"function","function":{"name":"f","arguments":"{}"}}]},{"role":"tool","tool_call_id":"a_2","content":"1"}`},
 		{name: "empty replies", format: "openai", raws: []string{
 			`{"role":"assistant","content":null}`, `{"role":"assistant","content":"Hi","tool_calls":[]}`,
 		}, want: `{"role":"assistant","content":"Hi"}`},
@@ -131,7 +136,7 @@ func TestRenderOwnMessages(t *testing.T) {
 		{name: "a call follows the user", format: "gemini", id: "a", raws: []string{
 			`{"parts":[{"text":"Go"}]}`, `{"role":"model"}`, `{"role":"model","parts":[{"text":"1"}]}`, `{"role":"model","parts":[{"text":"2"}]}`,
 			`{"role":"model","parts":[{"functionCall":{"name":"f"}}]}`,
-		}, want: `{"role":"user","parts":[{"text":"Go"}]},{"role":"model","parts":[{"text":"1"},{"text":"2"},{"functionCall":{"name":"f"}}]}`},
+		}, want: `{"role":"user","parts":[{"text":"Go"}]},{"role":"model","parts":[{"text":"1"},{"text":"2"},{"functionCall":{"name":"f"},"thoughtSignature":"` + gemini.Placeholder + `"}]}`},
 	} {
 		t.Run(tc.format+"/"+tc.name, func(t *testing.T) {
 			var messages []events.Message
@@ -180,9 +185,13 @@ func TestAnyContextIsValid(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		messages := paired(rapid.SliceOfN(message, 0, 8).Draw(t, "messages"))
-		for format, check := range map[string]func([]byte) error{"openai": checkOpenAI, "anthropic": checkAnthropic, "gemini": checkGeminiStrictly} {
+		for _, format := range providertest.Formats {
 			body := render(t, messages, format)
-			if err := check(body); err != nil {
+			err := providertest.Check(format, body)
+			if err == nil && format == "gemini" {
+				err = providertest.CheckGeminiStrictly(body)
+			}
+			if err != nil {
 				t.Fatalf("%s: %v\n%s", format, err, body)
 			}
 		}

@@ -1,4 +1,4 @@
-package transcript_test
+package formats_test
 
 import (
 	"encoding/json"
@@ -9,28 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/echo/echo/internal/transcript"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/provider/providertest"
 	"github.com/echo/echo/pkg/events"
 )
-
-// describe puts what was derived of each message on one line.
-func describe(messages ...events.Message) string {
-	var lines []string
-	for _, m := range messages {
-		line := m.Role + ":" + m.Text
-		for _, c := range m.ToolCalls {
-			line += fmt.Sprintf(" call(%s %s %s)", c.ID, c.Name, c.Arguments)
-		}
-		if m.Role == events.RoleTool {
-			line += fmt.Sprintf(" for(%s %s)", m.ToolCallID, m.Name)
-		}
-		if m.IsError {
-			line += " failed"
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, " | ")
-}
 
 func own(format, raw string) events.Message {
 	return events.Message{Format: format, Raw: json.RawMessage(raw)}
@@ -38,7 +20,7 @@ func own(format, raw string) events.Message {
 
 func expand(t testing.TB, m events.Message) []events.Message {
 	t.Helper()
-	pieces, err := transcript.Expand(m)
+	pieces, err := formats.Expand(m)
 	if err != nil {
 		t.Fatalf("%s: %v", m.Raw, err)
 	}
@@ -79,7 +61,7 @@ func TestExpand(t *testing.T) {
 	t.Parallel()
 	for _, tc := range expansions {
 		pieces := expand(t, own(tc.format, tc.raw))
-		if got := describe(pieces...); got != tc.want {
+		if got := providertest.Describe(pieces...); got != tc.want {
 			t.Errorf("%s\n got %q\nwant %q", tc.raw, got, tc.want)
 		}
 		requireFixedPoint(t, pieces)
@@ -112,7 +94,7 @@ func TestExpandKeepsIDsThatRawLacks(t *testing.T) {
 	t.Parallel()
 	m := own("gemini", `{"role":"model","parts":[{"functionCall":{"name":"f"}}]}`)
 	m.ToolCalls = []events.ToolCall{{ID: "mine", Name: "f"}}
-	if got := describe(expand(t, m)...); got != "assistant: call(mine f )" {
+	if got := providertest.Describe(expand(t, m)...); got != "assistant: call(mine f )" {
 		t.Error(got)
 	}
 }
@@ -136,7 +118,7 @@ func TestExpandRefuses(t *testing.T) {
 		{"gemini", `{"role":"model","content":"a"}`, `needs "parts"`},
 		{"gemini", `{"role":"user","parts":[{"functionCall":{"name":"f"}}]}`, "only the model can call"},
 	} {
-		_, err := transcript.Expand(own(tc.format, tc.raw))
+		_, err := formats.Expand(own(tc.format, tc.raw))
 		if e, ok := errors.AsType[*events.Error](err); !ok || !strings.Contains(e.Error(), tc.want) {
 			t.Errorf("%.80s: got %v, want %q", tc.raw, err, tc.want)
 		}
@@ -144,27 +126,27 @@ func TestExpandRefuses(t *testing.T) {
 }
 
 // What Expand accepts expands to itself, renders in its own format, and is
-// valid for the other two.
+// valid for the others.
 func FuzzExpand(f *testing.F) {
 	for _, tc := range expansions {
 		f.Add(tc.raw)
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
-		for _, format := range providers {
+		for _, format := range providertest.Formats {
 			command, err := events.ParseCommand(fmt.Appendf(nil, `{"format":%q,"raw":%s}`, format, raw))
 			if err != nil || command.Format != format {
 				return
 			}
-			pieces, err := transcript.Expand(own(format, string(command.Raw)))
+			pieces, err := formats.Expand(own(format, string(command.Raw)))
 			if _, ok := errors.AsType[*events.Error](err); ok {
 				continue
 			} else if err != nil {
 				t.Fatalf("%T: %v", err, err)
 			}
 			requireFixedPoint(t, pieces)
-			for _, target := range providers {
+			for _, target := range providertest.Formats {
 				body := render(t, paired(pieces), target)
-				if err := rules[target](body); err != nil && target != format && !strings.Contains(err.Error(), "unmarshal number") {
+				if err := providertest.Check(target, body); err != nil && target != format && !strings.Contains(err.Error(), "unmarshal number") {
 					t.Fatalf("%s: %v\n%s", target, err, body)
 				}
 			}
