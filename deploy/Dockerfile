@@ -5,6 +5,8 @@ COPY go.mod go.sum ./
 RUN go mod download
 
 # The table comes before the rest of the source, so that it is seldom fetched again.
+COPY pkg/synapse pkg/synapse
+COPY internal/endpoint internal/endpoint
 COPY internal/embedding internal/embedding
 COPY deploy/table deploy/table
 ARG HUB
