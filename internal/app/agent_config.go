@@ -56,22 +56,23 @@ type AgentModel struct {
 
 // MCPServer has the fields of [mcpconfig.Config].
 type MCPServer struct {
-	Transport string            `json:"transport"`
-	URL       string            `json:"url"`
-	Headers   map[string]string `json:"headers"`
-	Command   string            `json:"command"`
-	Args      []string          `json:"args"`
-	Env       map[string]string `json:"env"`
-	Include   []string          `json:"include"`
-	Exclude   []string          `json:"exclude"`
-	Timeout   Duration          `json:"timeout"`
+	Transport     string            `json:"transport"`
+	URL           string            `json:"url"`
+	Headers       map[string]string `json:"headers"`
+	Command       string            `json:"command"`
+	Args          []string          `json:"args"`
+	Env           map[string]string `json:"env"`
+	Include       []string          `json:"include"`
+	Exclude       []string          `json:"exclude"`
+	Timeout       Duration          `json:"timeout"`
+	HandshakeOnly bool              `json:"handshake_only"`
 }
 
 // Config returns the settings as the MCP client takes them.
 func (s MCPServer) Config() mcpconfig.Config {
 	return mcpconfig.Config{
 		Transport: s.Transport, URL: s.URL, Headers: s.Headers, Command: s.Command, Args: s.Args, Env: s.Env,
-		Include: s.Include, Exclude: s.Exclude, Timeout: time.Duration(s.Timeout),
+		Include: s.Include, Exclude: s.Exclude, Timeout: time.Duration(s.Timeout), HandshakeOnly: s.HandshakeOnly,
 	}
 }
 

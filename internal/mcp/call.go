@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
 
@@ -20,23 +21,15 @@ import (
 // MetaKey is the field of a call's _meta that holds its idempotency key.
 const MetaKey = "echo/idempotency_key"
 
-// pause is the state of a call that has asked. With none of its fields set the
-// call is simply made again.
-type pause struct {
-	// IDs name the questions to a stateless server, and State is its own.
-	IDs   []string `json:"ids,omitempty"`
-	State string   `json:"state,omitempty"`
-	// Held names an exchange that waits in the process that asked.
-	Held string `json:"held,omitempty"`
-	// Done says that the tool has finished, and the answer is for the model,
-	// after Text.
-	Done bool   `json:"done,omitempty"`
-	Text string `json:"text,omitempty"`
-}
+// mostAttempts bounds how often one request is sent.
+const mostAttempts = 3
 
-func (p pause) ask(questions ...tool.Question) (tool.Result, error) {
-	state, err := json.Marshal(p)
-	return tool.Ask(string(state), questions...), err
+// A toolCall is one call of a tool, which may take several requests.
+type toolCall struct {
+	session *session
+	// request has neither a state nor answers.
+	request    mcp.CallToolRequest
+	repeatable bool
 }
 
 func (s *Server) call(ctx context.Context, name string, repeatable bool, call tool.Call) (tool.Result, error) {
@@ -53,36 +46,80 @@ func (s *Server) call(ctx context.Context, name string, repeatable bool, call to
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("MCP server %s: %w", s.name, err)
 	}
+	c := toolCall{session, newRequest(ctx, name, call), repeatable}
+	result, err := c.proceed(ctx, p, call.Answers)
+	if !repeatable {
+		return result, err
+	}
+	past := p.Past.with(p.Asked, call.Answers)
+	if isForgotten(err) && past.Setbacks < mostSetbacks {
+		result, past, err = c.restart(ctx, past)
+	}
+	return past.attach(result), err
+}
+
+func newRequest(ctx context.Context, name string, call tool.Call) mcp.CallToolRequest {
 	request := mcp.CallToolRequest{}
-	request.Params.Name, request.Params.Arguments = name, call.Arguments
+	request.Params.Name = name
+	request.Params.Arguments = call.Arguments
 	request.Params.Meta = &mcp.Meta{AdditionalFields: map[string]any{MetaKey: call.Key}}
 	if parent := telemetry.Traceparent(ctx); parent != "" {
+		request.Header = http.Header{"Traceparent": {parent}}
 		// A child process has no headers, so MCP also gives it a place in _meta.
-		request.Header, request.Params.Meta.AdditionalFields["traceparent"] = http.Header{"Traceparent": {parent}}, parent
+		request.Params.Meta.AdditionalFields["traceparent"] = parent
 	}
-	switch {
-	case p.Held != "":
-		if e := s.unhold(p.Held); e != nil {
-			return e.resume(ctx, call.Answers[0])
-		}
-		if !repeatable {
-			return tool.Result{}, fmt.Errorf("the connection to MCP server %s was lost while its question was open: %w", s.name, tool.ErrUnknownOutcome)
-		}
-	case len(p.IDs) == len(call.Answers) && len(p.IDs) > 0:
-		request.Params.RequestState, request.Params.InputResponses = p.State, mcp.InputResponses{}
-		for i, id := range p.IDs {
-			request.Params.InputResponses[id] = mcp.NewElicitationInputResponse(*response(call.Answers[i]))
-		}
-	default:
-		// The user was sent to a page that the server wants visited first.
-		for _, answer := range call.Answers {
-			if !answer.Accepted() {
-				return tool.Result{}, errors.New(answer.String())
-			}
-		}
-	}
-	return session.call(ctx, request, repeatable)
+	return request
 }
+
+// proceed takes the call from a pause to its result or its next questions.
+func (c toolCall) proceed(ctx context.Context, p pause, answers []tool.Answer) (tool.Result, error) {
+	if p.Held != "" {
+		return c.answerHeld(ctx, p.Held, answers[0])
+	}
+	if len(p.IDs) > 0 && len(p.IDs) == len(answers) {
+		return c.answerStateless(ctx, p, answers)
+	}
+	// This is the start, or the user was sent to a page that the server wants visited first.
+	for _, answer := range answers {
+		if !answer.Accepted() {
+			return tool.Result{}, errors.New(answer.String())
+		}
+	}
+	return c.session.call(ctx, c.request, c.repeatable)
+}
+
+func (c toolCall) answerHeld(ctx context.Context, id string, answer tool.Answer) (tool.Result, error) {
+	server := c.session.server
+	e := server.unhold(id)
+	if e == nil {
+		return tool.Result{}, c.forgotten(fmt.Errorf("the connection to MCP server %s was lost while its question was open", server.name))
+	}
+	tooLate := e.ended() // as when the server has tired of waiting
+	result, err := e.resume(ctx, answer)
+	answerLost := errors.Is(err, errBroken) || (tooLate && err != nil)
+	if answerLost && c.repeatable {
+		return tool.Result{}, c.forgotten(err)
+	}
+	return result, err
+}
+
+func (c toolCall) answerStateless(ctx context.Context, p pause, answers []tool.Answer) (tool.Result, error) {
+	request := c.request
+	request.Params.RequestState = p.State
+	request.Params.InputResponses = mcp.InputResponses{}
+	for i, id := range p.IDs {
+		request.Params.InputResponses[id] = mcp.NewElicitationInputResponse(*response(answers[i]))
+	}
+	result, err := c.session.call(ctx, request, c.repeatable)
+	if err != nil && p.State != "" && aboutState.MatchString(err.Error()) {
+		return tool.Result{}, c.forgotten(fmt.Errorf("the server forgot the call while its question was open, and did not take the answer: %w", err))
+	}
+	return result, err
+}
+
+// aboutState matches a server's refusal of its own state, for which the protocol has
+// no code of its own. The Python SDK says "Invalid or expired requestState".
+var aboutState = regexp.MustCompile(`(?i)request[ _-]?state|expired state|state (has |is )?expired`)
 
 // call sends a request again if that can do no harm: when the server asks for
 // it, or when the connection broke under a repeatable tool.
@@ -94,7 +131,8 @@ func (s *session) call(ctx context.Context, request mcp.CallToolRequest, repeata
 		}
 		result, err := s.begin(c, request, repeatable).wait(ctx)
 		busy, isBusy := errors.AsType[busyError](err)
-		if attempt == 3 || !isBusy && !errors.Is(err, errBroken) {
+		again := isBusy || errors.Is(err, errBroken)
+		if !again || attempt == mostAttempts {
 			return result, err
 		}
 		if isBusy {
@@ -110,6 +148,12 @@ func (s *session) call(ctx context.Context, request mcp.CallToolRequest, repeata
 
 var errBroken = errors.New("the connection broke")
 
+// isBroken reports whether a request of the library's failed for want of a reply.
+func isBroken(err error) bool {
+	_, broken := errors.AsType[*transport.Error](err)
+	return broken
+}
+
 // busyError is a stateless server's request to be called again later.
 type busyError struct{ state string }
 
@@ -124,7 +168,7 @@ func (e *exchange) outcome() (tool.Result, error) {
 		}
 		return pause{}.ask(questions...)
 	}
-	_, broken := errors.AsType[*transport.Error](e.err)
+	broken := isBroken(e.err)
 	_, refused := errors.AsType[*transport.AuthorizationRequiredError](e.err)
 	tooLarge := errors.Is(e.err, errTooLarge)
 	switch {

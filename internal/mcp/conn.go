@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,10 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-const (
-	connectTimeout = 20 * time.Second
-	probeTimeout   = 10 * time.Second
-)
+const probeTimeout = 10 * time.Second
 
 // conn is one connection to a server, under one set of headers.
 type conn struct {
@@ -34,59 +30,6 @@ type conn struct {
 	users   int
 	retired bool
 	calls   map[*exchange]bool // in flight
-}
-
-func (s *Server) dial(ctx context.Context, headers map[string]string) (*conn, error) {
-	c := &conn{server: s, calls: map[*exchange]bool{}}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
-	t, err := c.newTransport(headers)
-	if err != nil {
-		c.cancel()
-		return nil, fmt.Errorf("connect: %w", err)
-	}
-	options := []client.ClientOption{client.WithManualInputRoundTrips()}
-	hello := mcp.InitializeRequest{}
-	hello.Params.ClientInfo = mcp.Implementation{Name: "echo", Version: "1"}
-	if s.config.ChosenTransport() == SSE {
-		// This transport cannot receive a server's requests.
-		options = append(options, client.WithLegacyProtocolOnly()) //nolint:staticcheck // for servers on protocols before 2026-07-28
-	} else {
-		options = append(options, client.WithElicitationHandler(c))
-		hello.Params.Capabilities.Elicitation = &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
-	}
-	c.client = client.NewClient(t, options...)
-	c.client.OnNotification(func(n mcp.JSONRPCNotification) {
-		if n.Method == string(mcp.MethodNotificationToolsListChanged) {
-			c.changed.Store(true)
-		}
-	})
-
-	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, fmt.Errorf("no answer in %v", connectTimeout))
-	defer cancel()
-	stop := context.AfterFunc(ctx, c.cancel)
-	if err = c.client.Start(c.ctx); err == nil {
-		_, err = c.client.Initialize(c.ctx, hello)
-	}
-	// The library does not fall back for a server that knows of the stateless
-	// protocol but offers only older ones.
-	if older, ok := errors.AsType[mcp.UnsupportedProtocolVersionError](err); ok && len(older.Supported) > 0 {
-		hello.Params.ProtocolVersion = mcp.NegotiateMutuallySupportedVersion(older.Supported)
-		_, err = c.client.Initialize(c.ctx, hello)
-	}
-	if !stop() {
-		err = context.Cause(ctx)
-	}
-	if err != nil {
-		c.close()
-		if words := c.stderr.String(); words != "" {
-			err = fmt.Errorf("%w; it wrote %q", err, words)
-		}
-		return nil, fmt.Errorf("connect: %w", err)
-	}
-	if tools := c.client.GetServerCapabilities().Tools; c.stateless() && tools != nil && tools.ListChanged {
-		s.work.Go(c.listen)
-	}
-	return c, nil
 }
 
 func (c *conn) stateless() bool { return mcp.IsModernProtocol(c.client.ProtocolVersion()) }
@@ -124,19 +67,6 @@ func (c *conn) probe(ctx context.Context) (err error) {
 		return nil
 	}
 	return err
-}
-
-func (c *conn) list(ctx context.Context) ([]mcp.Tool, error) {
-	ctx, cancel := c.within(ctx, connectTimeout)
-	defer cancel()
-	c.changed.Store(false)
-	result, err := c.client.ListTools(ctx, mcp.ListToolsRequest{})
-	if err != nil {
-		c.changed.Store(true)
-		return nil, fmt.Errorf("list tools: %w", err)
-	}
-	c.listed.Store(true)
-	return result.Tools, nil
 }
 
 // acquire takes the connection for one use, unless it is retired. A child on

@@ -84,6 +84,15 @@ func (e *exchange) wait(ctx context.Context) (tool.Result, error) {
 	return result, err
 }
 
+func (e *exchange) ended() bool {
+	select {
+	case <-e.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (e *exchange) resume(ctx context.Context, answer tool.Answer) (tool.Result, error) {
 	e.open.reply <- response(answer)
 	return e.wait(ctx)

@@ -2,8 +2,10 @@ package mcp_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -26,6 +28,8 @@ func TestMain(m *testing.M) {
 		never, held, _ := os.Pipe()
 		defer held.Close()
 		_, _ = io.Copy(io.Discard, never)
+	case "strict":
+		serveStrictly(os.Stdin, os.Stdout)
 	case "broken":
 		fmt.Fprintln(os.Stderr, "no such database")
 	default:
@@ -39,6 +43,39 @@ func self(t *testing.T, role string) mcp.Config {
 		t.Fatal(err)
 	}
 	return mcp.Config{Command: program, Env: map[string]string{"SERVE_STDIO": role}}
+}
+
+// serveStrictly ends at a request from after its time, without a reply, as a server on
+// the Python SDK up to 1.9.3 does.
+func serveStrictly(in io.Reader, out io.Writer) {
+	results := map[string]string{
+		"initialize": `{"protocolVersion":"2024-11-05","capabilities":{"tools":{}},"serverInfo":{"name":"old","version":"1"}}`,
+		"ping":       `{}`,
+		"tools/list": `{"tools":[{"name":"find","inputSchema":{"type":"object"}}]}`,
+		"tools/call": `{"content":[{"type":"text","text":"found"}]}`,
+	}
+	for requests := json.NewDecoder(in); ; {
+		var request struct {
+			ID     raw
+			Method string
+		}
+		if requests.Decode(&request) != nil {
+			return
+		}
+		if request.Method == "notifications/initialized" {
+			continue
+		}
+		result, known := results[request.Method]
+		if !known {
+			return
+		}
+		fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", request.ID, result)
+	}
+}
+
+func TestAChildThatDiesAtAnUnknownRequestLoads(t *testing.T) {
+	t.Parallel()
+	want(t, call(t, open(t, "test", self(t, "strict")), "find", tool.Call{}), "found")
 }
 
 // flood is a server whose "read" and "write" reply with too much, while a call
@@ -84,4 +121,15 @@ func TestCloseEndsAChildThatOutlivesItsInput(t *testing.T) {
 	s := open(t, "test", self(t, "stubborn"))
 	want(t, call(t, s, "find", tool.Call{}), "found")
 	s.Close() // waits for the process
+}
+
+func TestHandshakeOnlySendsNothingNewer(t *testing.T) {
+	web := server.NewStreamableHTTPServer(with("find", says("found")))
+	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if sdk.IsModernProtocol(r.Header.Get("Mcp-Protocol-Version")) {
+			t.Errorf("got a request for %s", r.Header.Get("Mcp-Method"))
+		}
+		web.ServeHTTP(w, r)
+	}))
+	want(t, call(t, open(t, "test", mcp.Config{URL: url, HandshakeOnly: true}), "find", tool.Call{}), "found")
 }

@@ -41,6 +41,9 @@ type Config struct {
 	Include, Exclude []string
 	// Timeout limits one call.
 	Timeout time.Duration
+	// HandshakeOnly is for a server that the first request of the 2026-07-28
+	// protocol would break.
+	HandshakeOnly bool
 }
 
 // ChosenTransport returns Transport, or its default.
