@@ -75,26 +75,26 @@ func (w *worker) Commit(ctx context.Context, record string, c store.Commit) (sto
 
 // bubble runs a test on a false clock, with a model that gives these replies in
 // order and then repeats the last.
-func bubble(t *testing.T, agent agent.Agent, replies []reply, test func(*rig)) {
+func bubble(t *testing.T, a agent.Agent, replies []reply, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, &agent)
+		r := newRig(t, &a)
 		r.patience = time.Hour
 		if replies != nil {
-			agent.Model = script{r, replies}
+			a.Model = script{r, replies}
 		}
 		r.start()
 		test(r)
 	})
 }
 
-func newRig(t testing.TB, agent *agent.Agent) *rig {
-	r := &rig{t: t, agent: agent, db: memory.New(), patience: time.Minute, taken: map[string]int{}, more: make(chan struct{})}
+func newRig(t testing.TB, a *agent.Agent) *rig {
+	r := &rig{t: t, agent: a, db: memory.New(), patience: time.Minute, taken: map[string]int{}, more: make(chan struct{})}
 	r.Stream = &stagetest.Stream{Heard: r.hear}
-	r.runner = &stage.Runner{Store: r.store, Outlet: r, Stream: r, Log: zap.NewNop()}
+	r.runner = &stage.Runner{Store: r.db, Outlet: r, Stream: r, Log: zap.NewNop()}
 	r.logs, r.log = observer.New(zap.DebugLevel)
-	r.reader = &reads.Reader{Store: r.store, Finder: plain{}}
-	agent.Guard, agent.Tools = llm.NewGuard(llm.Limits{}), append(agent.Builtins(r.reader), agent.Tools...)
-	if err := agent.Validate(); err != nil {
+	r.reader = &reads.Reader{Store: r.db, Finder: plain{}}
+	a.Guard, a.Tools = llm.NewGuard(llm.Limits{}), append(agent.Builtins(r.reader), a.Tools...)
+	if err := a.Validate(); err != nil {
 		t.Fatal(err)
 	}
 	r.work.Go(r.sweep)
@@ -112,7 +112,7 @@ func newRig(t testing.TB, agent *agent.Agent) *rig {
 }
 
 func (r *rig) start() {
-	w := &worker{Store: r.store}
+	w := &worker{Store: r.db}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.runner = &stage.Runner{Store: w, Outlet: r, Stream: r, Log: zap.NewNop()}
 	w.loop = agent.New(agent.Config{
@@ -290,7 +290,7 @@ func (r *rig) stored() string {
 
 func (r *rig) hasNoSecrets() {
 	r.t.Helper()
-	if left, _ := r.store.Secrets(r.t.Context(), record); len(left) > 0 {
+	if left, _ := r.db.Secrets(r.t.Context(), record); len(left) > 0 {
 		r.t.Errorf("secrets are left: %s", left)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
+	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/redis"
 )
 
@@ -14,9 +15,9 @@ func TestRedisMayHaveAnotherClock(t *testing.T) {
 	for _, off := range []time.Duration{-10 * time.Minute, 10 * time.Minute} {
 		server, start := miniredis.RunT(t), time.Now().Add(off)
 		server.SetTime(start)
-		store := must(redis.New("redis://"+server.Addr(), "echo"))
-		defer store.Close()
-		p := probe{t, store}
+		db := must(redis.New("redis://"+server.Addr(), "echo"))
+		defer db.Close()
+		p := probe{t, db}
 
 		p.change(wake)
 		p.is("the backlog", must(p.Backlog(p.Context(), topic, time.Second)), 1)
