@@ -9,6 +9,7 @@ x-addresses: &addresses
 x-with-keys: &with-keys
   <<: *addresses
   GEMINI_API_KEY: ${GEMINI_API_KEY:-}
+  ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
   OPENAI_API_KEY: ${OPENAI_API_KEY:-}
 
 x-echo: &echo

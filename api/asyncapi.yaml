@@ -213,7 +213,7 @@ channels:
           - records: List the records. The subject's record is ignored. Takes cursor, limit.
           - record: Describe a record.
           - messages: Read the original messages. Takes after, limit.
-          - context: Get what to send to a model. Takes format, max_tokens, q, through.
+          - context: Get what to send to a model. Takes format, alternate, max_tokens, q, through.
           - archive: Get the original behind a stub. Takes archive_id.
           - search: Search all of a record's messages. Takes q, k.
     messages:

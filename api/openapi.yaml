@@ -57,7 +57,8 @@ paths:
       security: [{gatewayToken: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
-        - {name: format, in: query, schema: {type: string, enum: [echo, openai, anthropic, gemini], default: echo}}
+        - {name: format, in: query, schema: {type: string, enum: [echo, openai, responses, anthropic, gemini], default: echo}}
+        - {name: alternate, in: query, schema: {type: boolean, default: false}, description: "With a provider's format: one leading system message, and then the user and the model in turn, for chat templates that are strict about roles."}
         - {name: max_tokens, in: query, schema: {type: integer, minimum: 1}, description: Replaces the record's budget for this read.}
         - {name: q, in: query, schema: {type: string}, description: 'Adds what search finds, inside the budget.'}
         - {name: through, in: query, schema: {$ref: 'schemas.yaml#/Id'}, description: First waits up to 10 s for the message of this id.}

@@ -52,7 +52,7 @@ MessageCommand:
     is_error: {type: boolean}
     reply: {type: boolean, description: Asks the record's agent to answer.}
     tool_context: {type: object, description: Reaches the run's tools and nothing else.}
-    format: {type: string, enum: [openai, anthropic, gemini]}
+    format: {type: string, enum: [openai, responses, anthropic, gemini]}
     raw: {type: object, description: 'A provider''s own message, in that format.'}
     continues: {type: boolean, description: Marks a later piece of a provider's message that Echo keeps as several.}
 BatchCommand:
@@ -255,7 +255,7 @@ Run:
     message: {type: string, description: The id of the message that it answers.}
 Stop:
   type: string
-  enum: [end, max_steps, cancelled, superseded, expired, off_topic]
+  enum: [end, length, max_steps, cancelled, superseded, expired, off_topic]
 RunResult:
   type: object
   required: [run, message, text, usage, stop]
@@ -333,6 +333,7 @@ Query:
     cursor: {type: string}
     limit: {type: integer}
     format: {type: string}
+    alternate: {type: boolean}
     max_tokens: {type: integer}
     q: {type: string}
     k: {type: integer}
@@ -434,13 +435,14 @@ ContextMessage:
     archive_id: {type: string}
     tokens: {type: integer}
 ProviderContext:
-  description: 'Beside tokens, the fields of the provider''s request: messages (openai); system and messages (anthropic); systemInstruction and contents (gemini).'
+  description: 'Beside tokens, the fields of the provider''s request: messages (openai); input (responses); system and messages (anthropic); systemInstruction and contents (gemini).'
   type: object
   required: [tokens]
-  anyOf: [{required: [messages]}, {required: [contents]}]
+  anyOf: [{required: [messages]}, {required: [input]}, {required: [contents]}]
   properties:
     tokens: {type: integer}
     messages: {type: array, items: {type: object}}
+    input: {type: array, items: {type: object}}
     system: {type: [string, array]}
     contents: {type: array, items: {type: object}}
     systemInstruction: {type: object}

@@ -9,6 +9,8 @@ spec:
       containers:
         - name: echo
           env:
+            - name: ANTHROPIC_API_KEY
+              valueFrom: {secretKeyRef: {name: echo, key: ANTHROPIC_API_KEY, optional: true}}
             - name: GEMINI_API_KEY
               valueFrom: {secretKeyRef: {name: echo, key: GEMINI_API_KEY, optional: true}}
             - name: OPENAI_API_KEY

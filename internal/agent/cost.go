@@ -1,12 +1,9 @@
 package agent
 
 import (
-	"encoding/json"
-
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/echo/echo/internal/llm"
-	"github.com/echo/echo/internal/tokenizer"
 )
 
 // costs spares each step the counting of the same tools. New fails only for a
@@ -18,9 +15,7 @@ func costOf(t llm.Tool) int {
 	key := [3]string{t.Name, t.Description, string(t.Schema)}
 	cost, ok := costs.Get(key)
 	if !ok {
-		parameters, _ := t.Parameters() // a tool that has none is not sent
-		schema, _ := json.Marshal(parameters)
-		cost = tokenizer.Count(t.Name) + tokenizer.Count(t.Description) + tokenizer.Count(string(schema)) + framing
+		cost = t.Tokens()
 		costs.Add(key, cost)
 	}
 	return cost

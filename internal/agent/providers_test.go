@@ -9,28 +9,26 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/agent"
-	"github.com/echo/echo/internal/llm/gemini"
+	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/llm/llmtest"
-	"github.com/echo/echo/internal/llm/openai"
 	"github.com/echo/echo/internal/mcp"
 	"github.com/echo/echo/internal/mcp/mcptest"
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/pkg/events"
 )
 
 // served runs an agent on a provider's adapter and a scripted server.
 func served(t *testing.T, provider string, agent agent.Agent, replies ...llmtest.Reply) (*rig, *llmtest.Server) {
-	var server *llmtest.Server
-	var err error
-	if provider == "gemini" {
-		server = llmtest.Gemini(t, llmtest.Replies(replies...))
-		agent.Model, err = gemini.New(t.Context(), gemini.Config{APIKey: "key", Model: "m", BaseURL: server.URL})
-	} else {
-		server = llmtest.OpenAI(t, llmtest.Replies(replies...))
-		agent.Model, err = openai.New(openai.Config{Model: "m", BaseURL: server.URL})
-	}
+	return scripted(t, provider, agent, llmtest.Replies(replies...))
+}
+
+func scripted(t *testing.T, provider string, agent agent.Agent, script llmtest.Script) (*rig, *llmtest.Server) {
+	server := llmtest.Start(t, provider, script)
+	model, err := llm.NewClient(formats.OfVendor(provider), llm.Config{APIKey: "key", Model: "m", BaseURL: server.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
+	agent.Model = model
 	r := newRig(t, &agent)
 	r.start()
 	return r, server
@@ -42,7 +40,7 @@ func calling(name, arguments string) llmtest.Reply {
 
 func TestProviders(t *testing.T) {
 	const signature = "c2lnbmVk"
-	for _, provider := range []string{"gemini", "openai"} {
+	for _, provider := range llmtest.Providers {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			r, server := served(t, provider, agent.Agent{},
@@ -105,3 +103,6 @@ func TestReferenceServersThroughARun(t *testing.T) {
 		})
 	}
 }
+
+// The rig's scripted model takes messages as they are.
+func (script) Format() string { return "" }

@@ -132,7 +132,8 @@ func (l *Stage) unfit(name string) (code, cause string) {
 			name, strings.Join(slices.Sorted(maps.Keys(l.Agents)), ", "))
 	case agent.Model == nil:
 		return CodeNoModel, fmt.Sprintf("agent %q has no model: in the file given to --config, set agents.%s.model to "+
-			"{provider: gemini} with GEMINI_API_KEY in the environment, or to {provider: openai, base_url: URL, model: NAME}", name, name)
+			"{provider: gemini} with GEMINI_API_KEY in the environment, or to {provider: openai, base_url: URL, model: NAME}; "+
+			"anthropic and openai-responses are providers too", name, name)
 	}
 	return "", ""
 }

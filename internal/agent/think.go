@@ -10,6 +10,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/provider"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
@@ -23,12 +24,9 @@ const (
 	// contextHits from search are offered to each context.
 	contextHits    = 8
 	mostQueryBytes = 2 << 10
-	// framing is what a provider adds, in tokens, to a message or a tool.
-	framing = 8
 
 	lastStepNote   = "You can call no more tools. Reply to the user now with what you have, and say what is left undone."
 	serverDownNote = "Some of your tools are unavailable at the moment. If the user needs one of them, say so."
-	continuation   = "Continue."
 )
 
 // think asks the model for the run's next message.
@@ -59,7 +57,7 @@ func (l *Stage) think(ctx context.Context, step *stage.Step, agent *Agent) error
 	return land(ctx, step, func(s *core.State) {
 		s.Spend(id, reply.Usage)
 		if stands(s) && !interrupted {
-			conclude(s, id, reply.Message, err, run.Step >= agent.maxSteps())
+			conclude(s, id, reply, err, run.Step >= agent.maxSteps())
 		}
 	})
 }
@@ -126,7 +124,7 @@ func (l *Stage) request(ctx context.Context, step *stage.Step, seen *core.State,
 		notes = append(notes, lastStepNote)
 	}
 	request.System = agent.prompt(notes...)
-	reserve := tokenizer.Count(request.System) + tokenizer.Count(continuation) + 2*framing
+	reserve := provider.PromptTokens(request.System)
 	for _, offer := range offers {
 		declared := declare(offer.Tool)
 		request.Tools, reserve = append(request.Tools, declared), reserve+costOf(declared)
@@ -139,7 +137,7 @@ func (l *Stage) request(ctx context.Context, step *stage.Step, seen *core.State,
 	// Providers refuse a request that leaves the model nothing to answer.
 	request.Messages = c.Messages
 	if n := len(c.Messages); n == 0 || c.Messages[n-1].Role != events.RoleUser && c.Messages[n-1].Role != events.RoleTool {
-		request.Messages = append(c.Messages, events.ContextMessage{Message: events.Message{Role: events.RoleUser, Text: continuation}})
+		request.Messages = append(c.Messages, events.ContextMessage{Message: events.Message{Role: events.RoleUser, Text: provider.Continuation}})
 	}
 	return request, c.Tokens + reserve, err
 }
@@ -161,7 +159,8 @@ func (l *Stage) found(ctx context.Context, seen *core.State, agent *Agent) (posi
 }
 
 // conclude stores what came of asking the model.
-func conclude(s *core.State, id string, reply events.Message, err error, last bool) {
+func conclude(s *core.State, id string, generated llm.Reply, err error, last bool) {
+	reply := generated.Message
 	if len(reply.Text) > events.MaxTextBytes || len(reply.ToolCalls) > events.MaxToolCalls {
 		err = llm.Failf(llm.BadReply, "the reply has %d bytes and %d calls; the limits are 512 KiB and %d", len(reply.Text), len(reply.ToolCalls), events.MaxToolCalls)
 	}
@@ -174,6 +173,8 @@ func conclude(s *core.State, id string, reply events.Message, err error, last bo
 		s.FailRun(id, refusal.Code, refusal.Message)
 	case err != nil:
 		s.FailRun(id, events.CodeInternal, err.Error())
+	case generated.Cut:
+		s.FinishRun(id, reply, events.StopLength)
 	case last:
 		if len(reply.ToolCalls) > 0 {
 			reply = events.Message{Text: reply.Text} // some models call all the same

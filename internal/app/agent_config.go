@@ -101,8 +101,8 @@ func (a Agent) validate() error {
 		return fmt.Errorf("model: %w", err)
 	}
 	switch {
-	case a.Model.ReasoningEffort != "" && a.Model.Name != "openai":
-		return errors.New("model: reasoning_effort belongs to the provider openai")
+	case a.Model.ReasoningEffort != "" && a.Model.Name != "openai" && a.Model.Name != "openai-responses":
+		return errors.New("model: reasoning_effort belongs to the provider openai, or openai-responses")
 	case len(a.Model.ExtraBody) > 0 && a.Model.Name == "":
 		return errors.New("model: extra_body needs a provider beside it")
 	case !slices.Contains([]string{"", "answer", "refuse"}, a.OffTopic):

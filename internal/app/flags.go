@@ -23,7 +23,7 @@ var settings = []setting{
 	{"origins", "`sites` whose pages may call the gateway, joined by commas", func(c *Config) *string { return (*string)(&c.Origins) }},
 	{"prefix", "first `token` of subjects and keys (default echo)", func(c *Config) *string { return &c.Prefix }},
 	{"judge", "local, llm or cascade (default cascade with a provider, else local)", func(c *Config) *string { return &c.Judge }},
-	{"provider", "the judge's model is at gemini or openai (any compatible server)", func(c *Config) *string { return &c.Synapse.Name }},
+	{"provider", "the judge's model is at gemini, anthropic, openai-responses or openai (any compatible server)", func(c *Config) *string { return &c.Synapse.Name }},
 	{"model", "`name` of the judge's model", func(c *Config) *string { return &c.Synapse.Model }},
 	{"base-url", "`URL` of the judge's model server", func(c *Config) *string { return &c.Synapse.BaseURL }},
 	{"table", "`folder` of the embedding table, or none to judge by words alone", func(c *Config) *string { return &c.Table.Dir }},

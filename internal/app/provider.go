@@ -4,22 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/echo/echo/internal/provider"
+	"github.com/echo/echo/internal/provider/formats"
 )
 
-const (
-	// OpenAIBaseURL is the only server to which OPENAI_API_KEY is sent.
-	OpenAIBaseURL = "https://api.openai.com/v1"
-	// MinInputTokens is the least that synapse.max_input_tokens may be.
-	MinInputTokens = 1000
-)
+// MinInputTokens is the least that synapse.max_input_tokens may be.
+const MinInputTokens = 1000
 
 // Provider says which model to call, and how hard.
 type Provider struct {
-	// Name is "gemini" or "openai".
+	// Name is "gemini", "anthropic", "openai" or "openai-responses".
 	Name    string `json:"provider"`
 	Model   string `json:"model"`
 	BaseURL string `json:"base_url"`
-	// APIKey is by default that of GEMINI_API_KEY or OPENAI_API_KEY.
+	// APIKey is by default that of GEMINI_API_KEY, ANTHROPIC_API_KEY or OPENAI_API_KEY.
 	APIKey      string   `json:"api_key"`
 	Timeout     Duration `json:"timeout"`
 	Concurrency int      `json:"concurrency"`
@@ -31,35 +30,33 @@ type Provider struct {
 // if the provider needs one and there is none. A program that calls no model never
 // asks, so it can share a configuration without having the keys.
 func (p Provider) Key() (string, error) {
-	if p.APIKey != "" {
+	if p.APIKey != "" || p.API() == nil {
 		return p.APIKey, nil
 	}
-	switch p.Name {
-	case "gemini":
-		key := os.Getenv("GEMINI_API_KEY")
-		if key == "" {
-			return "", errors.New("gemini needs a key: set GEMINI_API_KEY")
-		}
-		return key, nil
-	case "openai":
-		if p.BaseURL != "" && p.BaseURL != OpenAIBaseURL {
-			return "", nil
-		}
-		key := os.Getenv("OPENAI_API_KEY")
-		if key == "" && p.BaseURL == "" {
-			return "", errors.New("openai needs a key or another server: set OPENAI_API_KEY, or base_url")
-		}
-		return key, nil
+	vendor := p.API().Vendor()
+	atVendor := p.BaseURL == "" || p.BaseURL == vendor.BaseURL
+	if !atVendor && !vendor.AlwaysKeyed {
+		return "", nil // the vendor's key is not for another server
 	}
-	return "", nil
+	key := os.Getenv(vendor.KeyVariable)
+	switch {
+	case key == "" && vendor.AlwaysKeyed:
+		return "", fmt.Errorf("%s needs a key: set %s", p.Name, vendor.KeyVariable)
+	case key == "" && p.BaseURL == "":
+		return "", fmt.Errorf("%s needs a key or another server: set %s, or base_url", p.Name, vendor.KeyVariable)
+	}
+	return key, nil
 }
+
+// API returns the API that a valid provider names, and nil if none is named.
+func (p Provider) API() provider.API { return formats.OfVendor(p.Name) }
 
 func (p Provider) validate() error {
 	switch {
 	case p == Provider{}:
 		return nil
-	case p.Name != "gemini" && p.Name != "openai":
-		return fmt.Errorf("provider %q: want gemini, or openai for any compatible server", p.Name)
+	case p.API() == nil:
+		return fmt.Errorf("provider %q: want gemini, anthropic, openai-responses, or openai for any compatible server", p.Name)
 	case p.Concurrency < 0 || p.Rate < 0:
 		return errors.New("concurrency and rate cannot be negative")
 	}

@@ -1,18 +1,14 @@
 // Package endpoint is what the clients of model providers share: a strict HTTP
-// client, and errors that are plain and hold no key.
+// client, a reader of streams, and errors that are plain and hold no key.
 package endpoint
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/echo/echo/pkg/synapse"
 )
@@ -22,10 +18,11 @@ const (
 	maxErrorBytes = 64 << 10
 )
 
-// Endpoint is one model on one server. It gives a provider's SDK an HTTP client,
-// and makes that SDK's errors plain and safe to log.
+// Endpoint is one model on one server.
 type Endpoint struct {
 	Provider, Model, BaseURL, APIKey string
+	// Problem reads the body of an error.
+	Problem func(status int, body []byte) *synapse.Error
 }
 
 // Check says what is wrong with the endpoint, without calling it.
@@ -45,9 +42,9 @@ func (e Endpoint) Check() error {
 }
 
 // Client returns an HTTP client for which any status but 2xx is a [*synapse.Error].
-// An SDK behind it sees no response to retry, and no redirect that would take
-// the key elsewhere.
-func (Endpoint) Client() *http.Client { return &http.Client{Transport: strict{}} }
+// So it follows no redirect that would take the key elsewhere, and an SDK behind it
+// sees no response to retry.
+func (e Endpoint) Client() *http.Client { return &http.Client{Transport: strict{e}} }
 
 // pool keeps more connections to one host than the default two.
 var pool = &http.Transport{
@@ -55,9 +52,9 @@ var pool = &http.Transport{
 	MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 10 * time.Second,
 }
 
-type strict struct{}
+type strict struct{ endpoint Endpoint }
 
-func (strict) RoundTrip(req *http.Request) (*http.Response, error) {
+func (s strict) RoundTrip(req *http.Request) (*http.Response, error) {
 	res, err := pool.RoundTrip(req)
 	if err != nil {
 		return nil, err
@@ -68,36 +65,21 @@ func (strict) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	defer res.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBytes)) // the status is enough
-	return nil, errorOf(res.StatusCode, res.Header, body)
+	problem := s.endpoint.Problem(res.StatusCode, body)
+	problem.Delay = max(problem.Delay, RetryAfter(res.Header))
+	return nil, problem
 }
 
-// Explain turns an error from an SDK into a [*synapse.Error] that names the model and
-// the cause, and not the key.
-func (e Endpoint) Explain(err error) *synapse.Error {
-	out := synapse.Error{Message: err.Error()}
-	if known, ok := errors.AsType[*synapse.Error](err); ok {
-		out = *known
+// RetryAfter returns how long an answer asks its client to wait, or 0.
+func RetryAfter(header http.Header) time.Duration {
+	if delay, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
+		return max(delay, 0)
 	}
-	for _, cause := range []error{context.Canceled, context.DeadlineExceeded} {
-		if errors.Is(err, cause) {
-			out.Cause = cause
-		}
+	if delay, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
+		return max(delay, 0)
 	}
-	detail := strings.Trim(advice(&out)+": "+e.redact(out.Message), ": ")
-	out.Message = fmt.Sprintf("%s model %q: %.600s", e.Provider, e.Model, detail)
-	return &out
-}
-
-// ExplainEvent does the same for the JSON of an error in the middle of a stream.
-func (e Endpoint) ExplainEvent(data []byte) *synapse.Error { return e.Explain(errorOf(0, nil, data)) }
-
-// maskedKey is how a server quotes the start and the end of a wrong key.
-var maskedKey = regexp.MustCompile(`\S*\*{3,}\S*`)
-
-func (e Endpoint) redact(text string) string {
-	if e.APIKey != "" {
-		text = strings.NewReplacer(e.APIKey, "[key]", url.QueryEscape(e.APIKey), "[key]").Replace(text)
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return max(time.Until(at), 0)
 	}
-	text = maskedKey.ReplaceAllString(strings.ToValidUTF8(text, " "), "[key]")
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
+	return 0
 }

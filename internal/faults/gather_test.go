@@ -164,7 +164,7 @@ func (k *talk) hunt(ctx context.Context) (map[string]string, error) {
 	for range 2 * replicas { // each replica has an index of its own
 		as("search")(k.client.Search(ctx, k.name, k.secret+" diagnosis", 100))
 	}
-	for _, format := range []string{events.FormatOpenAI, events.FormatAnthropic, events.FormatGemini} {
+	for _, format := range []string{events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic, events.FormatGemini} {
 		as(format)(k.client.ContextAs(ctx, k.name, events.Query{Format: format, Q: k.secret}))
 	}
 	as("rejected")(k.client.Rejections(ctx, k.name))

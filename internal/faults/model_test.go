@@ -191,7 +191,8 @@ func act(r llmtest.Request) (call string, reply llmtest.Reply) {
 	for _, m := range r.Messages {
 		switch m.Role {
 		case "user":
-			request = m.Text
+			paragraphs := strings.Split(m.Text, "\n\n") // the summary and unanswered messages come first
+			request = paragraphs[len(paragraphs)-1]
 		case "tool":
 			results += m.Text
 		default:

@@ -57,6 +57,11 @@ func (c *call) query() (events.Query, error) {
 		return n
 	}
 	q.After, q.Limit, q.MaxTokens, q.K = number("after"), number("limit"), number("max_tokens"), number("k")
+	alternate := cmp.Or(c.params.Get("alternate"), "false")
+	if alternate != "true" && alternate != "false" {
+		return q, events.Errorf(events.CodeInvalid, "alternate %.40q: want true or false", alternate)
+	}
+	q.Alternate = alternate == "true"
 	return q, err
 }
 

@@ -79,7 +79,8 @@ func newMCP(b *bus.Bus, read bus.ReadFunc, version string) *server.MCPServer {
 				return nil, err
 			}
 			return read(ctx, a.Record, verb, events.Query{
-				Q: a.Query, K: a.K, ArchiveID: a.ID, Format: a.Format, MaxTokens: a.MaxTokens, Cursor: a.Cursor, Limit: a.Limit,
+				Q: a.Query, K: a.K, ArchiveID: a.ID, Format: a.Format, Alternate: a.Alternate,
+				MaxTokens: a.MaxTokens, Cursor: a.Cursor, Limit: a.Limit,
 			})
 		}
 	}
@@ -97,8 +98,9 @@ func newMCP(b *bus.Bus, read bus.ReadFunc, version string) *server.MCPServer {
 		reading(events.ReadContext), record,
 		mcp.WithString("query", mcp.Description("Also include older messages that match this text.")),
 		mcp.WithInteger("max_tokens", mcp.Min(1), mcp.Description("The budget; the record's own by default.")),
-		mcp.WithString("format", mcp.Enum(events.FormatEcho, events.FormatOpenAI, events.FormatAnthropic, events.FormatGemini),
-			mcp.Description("echo by default, or the request fields of a provider.")))
+		mcp.WithString("format", mcp.Enum(events.FormatEcho, events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic, events.FormatGemini),
+			mcp.Description("echo by default, or the request fields of a provider.")),
+		mcp.WithBoolean("alternate", mcp.Description("With a provider's format: have roles alternate, for a strict chat template.")))
 	add("search", "Search all that was ever said in a record, by words and by meaning. Returns the original messages, best first.",
 		reading(events.ReadSearch), record,
 		mcp.WithString("query", mcp.Required(), mcp.Description("Words or a question.")),
@@ -122,6 +124,7 @@ type arguments struct {
 	Query     string `json:"query"`
 	K         int    `json:"k"`
 	Format    string `json:"format"`
+	Alternate bool   `json:"alternate"`
 	MaxTokens int    `json:"max_tokens"`
 	Cursor    string `json:"cursor"`
 	Limit     int    `json:"limit"`

@@ -27,7 +27,7 @@ func (g *gateway) routes() []route {
 		{get, "/v1/records", "cursor limit", false, g.read(events.ReadRecords)},
 		{get, record, "", true, g.read(events.ReadRecord)},
 		{get, record + "/messages", "after limit", true, g.read(events.ReadMessages)},
-		{get, record + "/context", "format max_tokens q through", true, g.read(events.ReadContext)},
+		{get, record + "/context", "format alternate max_tokens q through", true, g.read(events.ReadContext)},
 		{get, record + "/archive/{archive_id}", "", true, g.read(events.ReadArchive)},
 		{get, record + "/search", "q k", true, g.read(events.ReadSearch)},
 		{get, record + "/events", "after " + tokenParam, true, g.stream},

@@ -137,7 +137,8 @@ func (g *Guard) Generate(ctx context.Context, m Model, req Request, onText func(
 	if err != nil {
 		return Reply{Usage: usage}, err
 	}
-	return Reply{Message: reply.Message, Usage: usage}, nil
+	reply.Usage = usage
+	return reply, nil
 }
 
 func catch(err *error) {

@@ -25,6 +25,8 @@ func (f modelFunc) Generate(ctx context.Context, _ Request, onText func(string))
 	return f(ctx, onText)
 }
 
+func (modelFunc) Format() string { return "" }
+
 type refusal struct {
 	status int
 	delay  time.Duration

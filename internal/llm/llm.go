@@ -1,14 +1,13 @@
 // Package llm is what Echo asks of language models, how it names their
 // failures, and the [Guard] that every call goes through.
 //
-// It links no provider's SDK, because the in-process library imports it. The
-// agent's adapters are in its subpackages, and the Synapses under pkg/synapse.
+// A [Client] calls a model over any [provider.API]. It links no provider's SDK.
 package llm
 
 import (
 	"context"
 
-	"github.com/echo/echo/pkg/events"
+	"github.com/echo/echo/internal/provider"
 )
 
 // A Synapse answers a prompt. It must be safe for concurrent use, and should
@@ -29,29 +28,19 @@ type Model interface {
 	// chunk's text, even if empty, to onText on the caller's goroutine. With
 	// an error, only the reply's Usage is set. onText may be nil.
 	Generate(ctx context.Context, req Request, onText func(string)) (Reply, error)
+	// Format names the format in which it sends messages, and so which Raw counts.
+	Format() string
 }
 
-// Request is what a [Model] answers.
-type Request struct {
-	// System comes before any system message in Messages.
-	System string
-	// Messages are those of an [events.Context]: each call has a unique id, and
-	// its result directly behind it.
-	Messages []events.ContextMessage
-	// Tools that [CheckTool] refuses are left out, and the others still offered.
-	Tools []Tool
-	// NoTools forbids calls. The tools are still declared, since the history
-	// may name them.
-	NoTools bool
-}
+// What a [Model] takes and gives.
+type (
+	// Request is what a [Model] answers.
+	Request = provider.Request
+	// Tool is a function that a model may call.
+	Tool = provider.Tool
+	// Reply is a model's finished message.
+	Reply = provider.Reply
+)
 
-// Reply is a model's finished message.
-type Reply struct {
-	// Message is an assistant's, with Text, ToolCalls or both. Each call has an
-	// id that is unique in the message. Its Arguments are a JSON object, or a
-	// JSON string of what the model wrote if that was not one. Format and Raw,
-	// if set, must come back in later requests: they hold the signatures.
-	Message events.Message
-	// Usage has the provider's token counts, zeros if it gave none.
-	Usage events.Usage
-}
+// CheckTool says why a tool cannot be offered to a model, or returns nil.
+func CheckTool(t Tool) error { return provider.CheckTool(t) }

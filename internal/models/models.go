@@ -3,7 +3,7 @@
 // roles that call a model import them. They are two, so that the agent-worker does not
 // link the judge's Gemini SDK.
 //
-// A new provider needs its name and its key in [app.Provider], and a case in each.
+// A new provider needs nothing here: [app.Provider] finds its API by name.
 package models
 
 import (

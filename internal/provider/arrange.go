@@ -24,7 +24,8 @@ const (
 type Layout struct {
 	// UserFirst says that the model's turn may not be the first.
 	UserFirst bool
-	// NoErrorFlag says that a result cannot be marked as an error.
+	// NoErrorFlag says that a result cannot be marked as an error. In Echo's own
+	// requests its text then says so. An application's results stay as it wrote them.
 	NoErrorFlag bool
 	// Templated says that servers put the messages through a model's chat template.
 	// Echo's own requests then alternate, since it cannot know how strict that is.
@@ -44,9 +45,6 @@ func Arrange(messages []events.ContextMessage, layout Layout, alternate bool) ([
 		if a.messages[i].Role == "" {
 			a.messages[i].Role = events.RoleUser
 		}
-	}
-	if layout.NoErrorFlag {
-		a.markErrors()
 	}
 	if alternate {
 		a.moveSystemFirst()

@@ -114,6 +114,9 @@ func (r Request) Conversation(layout Layout) ([]events.ContextMessage, int) {
 	messages, added := Arrange(messages, layout, layout.Templated)
 	a := arrangement{messages: messages, added: added}
 	a.nameAuthors()
+	if layout.NoErrorFlag {
+		a.markErrors()
+	}
 	return a.messages, a.added
 }
 

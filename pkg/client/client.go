@@ -147,6 +147,7 @@ func (c *Client) Context(ctx context.Context, record string, q events.Query) (ev
 }
 
 // ContextAs is Context as the request fields of the provider that q.Format names.
+// It also takes q.Alternate.
 func (c *Client) ContextAs(ctx context.Context, record string, q events.Query) (json.RawMessage, error) {
 	return read[json.RawMessage](ctx, c, record, events.ReadContext, q)
 }

@@ -103,7 +103,8 @@ func contextCommand(c *console) *cobra.Command {
 		Args:    arguments(1, 1),
 	}
 	var q events.Query
-	cmd.Flags().StringVar(&q.Format, "format", "", "print JSON in this `format`: echo, openai, anthropic or gemini")
+	cmd.Flags().StringVar(&q.Format, "format", "", "print JSON in this `format`: echo, openai, responses, anthropic or gemini")
+	cmd.Flags().BoolVar(&q.Alternate, "alternate", false, "with a provider's format: have roles alternate, for a strict chat template")
 	cmd.Flags().IntVar(&q.MaxTokens, "max-tokens", 0, "the budget, in place of the record's")
 	cmd.Flags().StringVarP(&q.Q, "query", "q", "", "add what a search for this `text` finds")
 	cmd.Flags().StringVar(&q.Through, "through", "", "first wait for the message of this `id`")

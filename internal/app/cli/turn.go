@@ -134,7 +134,11 @@ func (u *turn) finish(result events.RunResult) {
 		u.endLine()
 		u.write(text)
 	}
-	if result.Stop != events.StopEnd {
+	switch result.Stop {
+	case events.StopEnd:
+	case events.StopLength:
+		u.remark(faint, "(cut at the model's token limit)")
+	default:
 		u.remark(faint, "(%s)", strings.ReplaceAll(result.Stop, "_", " "))
 	}
 }

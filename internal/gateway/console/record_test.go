@@ -59,7 +59,7 @@ func TestConversation(t *testing.T) {
 	b.screen(1440, 900, "dark")
 	b.expect("getComputedStyle(document.body).backgroundColor !== '"+light+"'", "true")
 
-	for _, format := range []string{"openai", "anthropic", "gemini", "echo"} {
+	for _, format := range []string{"openai", "responses", "anthropic", "gemini", "echo"} {
 		want, err := e.client.ContextAs(t.Context(), record, events.Query{Format: format})
 		check(t, err)
 		var indented bytes.Buffer

@@ -8,7 +8,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
-	agentmodel "github.com/echo/echo/internal/llm/openai"
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/synapse/openai"
 )
@@ -21,7 +21,7 @@ func TestLiveServer(t *testing.T) {
 		t.Skip("needs an OpenAI-compatible server: set ECHO_TEST_MODEL_URL and ECHO_TEST_MODEL")
 	}
 	synapse, synapseErr := openai.New(openai.Config{BaseURL: url, Model: name})
-	model, err := agentmodel.New(agentmodel.Config{BaseURL: url, Model: name})
+	model, err := llm.NewClient(formats.Named(events.FormatOpenAI), llm.Config{BaseURL: url, Model: name})
 	if err := errors.Join(synapseErr, err); err != nil {
 		t.Fatal(err)
 	}

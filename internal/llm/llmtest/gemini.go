@@ -11,10 +11,13 @@ import (
 
 type gemini struct{}
 
+func (gemini) name() string { return "gemini" }
+
 type geminiContent struct {
 	Role  string
 	Parts []struct {
 		Text, ThoughtSignature string
+		Thought                bool
 		FunctionCall           *struct {
 			ID, Name string
 			Args     json.RawMessage
@@ -31,6 +34,10 @@ func (c geminiContent) messages() []Message {
 	var results []Message
 	turn := Message{Role: strings.Replace(c.Role, "model", "assistant", 1)}
 	for _, p := range c.Parts {
+		if p.Thought {
+			turn.Reasoning += p.Text
+			continue
+		}
 		turn.Text += p.Text
 		if call := p.FunctionCall; call != nil {
 			turn.Calls = append(turn.Calls, Call{call.ID, call.Name, cmp.Or(string(call.Args), "{}"), p.ThoughtSignature})
@@ -87,6 +94,9 @@ func checkTurns(messages []Message) error {
 
 func (gemini) write(req Request, reply Reply) []any {
 	var parts []object
+	for _, piece := range pieces(reply.Reasoning) {
+		parts = append(parts, object{"text": piece, "thought": true})
+	}
 	for _, piece := range pieces(reply.Text) {
 		parts = append(parts, object{"text": piece})
 	}
@@ -102,7 +112,7 @@ func (gemini) write(req Request, reply Reply) []any {
 		if !last || reply.Cut {
 			return object{"candidates": []object{candidate}}
 		}
-		candidate["finishReason"] = "STOP"
+		candidate["finishReason"] = reply.finish("STOP", "MAX_TOKENS")
 		usage := object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens}
 		return object{"candidates": []object{candidate}, "usageMetadata": usage}
 	}

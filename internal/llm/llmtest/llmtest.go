@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/echo/echo/internal/provider/providertest"
 )
 
 // The token counts of every reply.
@@ -40,17 +42,19 @@ type Request struct {
 // Last returns the request's last message.
 func (r Request) Last() Message { return r.Messages[len(r.Messages)-1] }
 
-// Message is one message of a request, in either format.
+// Message is one message of a request, in any format.
 type Message struct {
 	// Role is "user", "assistant" or "tool".
 	Role, Text string
 	Calls      []Call
+	// Reasoning is what the server gave with an assistant's message, and got back.
+	Reasoning string
 	// CallID and Name say which call a tool message answers.
 	CallID, Name string
 }
 
-// Call is a call to a tool. In a reply, OpenAI's server makes up a missing ID,
-// and Gemini's a missing Signature for the first call.
+// Call is a call to a tool. In a reply, Gemini's server makes up a missing
+// Signature for the first call, and the others a missing ID.
 type Call struct {
 	ID, Name string
 	// Arguments is JSON, {} if empty.
@@ -63,8 +67,14 @@ type Reply struct {
 	// Text streams word by word.
 	Text  string
 	Calls []Call
+	// Reasoning comes before the text, in the form of the server's API.
+	Reasoning string
 	// Cut leaves out the finish reason.
 	Cut bool
+	// AtLimit ends the reply with the API's reason for a token limit.
+	AtLimit bool
+	// Finish, if set, is the finish reason.
+	Finish string
 	// Status, if set, fails the call with Text as the error's message.
 	Status int
 	Header http.Header
@@ -101,10 +111,34 @@ type format interface {
 	read(*Request) error
 	// write returns the reply's JSON: one value, or the events of a stream.
 	write(Request, Reply) []any
+	// name is the format's.
+	name() string
 }
 
 // OpenAI starts a server with the Chat Completions API.
 func OpenAI(t testing.TB, script Script) *Server { return start(t, openAI{}, "/v1", script) }
+
+// Template starts a server with the Chat Completions API, behind a chat template that
+// is strict about roles.
+func Template(t testing.TB, script Script) *Server {
+	return start(t, openAI{strict: true}, "/v1", script)
+}
+
+// Responses starts a server with the Responses API, which stores nothing.
+func Responses(t testing.TB, script Script) *Server { return start(t, &responses{}, "/v1", script) }
+
+// Anthropic starts a server with the Messages API. It signs its thinking over the
+// request, and refuses a block whose prefix has changed.
+func Anthropic(t testing.TB, script Script) *Server { return start(t, anthropic{}, "", script) }
+
+// Providers are the values of "provider" in a configuration.
+var Providers = []string{"openai", "openai-responses", "anthropic", "gemini"}
+
+// Start starts the server of one of [Providers]. That of openai is a [Template].
+func Start(t testing.TB, provider string, script Script) *Server {
+	starts := map[string]func(testing.TB, Script) *Server{"openai": Template, "openai-responses": Responses, "anthropic": Anthropic, "gemini": Gemini}
+	return starts[provider](t, script)
+}
 
 // Gemini starts a server with the Gemini API.
 func Gemini(t testing.TB, script Script) *Server { return start(t, gemini{}, "", script) }
@@ -130,7 +164,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req := Request{URL: r.URL.String(), Header: r.Header, Body: string(body)}
-	refusal := s.format.read(&req)
+	refusal := cmp.Or(s.format.read(&req), providertest.Check(s.format.name(), body))
 	s.mu.Lock()
 	req.N = len(s.requests) + 1
 	s.requests = append(s.requests, req)
@@ -171,6 +205,9 @@ func (s *Server) send(w http.ResponseWriter, req Request, reply Reply) {
 		fmt.Fprint(w, encode(s.format.write(req, reply)[0]))
 	default:
 		for _, event := range s.format.write(req, reply) {
+			if fields, ok := event.(object); ok && fields["type"] != nil {
+				fmt.Fprintf(w, "event: %s\n", fields["type"])
+			}
 			fmt.Fprintf(w, "data: %s\n\n", encode(event))
 			w.(http.Flusher).Flush()
 		}
@@ -187,6 +224,25 @@ func encode(value any) string {
 		panic(fmt.Sprintf("llmtest: the script's reply is not JSON: %v", err))
 	}
 	return string(data)
+}
+
+// finish returns the reason for the reply's end, given the API's own.
+func (r Reply) finish(usual, atLimit string) string {
+	if r.AtLimit {
+		usual = atLimit
+	}
+	return cmp.Or(r.Finish, usual)
+}
+
+// id returns the id of the reply's call i.
+func (c Call) id(req Request, i int) string {
+	return cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", req.N, i+1))
+}
+
+// halves returns the call's arguments in two pieces.
+func (c Call) halves() (head, tail string) {
+	arguments := []rune(cmp.Or(c.Arguments, "{}"))
+	return string(arguments[:len(arguments)/2]), string(arguments[len(arguments)/2:])
 }
 
 func pieces(text string) []string {

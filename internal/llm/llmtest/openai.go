@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+
+	"github.com/echo/echo/internal/provider/providertest"
 )
 
-type openAI struct{}
+type openAI struct{ strict bool }
 
-func (openAI) read(r *Request) error {
+func (openAI) name() string { return "openai" }
+
+func (o openAI) read(r *Request) error {
 	type function struct{ Name, Arguments string }
 	var body struct {
 		Stream   bool
 		Messages []struct {
 			Role       string
 			Content    any
+			Reasoning  string `json:"reasoning_content"`
 			ToolCallID string `json:"tool_call_id"`
 			ToolCalls  []struct {
 				ID       string
@@ -30,7 +35,7 @@ func (openAI) read(r *Request) error {
 	r.Stream = body.Stream
 	names := map[string]string{}
 	for _, m := range body.Messages {
-		message := Message{Role: m.Role, CallID: m.ToolCallID, Name: names[m.ToolCallID]}
+		message := Message{Role: m.Role, CallID: m.ToolCallID, Name: names[m.ToolCallID], Reasoning: m.Reasoning}
 		if m.Content != nil {
 			message.Text = encode(m.Content)
 		}
@@ -49,6 +54,9 @@ func (openAI) read(r *Request) error {
 			r.Tools = append(r.Tools, tool.Function.Name)
 		}
 	}
+	if o.strict {
+		return cmp.Or(checkPairs(r.Messages), providertest.CheckTemplate([]byte(r.Body)))
+	}
 	return checkPairs(r.Messages)
 }
 
@@ -58,23 +66,26 @@ func (openAI) write(req Request, reply Reply) []any {
 	var whole, heads, tails []object
 	for i, call := range reply.Calls {
 		finish = "tool_calls"
-		id, arguments := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", req.N, i+1)), []rune(cmp.Or(call.Arguments, "{}"))
-		with := func(arguments []rune) object {
-			return object{"index": i, "id": id, "type": "function", "function": object{"name": call.Name, "arguments": string(arguments)}}
+		with := func(arguments string) object {
+			return object{"index": i, "id": call.id(req, i), "type": "function", "function": object{"name": call.Name, "arguments": arguments}}
 		}
-		half := len(arguments) / 2
-		whole, heads = append(whole, with(arguments)), append(heads, with(arguments[:half]))
-		tails = append(tails, object{"index": i, "function": object{"arguments": string(arguments[half:])}})
+		head, tail := call.halves()
+		whole, heads = append(whole, with(head+tail)), append(heads, with(head))
+		tails = append(tails, object{"index": i, "function": object{"arguments": tail}})
 	}
+	finish = reply.finish(finish, "length")
 	choice := func(fields object) object { return object{"choices": []object{fields}} }
 	if !req.Stream {
-		message := object{"role": "assistant", "content": reply.Text, "tool_calls": whole}
+		message := object{"role": "assistant", "content": reply.Text, "tool_calls": whole, "reasoning_content": reply.Reasoning}
 		if reply.Cut {
 			finish = ""
 		}
 		return []any{object{"choices": []object{{"message": message, "finish_reason": finish}}, "usage": usage}}
 	}
 	var chunks []any
+	for _, piece := range pieces(reply.Reasoning) {
+		chunks = append(chunks, choice(object{"delta": object{"content": nil, "reasoning_content": piece}}))
+	}
 	for _, piece := range pieces(reply.Text) {
 		chunks = append(chunks, choice(object{"delta": object{"content": piece}}))
 	}

@@ -15,12 +15,13 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/echo/echo/internal/llm"
-	"github.com/echo/echo/internal/llm/gemini"
 	"github.com/echo/echo/internal/llm/llmtest"
-	"github.com/echo/echo/internal/llm/openai"
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/pkg/events"
+	anthropicsynapse "github.com/echo/echo/pkg/synapse/anthropic"
 	geminisynapse "github.com/echo/echo/pkg/synapse/gemini"
 	openaisynapse "github.com/echo/echo/pkg/synapse/openai"
+	responsessynapse "github.com/echo/echo/pkg/synapse/responses"
 )
 
 const key = "sk-very-secret"
@@ -34,26 +35,35 @@ type clients struct {
 
 type provider func(*testing.T, llmtest.Script) clients
 
-func newOpenAI(t *testing.T, script llmtest.Script) clients {
-	server := llmtest.OpenAI(t, script)
-	m, modelErr := openai.New(openai.Config{APIKey: key, Model: "m1", BaseURL: server.URL})
-	s, err := openaisynapse.New(openaisynapse.Config{APIKey: key, Model: "m1", BaseURL: server.URL})
-	must(t, errors.Join(modelErr, err))
-	return clients{server, m, s}
-}
-
-func newGemini(t *testing.T, script llmtest.Script) clients {
-	server := llmtest.Gemini(t, script)
-	m, modelErr := gemini.New(t.Context(), gemini.Config{APIKey: key, Model: "m1", BaseURL: server.URL})
-	s, err := geminisynapse.New(t.Context(), geminisynapse.Config{APIKey: key, Model: "m1", BaseURL: server.URL})
-	must(t, errors.Join(modelErr, err))
+// newSynapse returns the client that a user of the library would.
+func newSynapse(t *testing.T, name, url string) (llm.Synapse, error) {
+	switch name {
+	case "openai":
+		return openaisynapse.New(openaisynapse.Config{APIKey: key, Model: "m1", BaseURL: url})
+	case "openai-responses":
+		return responsessynapse.New(responsessynapse.Config{APIKey: key, Model: "m1", BaseURL: url})
+	case "anthropic":
+		return anthropicsynapse.New(anthropicsynapse.Config{APIKey: key, Model: "m1", BaseURL: url})
+	}
+	s, err := geminisynapse.New(t.Context(), geminisynapse.Config{APIKey: key, Model: "m1", BaseURL: url})
 	t.Cleanup(func() { must(t, s.Close()) })
-	return clients{server, m, s}
+	return s, err
 }
 
-func onBoth(t *testing.T, test func(*testing.T, provider)) {
-	t.Run("openai", func(t *testing.T) { test(t, newOpenAI) })
-	t.Run("gemini", func(t *testing.T) { test(t, newGemini) })
+func named(name string) provider {
+	return func(t *testing.T, script llmtest.Script) clients {
+		server := llmtest.Start(t, name, script)
+		m, modelErr := llm.NewClient(formats.OfVendor(name), llm.Config{APIKey: key, Model: "m1", BaseURL: server.URL})
+		s, err := newSynapse(t, name, server.URL)
+		must(t, errors.Join(modelErr, err))
+		return clients{server, m, s}
+	}
+}
+
+func onAll(t *testing.T, test func(*testing.T, provider)) {
+	for _, name := range llmtest.Providers {
+		t.Run(name, func(t *testing.T) { test(t, named(name)) })
+	}
 }
 
 func must(t *testing.T, err error) {
@@ -85,7 +95,7 @@ func kindOf(err error) llm.Kind {
 }
 
 func TestTextAndUsage(t *testing.T) {
-	onBoth(t, func(t *testing.T, start provider) {
+	onAll(t, func(t *testing.T, start provider) {
 		c := start(t, llmtest.Replies(llmtest.Reply{Text: "Good day, 世界"}))
 		guard, usage := llm.NewGuard(llm.Limits{}), events.Usage{Calls: 1, InputTokens: llmtest.InputTokens, OutputTokens: llmtest.OutputTokens}
 		req := request(events.Message{Author: "Ana", Text: "Hi"}, events.Message{Role: "system", Text: "In French."}, events.Message{Author: "Li", Text: "Hey"})
@@ -95,7 +105,7 @@ func TestTextAndUsage(t *testing.T) {
 		if err != nil || reply.Message.Role != "assistant" || reply.Message.Text != "Good day, 世界" || len(pieces) != 3 || reply.Usage != usage {
 			t.Errorf("got %+v, %v, in pieces %q", reply, err, pieces)
 		}
-		if got := c.Requests()[0]; got.System != "Be brief.\n\nIn French." || got.Last().Text != "Li: Hey" || !got.Stream {
+		if got := c.Requests()[0]; got.System != "Be brief.\n\nIn French." || !strings.HasSuffix(got.Last().Text, "Li: Hey") || !got.Stream {
 			t.Errorf("sent %s", got.Body)
 		}
 		text, spent, err := guard.Prompt(t.Context(), c.synapse, "Hi")
@@ -106,7 +116,7 @@ func TestTextAndUsage(t *testing.T) {
 }
 
 func TestToolRound(t *testing.T) {
-	onBoth(t, func(t *testing.T, start provider) {
+	onAll(t, func(t *testing.T, start provider) {
 		calls := []llmtest.Call{{Name: "find", Arguments: `{"city":"São Paulo"}`}, {Name: "now", Arguments: `{}`}}
 		c := start(t, llmtest.Replies(llmtest.Reply{Text: "Looking.", Calls: calls}, llmtest.Reply{Text: "Done."}))
 		tools := []llm.Tool{
@@ -137,7 +147,7 @@ func TestToolRound(t *testing.T) {
 }
 
 func TestAnotherModelsHistoryIsAccepted(t *testing.T) {
-	onBoth(t, func(t *testing.T, start provider) {
+	onAll(t, func(t *testing.T, start provider) {
 		c := start(t, llmtest.Replies(llmtest.Reply{Text: "Fine."}))
 		a := events.ToolCall{ID: "a", Name: "find", Arguments: json.RawMessage(`"{\"id\":12345678901234567890}"`)}
 		b := events.ToolCall{ID: strings.Repeat("b", 41), Name: "old.find", Arguments: json.RawMessage(`"{broken"`)}
@@ -146,7 +156,7 @@ func TestAnotherModelsHistoryIsAccepted(t *testing.T) {
 			events.Message{Role: "assistant", ToolCalls: []events.ToolCall{a, b}, Format: "anthropic", Raw: json.RawMessage(`{}`)},
 			result(b, "second"), result(a, "first"), events.Message{Role: "assistant", Text: "Anything else?"}), nil)
 		must(t, err)
-		if body := c.Requests()[0].Body; !strings.Contains(body, "12345678901234567890") || strings.Contains(body, "broken") ||
+		if body := c.Requests()[0].Body; !strings.Contains(body, "12345678901234567890") || !strings.Contains(body, "{broken") ||
 			strings.Contains(body, b.ID) || strings.Contains(body, b.Name) {
 			t.Errorf("sent %s", body)
 		}
@@ -158,8 +168,10 @@ func TestAUsersRawMessageKeepsItsImage(t *testing.T) {
 		start provider
 		raw   string
 	}{
-		"openai": {newOpenAI, `{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,QUJD"}}]}`},
-		"gemini": {newGemini, `{"role":"user","parts":[{"inlineData":{"mimeType":"image/png","data":"QUJD"}}]}`},
+		"openai":    {named("openai"), `{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,QUJD"}}]}`},
+		"responses": {named("openai-responses"), `{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,QUJD"}]}`},
+		"anthropic": {named("anthropic"), `{"role":"user","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"QUJD"}}]}`},
+		"gemini":    {named("gemini"), `{"role":"user","parts":[{"inlineData":{"mimeType":"image/png","data":"QUJD"}}]}`},
 	} {
 		server := c.start(t, llmtest.Replies(llmtest.Reply{Text: "A cat."}))
 		_, err := server.model.Generate(t.Context(), request(events.Message{Format: format, Raw: json.RawMessage(c.raw)}), nil)
@@ -170,7 +182,7 @@ func TestAUsersRawMessageKeepsItsImage(t *testing.T) {
 }
 
 func TestAStreamWithNoFinishReasonIsRetried(t *testing.T) {
-	onBoth(t, func(t *testing.T, start provider) {
+	onAll(t, func(t *testing.T, start provider) {
 		c := start(t, llmtest.Replies(llmtest.Reply{Text: "Half", Cut: true}, llmtest.Reply{}, llmtest.Reply{Text: "Whole"}))
 		var seen []string
 		reply, err := llm.NewGuard(llm.Limits{MaxWait: time.Nanosecond}).Generate(t.Context(), c.model, request(hello),
@@ -199,12 +211,18 @@ func TestFailures(t *testing.T) {
 		{google(429, `{"retryDelay":"36s"}`), llm.RateLimited, 36 * time.Second, "too many"},
 		{google(429, `{"violations":[{"quotaId":"RequestsPerDay"}]}`), llm.Quota, 0, "quota"},
 		{llmtest.Reply{Status: 429, Body: `{"error":{"code":"insufficient_quota"}}`}, llm.Quota, 0, "quota"},
+		{llmtest.Reply{Status: 429, Body: `{"error":{"type":"insufficient_quota","code":"credit_balance_exhausted"}}`}, llm.Quota, 0, "quota"},
+		{llmtest.Reply{Status: 429, Body: `{"error":{"code":"organization_spend_limit_exceeded"}}`}, llm.Quota, 0, "quota"},
+		{llmtest.Reply{Status: 400, Body: `{"type":"error","error":{"type":"billing_error"}}`}, llm.Quota, 0, "quota"},
+		{llmtest.Reply{Status: 429, Body: `[{"error":{"details":[{"retryDelay":"2s"}]}}]`}, llm.RateLimited, 2 * time.Second, "too many"},
+		{llmtest.Reply{Status: 529, Body: `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`}, llm.Unavailable, 0, "Overloaded"},
+		{llmtest.Reply{Body: `{"error":{"code":429,"message":"slow ` + key + `"}}`}, llm.RateLimited, 0, "slow"},
 		{llmtest.Reply{Status: 400, Text: "too\n\x1blong"}, llm.BadRequest, 0, "too long"},
 		{llmtest.Reply{Status: 503, Body: "<html>down</html>"}, llm.Unavailable, 0, "HTTP 503"},
 		{llmtest.Reply{Status: 307, Header: http.Header{"Location": {"/elsewhere"}}}, llm.Unavailable, 0, "redirects"},
 		{llmtest.Reply{Body: "not JSON"}, llm.Unavailable, 0, ""},
 	}
-	onBoth(t, func(t *testing.T, start provider) {
+	onAll(t, func(t *testing.T, start provider) {
 		for _, want := range cases {
 			c := start(t, llmtest.Replies(want.reply))
 			_, modelErr := c.model.Generate(t.Context(), request(hello), nil)
@@ -225,7 +243,7 @@ func TestFailures(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	onBoth(t, func(t *testing.T, start provider) {
+	onAll(t, func(t *testing.T, start provider) {
 		cancels := make(chan context.CancelFunc, 1)
 		c := start(t, func(llmtest.Request) llmtest.Reply {
 			(<-cancels)()
@@ -245,12 +263,12 @@ func TestCancel(t *testing.T) {
 }
 
 func TestTheEnvironmentReachesNoServer(t *testing.T) {
-	for _, name := range strings.Fields("OPENAI_API_KEY OPENAI_ADMIN_KEY OPENAI_ORG_ID OPENAI_PROJECT_ID GEMINI_API_KEY GOOGLE_GENAI_API_VERSION") {
+	for _, name := range strings.Fields("OPENAI_API_KEY OPENAI_ADMIN_KEY OPENAI_ORG_ID OPENAI_PROJECT_ID ANTHROPIC_API_KEY GEMINI_API_KEY GOOGLE_GENAI_API_VERSION") {
 		t.Setenv(name, "leaked")
 	}
 	t.Setenv("OPENAI_CUSTOM_HEADERS", "X-Extra: leaked")
 	t.Setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
-	onBoth(t, func(t *testing.T, start provider) {
+	onAll(t, func(t *testing.T, start provider) {
 		c := start(t, llmtest.Replies(llmtest.Reply{Text: "Hi"}))
 		_, modelErr := c.model.Generate(t.Context(), request(hello), nil)
 		_, err := c.synapse.Prompt(t.Context(), "Hi")
@@ -264,23 +282,21 @@ func TestTheEnvironmentReachesNoServer(t *testing.T) {
 }
 
 func TestExtraFieldsAreSentButReplaceNone(t *testing.T) {
-	open := func(provider, url string, extra map[string]any) (llm.Model, error) {
-		if provider == "gemini" {
-			return gemini.New(t.Context(), gemini.Config{APIKey: key, BaseURL: url, Extra: extra})
+	for _, name := range llmtest.Providers {
+		server := llmtest.Start(t, name, llmtest.Replies(llmtest.Reply{Text: "Hi"}))
+		open := func(extra map[string]any) (llm.Model, error) {
+			return llm.NewClient(formats.OfVendor(name), llm.Config{APIKey: key, Model: "m1", BaseURL: server.URL, Extra: extra})
 		}
-		return openai.New(openai.Config{Model: "m1", BaseURL: url, Extra: extra})
-	}
-	script := llmtest.Replies(llmtest.Reply{Text: "Hi"})
-	for provider, server := range map[string]*llmtest.Server{"gemini": llmtest.Gemini(t, script), "openai": llmtest.OpenAI(t, script)} {
-		m, err := open(provider, server.URL, map[string]any{"generationConfig": map[string]any{"temperature": 0.5}})
+		m, err := open(map[string]any{"generationConfig": map[string]any{"temperature": 0.5}, "max_tokens": 77})
 		must(t, err)
 		_, err = m.Generate(t.Context(), request(hello), nil)
 		must(t, err)
-		if body := server.Requests()[0].Body; !strings.Contains(body, `"generationConfig":{"temperature":0.5}`) {
-			t.Errorf("%s was sent %s", provider, body)
+		body := server.Requests()[0].Body
+		if !strings.Contains(body, `"generationConfig":{"temperature":0.5}`) || !strings.Contains(body, `"max_tokens":77`) || strings.Count(body, "max_tokens") != 1 {
+			t.Errorf("%s was sent %s", name, body)
 		}
-		if _, err := open(provider, server.URL, map[string]any{"tools": nil}); err == nil || !strings.Contains(err.Error(), "sets tools itself") {
-			t.Errorf("%s: got %v", provider, err)
+		if _, err := open(map[string]any{"tools": nil}); err == nil || !strings.Contains(err.Error(), "sets tools itself") {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/echo/echo/internal/models"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/synapse/gemini"
-	"github.com/echo/echo/pkg/synapse/openai"
 )
 
 // New returns nil if no model is to be asked.
@@ -32,11 +31,8 @@ func newClient(ctx context.Context, p app.Provider) (llm.Synapse, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch p.Name {
-	case "gemini":
+	if p.Name == "gemini" { // the one Synapse that calls through an SDK
 		return gemini.New(ctx, gemini.Config{APIKey: key, Model: p.Model, BaseURL: p.BaseURL})
-	case "openai":
-		return openai.New(openai.Config{APIKey: key, Model: p.Model, BaseURL: p.BaseURL})
 	}
-	return nil, fmt.Errorf("there is no provider %q", p.Name)
+	return llm.NewClient(p.API(), llm.Config{APIKey: key, Model: p.Model, BaseURL: p.BaseURL})
 }

@@ -86,7 +86,7 @@ func TestRender(t *testing.T) {
 	for format, want := range map[string]string{
 		"openai": `{"tokens":7,"messages":[{"role":"assistant","content":"Looking."},
 			{"role":"assistant","content":null,"tool_calls":[{"id":"a","type":"function","function":{"name":"db_find","arguments":"{\"q\":1}"}}]},
-			{"role":"tool","tool_call_id":"a","content":"Error: down"},{"role":"system","content":"Be brief."},{"role":"user","name":"Ana_B","content":"<b>"}]}`,
+			{"role":"tool","tool_call_id":"a","content":"down"},{"role":"system","content":"Be brief."},{"role":"user","name":"Ana_B","content":"<b>"}]}`,
 		"anthropic": `{"tokens":7,"system":"Be brief.","messages":[{"role":"user","content":[{"type":"text","text":"(continued)"}]},
 			{"role":"assistant","content":[{"type":"text","text":"Looking."},{"type":"tool_use","id":"a","name":"db_find","input":{"q":1}}]},
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"down","is_error":true},{"type":"text","text":"<b>"}]}]}`,

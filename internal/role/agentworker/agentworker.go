@@ -61,7 +61,7 @@ func giveModel(ctx context.Context, c app.Config, name string, a *agent.Agent, l
 	if m.Name == "" {
 		return nil
 	}
-	model, err := agentmodel.New(ctx, m)
+	model, err := agentmodel.New(m)
 	if err != nil {
 		return err
 	}

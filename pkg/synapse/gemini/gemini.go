@@ -2,23 +2,22 @@
 package gemini
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/google/generative-ai-go/genai"
 	"google.golang.org/api/option"
 
 	"github.com/echo/echo/internal/endpoint"
-	"github.com/echo/echo/pkg/synapse"
+	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/provider"
+	"github.com/echo/echo/internal/provider/gemini"
 )
 
 // Defaults of a [Config].
 const (
-	DefaultModel   = "gemini-3.5-flash-lite"
-	DefaultBaseURL = "https://generativelanguage.googleapis.com"
+	DefaultModel   = gemini.DefaultModel
+	DefaultBaseURL = gemini.DefaultBaseURL
 )
 
 // Config says which model to ask. No key is read from the environment.
@@ -41,15 +40,9 @@ type Client struct {
 // New checks cfg and returns a client, which the caller must close. It calls no
 // server, so a wrong key shows at the first prompt.
 func New(ctx context.Context, cfg Config) (*Client, error) {
-	e := endpoint.Endpoint{
-		Provider: "gemini", APIKey: cfg.APIKey, Model: cmp.Or(cfg.Model, DefaultModel),
-		BaseURL: strings.TrimRight(cmp.Or(cfg.BaseURL, DefaultBaseURL), "/"),
-	}
-	if err := e.Check(); err != nil {
+	e, err := llm.NewEndpoint(gemini.API{}, llm.Config{APIKey: cfg.APIKey, Model: cfg.Model, BaseURL: cfg.BaseURL})
+	if err != nil {
 		return nil, err
-	}
-	if cfg.APIKey == "" {
-		return nil, errors.New("gemini: no API key is set")
 	}
 	httpClient := e.Client()
 	httpClient.Transport = transport{httpClient.Transport, cfg.APIKey}
@@ -66,7 +59,8 @@ func New(ctx context.Context, cfg Config) (*Client, error) {
 func (c *Client) Close() error { return c.client.Close() }
 
 // Prompt returns the model's answer to text. An answer that is empty, blocked or
-// cut short is an error. Every error is a [*synapse.Error].
+// cut short is an error. Every error is a
+// [*github.com/echo/echo/pkg/synapse.Error].
 func (c *Client) Prompt(ctx context.Context, text string) (string, error) {
 	reply, _, _, err := c.PromptMetered(ctx, text)
 	return reply, err
@@ -75,38 +69,23 @@ func (c *Client) Prompt(ctx context.Context, text string) (string, error) {
 // PromptMetered is [Client.Prompt] with the server's token counts, which are 0
 // if it gave none. The output includes the model's thinking.
 func (c *Client) PromptMetered(ctx context.Context, text string) (reply string, inputTokens, outputTokens int, err error) {
-	res, err := c.model.GenerateContent(ctx, genai.Text(strings.ToValidUTF8(text, "\uFFFD")))
-	if blocked, ok := errors.AsType[*genai.BlockedError](err); ok {
-		err = &synapse.Error{Kind: "blocked", Message: blocked.Error()}
-	}
+	decoder := gemini.NewDecoder("")
+	reply, err = llm.AnswerOf(c.generate(ctx, text, decoder))
 	if err != nil {
-		return "", 0, 0, c.endpoint.Explain(err)
+		err = c.endpoint.Explain(err)
 	}
-	if u := res.UsageMetadata; u != nil {
-		inputTokens = int(u.PromptTokenCount)
-		outputTokens = int(max(u.CandidatesTokenCount, u.TotalTokenCount-u.PromptTokenCount))
-	}
-	if reply, err = textOf(res.Candidates); err != nil {
-		err = c.endpoint.Explain(&synapse.Error{Kind: "bad_reply", Message: err.Error()})
-	}
-	return reply, inputTokens, outputTokens, err
+	usage := decoder.Usage()
+	return reply, usage.InputTokens, usage.OutputTokens, err
 }
 
-func textOf(candidates []*genai.Candidate) (string, error) {
-	if len(candidates) == 0 || candidates[0].Content == nil {
-		return "", errors.New("the reply has no content")
+func (c *Client) generate(ctx context.Context, text string, decoder provider.Decoder) (llm.Reply, error) {
+	var body []byte
+	ctx = context.WithValue(ctx, bodyKey{}, &body)
+	if _, err := c.model.GenerateContent(ctx, genai.Text(strings.ToValidUTF8(text, "\uFFFD"))); err != nil {
+		return llm.Reply{}, err
 	}
-	if reason := candidates[0].FinishReason; reason != genai.FinishReasonStop {
-		return "", fmt.Errorf("the reply is not complete: %v", reason)
+	if err := llm.ReadWhole(decoder, string(body)); err != nil {
+		return llm.Reply{}, err
 	}
-	var text strings.Builder
-	for _, part := range candidates[0].Content.Parts {
-		if t, ok := part.(genai.Text); ok {
-			text.WriteString(string(t))
-		}
-	}
-	if strings.TrimSpace(text.String()) == "" {
-		return "", errors.New("the reply has no text")
-	}
-	return text.String(), nil
+	return decoder.Reply()
 }

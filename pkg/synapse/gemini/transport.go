@@ -1,65 +1,39 @@
 package gemini
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
+	"strings"
+
+	"github.com/echo/echo/internal/provider/gemini"
 )
 
-// transport sends the key in a header, and hides from the SDK the parts that
-// are newer than it: it would take a thought for text, and fail on a part that
-// holds only a signature.
+// bodyKey is the key of a context's *[]byte, which receives the body of the answer.
+type bodyKey struct{}
+
+// transport sends the key in a header, and keeps the answer from the SDK, which is
+// older than today's replies: it would take a thought for text, and fail on a part
+// that holds only a signature.
 type transport struct {
 	next http.RoundTripper
 	key  string
 }
 
-type reply struct {
-	Candidates []struct {
-		Content struct {
-			Parts []part `json:"parts"`
-		} `json:"content"`
-		FinishReason any `json:"finishReason,omitempty"`
-	} `json:"candidates"`
-	PromptFeedback any `json:"promptFeedback,omitempty"`
-	UsageMetadata  any `json:"usageMetadata,omitempty"`
-}
-
-type part struct {
-	Text    string `json:"text"`
-	Thought bool   `json:"thought,omitempty"`
-}
-
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
-	req.Header.Set("X-Goog-Api-Key", t.key)
+	req.Header.Set(gemini.KeyHeader, t.key)
 	res, err := t.next.RoundTrip(req)
-	if err != nil {
-		return nil, err
+	body, wanted := req.Context().Value(bodyKey{}).(*[]byte)
+	if err != nil || !wanted {
+		return res, err
 	}
 	defer res.Body.Close()
-	data, err := io.ReadAll(res.Body)
-	if err == nil {
-		data, err = textOnly(data)
-	}
+	*body, err = io.ReadAll(res.Body)
 	if err != nil {
 		return nil, fmt.Errorf("reading the reply: %w", err)
 	}
-	res.Body, res.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
+	const empty = "{}"
+	res.Body, res.ContentLength = io.NopCloser(strings.NewReader(empty)), int64(len(empty))
 	return res, nil
-}
-
-func textOnly(data []byte) ([]byte, error) {
-	var r reply
-	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, err
-	}
-	for i := range r.Candidates {
-		content := &r.Candidates[i].Content
-		content.Parts = slices.DeleteFunc(content.Parts, func(p part) bool { return p.Thought || p.Text == "" })
-	}
-	return json.Marshal(r)
 }

@@ -109,9 +109,12 @@ class AsyncRecord:
         max_tokens: int | None = None,
         q: str | None = None,
         through: str | None = None,
+        alternate: bool = False,
     ) -> Context:
         through, self._unsettled = through or self._unsettled, None
-        request = self._route.read("/context", format=format, max_tokens=max_tokens, q=q, through=through)
+        request = self._route.read(
+            "/context", format=format, max_tokens=max_tokens, q=q, through=through, alternate=alternate or None
+        )
         return Context(await self._json(request))
 
     async def search(self, q: str, k: int | None = None) -> list[Stored]:

@@ -109,10 +109,16 @@ class Record:
         max_tokens: int | None = None,
         q: str | None = None,
         through: str | None = None,
+        alternate: bool = False,
     ) -> Context:
-        """Returns what to send to a model. `q` adds what search finds, inside the budget."""
+        """Returns what to send to a model. `q` adds what search finds, inside the budget.
+
+        `alternate` fits a provider's format to chat templates that are strict about roles.
+        """
         through, self._unsettled = through or self._unsettled, None
-        request = self._route.read("/context", format=format, max_tokens=max_tokens, q=q, through=through)
+        request = self._route.read(
+            "/context", format=format, max_tokens=max_tokens, q=q, through=through, alternate=alternate or None
+        )
         return Context(self._json(request))
 
     def search(self, q: str, k: int | None = None) -> list[Stored]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, Literal, TypedDict
 
 Role = Literal["user", "assistant", "system", "tool"]
-Provider = Literal["openai", "anthropic", "gemini"]
+Provider = Literal["openai", "responses", "anthropic", "gemini"]
 Format = Literal["echo", Provider]
 Action = Literal["accept", "decline", "cancel"]
 

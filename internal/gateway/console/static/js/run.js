@@ -4,6 +4,7 @@ import { clip } from "./text.js";
 
 const endings = {
   max_steps: "The agent stopped at its limit of steps.",
+  length: "The reply was cut at the model's token limit.",
   cancelled: "The reply was stopped.",
   expired: "The agent's question expired.",
   off_topic: "The agent does not answer off-topic messages.",

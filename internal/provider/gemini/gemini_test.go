@@ -1,4 +1,4 @@
-package gemini
+package gemini_test
 
 import (
 	"encoding/json"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/echo/echo/internal/provider/gemini"
 
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/llm/llmtest"
@@ -19,7 +21,7 @@ import (
 func generate(t *testing.T, script llmtest.Reply, messages ...events.Message) (llm.Reply, llmtest.Request, error) {
 	t.Helper()
 	server := llmtest.Gemini(t, llmtest.Replies(script))
-	m, err := New(t.Context(), Config{APIKey: "test-key", BaseURL: server.URL})
+	m, err := llm.NewClient(gemini.API{}, llm.Config{APIKey: "test-key", BaseURL: server.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,7 +133,7 @@ func TestRecordings(t *testing.T) {
 			if err != nil || len(reply.Message.ToolCalls) != entry.Calls || reply.Usage.OutputTokens == 0 {
 				t.Fatal(reply, err)
 			}
-			sent := slices.DeleteFunc(signaturesIn(sendBack(t, reply.Message).Body), func(s string) bool { return s == placeholder })
+			sent := slices.DeleteFunc(signaturesIn(sendBack(t, reply.Message).Body), func(s string) bool { return s == gemini.Placeholder })
 			if want := signaturesIn(recorded.Body); !slices.Equal(sent, want) {
 				t.Errorf("sent signatures %.20q, want %.20q", sent, want)
 			}

@@ -1,9 +1,11 @@
-package openai
+package openai_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/echo/echo/internal/provider/openai"
 
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/llm/llmtest"
@@ -30,7 +32,7 @@ func TestStreamsOfCompatibleServers(t *testing.T) {
 		"done but not finished":   {[]string{text, "[DONE]"}, "unavailable"},
 	} {
 		server := llmtest.OpenAI(t, llmtest.Replies(llmtest.Reply{Body: ": keep-alive\n\ndata: " + strings.Join(c.chunks, "\n\ndata: ") + "\n\n"}))
-		m, err := New(Config{Model: "m", BaseURL: server.URL, ReasoningEffort: "none"})
+		m, err := llm.NewClient(openai.API{}, llm.Config{Model: "m", BaseURL: server.URL, ReasoningEffort: "none"})
 		if err != nil {
 			t.Fatal(err)
 		}
