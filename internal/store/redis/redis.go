@@ -135,45 +135,53 @@ func (s *Store) Commit(ctx context.Context, record string, c store.Commit) (stor
 	}, nil
 }
 
+// commitArgs follows the contract of commitScript.
 func commitArgs(record string, c store.Commit) []any {
-	var remember any = ""
+	var remember, restPart, restWakes, restFor any = "", "", "", ""
 	if c.ID != "" {
 		remember = store.RememberFor.Milliseconds()
 	}
-	args := []any{record, remember, string(c.Claim.Part), c.Claim.Token, 2 * len(c.Expect)}
+	if c.Rest != nil {
+		restPart, restWakes = string(c.Rest.Part), c.Rest.Wakes
+		if !c.Rest.Until.IsZero() {
+			restFor = time.Until(c.Rest.Until).Milliseconds() + 1
+		}
+	}
+	args := []any{
+		record, remember, string(c.Claim.Part), c.Claim.Token,
+		c.Overdraw, c.Wipe, c.List, c.SecretTTL.Milliseconds(),
+		restPart, restWakes, restFor,
+	}
+
+	var expect, payloads, wake []any
 	for key, want := range c.Expect {
-		args = append(args, key, want)
+		expect = append(expect, key, want)
 	}
-	args = appendWrites(append(args, c.Overdraw, c.Wipe, c.List), c.Set)
-	args = appendWrites(append(args, c.SecretTTL.Milliseconds()), c.Secrets)
-	args = append(args, len(c.Payloads))
+	setFields, dropFields := splitWrites(c.Set)
+	setSecrets, dropSecrets := splitWrites(c.Secrets)
 	for _, payload := range c.Payloads {
-		args = append(args, payload)
+		payloads = append(payloads, payload)
 	}
-	args = append(args, len(c.Wake))
-	for _, p := range c.Wake {
-		args = append(args, string(p))
+	for _, part := range c.Wake {
+		wake = append(wake, string(part))
 	}
-	switch {
-	case c.Rest == nil:
-		return append(args, "", "", "")
-	case c.Rest.Until.IsZero():
-		return append(args, string(c.Rest.Part), c.Rest.Wakes, "")
+	for _, list := range [][]any{expect, setFields, dropFields, setSecrets, dropSecrets, payloads, wake} {
+		args = append(args, len(list))
+		args = append(args, list...)
 	}
-	return append(args, string(c.Rest.Part), c.Rest.Wakes, time.Until(c.Rest.Until).Milliseconds()+1)
+	return args
 }
 
-// appendWrites appends two lists: the pairs to set, and the keys to delete.
-func appendWrites(args []any, writes map[string][]byte) []any {
-	var set, deleted []any
+// splitWrites returns the pairs to set, and the keys to delete.
+func splitWrites(writes map[string][]byte) (set, drop []any) {
 	for key, value := range writes {
 		if value == nil {
-			deleted = append(deleted, key)
+			drop = append(drop, key)
 		} else {
 			set = append(set, key, value)
 		}
 	}
-	return slices.Concat(args, []any{len(set)}, set, []any{len(deleted)}, deleted)
+	return set, drop
 }
 
 // Claim implements store.Store.

@@ -3,8 +3,9 @@ package redis
 import goredis "github.com/redis/go-redis/v9"
 
 // The scripts treat values as opaque. They take the time from Redis and only
-// durations from the workers, so that no two clocks are compared. Each may run twice, because go-redis sends a
-// command again when its reply is lost. Beside core's fields, a record's hash has
+// durations from the workers, so that no two clocks are compared. Each may run twice,
+// because go-redis sends a command again when its reply is lost. Beside core's fields, a
+// record's hash has
 //
 //	seq, published      the latest event, and the latest that is in the stream
 //	offset              where in the stream that one is
@@ -25,67 +26,111 @@ local function ms(n) return string.format('%d', n) end
 `
 
 // commitScript applies a change at most once. It checks all before its first
-// write.
+// write. commitArgs makes its arguments from a store.Commit.
 //
 //	KEYS:  fields, outbox, secrets, records, commit, then the due index of each
 //	       of dueParts
-//	ARGV:  see commitArgs; a list is its length and then its items
-//	Reply: status, the latest event, the latest published and its offset
+//	ARGV:  1  record
+//	       2  remember     milliseconds to keep the commit's id; '' if it has none
+//	       3  claimPart    the part whose claim the commit needs
+//	       4  claimToken   that claim's token; '' if it needs none
+//	       5  overdraw     '1' to write although Redis is full
+//	       6  wipe         '1' to drop all but the counters first, and unlist the record
+//	       7  listed       '1' to put the record into the list of records
+//	       8  secretTTL    milliseconds that the secrets live, if any is set
+//	       9  restPart     the part whose stage has caught up; '' for none
+//	       10 restWakes    that part's wakes, as the stage read them
+//	       11 restFor      milliseconds until it is due again; '' for until it is woken
+//	       then seven lists, each as its length and its items:
+//	          expect         field, value, …; '' stands for an absent field
+//	          setFields      field, value, …
+//	          dropFields     field, …
+//	          setSecrets     name, value, …
+//	          dropSecrets    name, …
+//	          payloads       the events for the outbox
+//	          wake           the parts whose stages have new work
+//	Reply: status, the latest event, the latest published and its offset. The status is
+//	       'ok'; 'woken' if all was done but the rest; or 'repeat' if all was done before.
+//	       'lost' (the claim) and 'conflict' (expect) come alone, and nothing was written.
 var commitScript = goredis.NewScript(clock + `
-local fields, outbox, secrets = KEYS[1], KEYS[2], KEYS[3]
+local fields, outbox, secrets, records, commit = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local due = {outbox = KEYS[6], topic = KEYS[7], window = KEYS[8], agent = KEYS[9]}
-local at = 0
-local function arg() at = at + 1 return ARGV[at] end
-local function list(command, key)
-  local last = at + 1 + ARGV[at + 1]
-  for first = at + 2, last, 1000 do
-    redis.call(command, key, unpack(ARGV, first, math.min(first + 999, last)))
+
+local record = ARGV[1]
+local remember = ARGV[2]
+local claimPart = ARGV[3]
+local claimToken = ARGV[4]
+local overdraw = ARGV[5] == '1'
+local wipe = ARGV[6] == '1'
+local listed = ARGV[7] == '1'
+local secretTTL = ARGV[8]
+local restPart = ARGV[9]
+local restWakes = ARGV[10]
+local restFor = ARGV[11]
+
+local function listAfter(index)
+  local count = tonumber(ARGV[index + 1])
+  return {count = count, first = index + 2, last = index + 1 + count}
+end
+local expect = listAfter(11)
+local setFields = listAfter(expect.last)
+local dropFields = listAfter(setFields.last)
+local setSecrets = listAfter(dropFields.last)
+local dropSecrets = listAfter(setSecrets.last)
+local payloads = listAfter(dropSecrets.last)
+local wake = listAfter(payloads.last)
+
+-- unpack has a limit. A chunk's size is even, so that no pair is split.
+local function callWith(command, key, list)
+  for first = list.first, list.last, 1000 do
+    redis.call(command, key, unpack(ARGV, first, math.min(first + 999, list.last)))
   end
-  local count = last - at - 1
-  at = last
-  return count
 end
 
-local record, remember, claimed, token = arg(), arg(), arg(), arg()
-local marks = redis.call('HMGET', fields, 'seq', 'published', 'claim:' .. claimed, 'offset')
-local seq, published, offset = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0, tonumber(marks[4]) or 0
-if remember ~= '' and redis.call('EXISTS', KEYS[5]) == 1 then return {'repeat', seq, published, offset} end
-if token ~= '' and marks[3] ~= token then return {'lost'} end
-for _ = 1, tonumber(arg()), 2 do
-  local key, want = arg(), arg()
-  if (redis.call('HGET', fields, key) or '') ~= want then return {'conflict'} end
+local marks = redis.call('HMGET', fields, 'seq', 'published', 'offset', 'claim:' .. claimPart)
+local seq, published, offset = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0, tonumber(marks[3]) or 0
+local heldToken = marks[4]
+if remember ~= '' and redis.call('EXISTS', commit) == 1 then return {'repeat', seq, published, offset} end
+if claimToken ~= '' and heldToken ~= claimToken then return {'lost'} end
+for at = expect.first, expect.last, 2 do
+  if (redis.call('HGET', fields, ARGV[at]) or '') ~= ARGV[at + 1] then return {'conflict'} end
 end
 
-local overdraw, wipe, listed = arg() == '1', arg() == '1', arg() == '1'
 if overdraw then redis.call('HDEL', fields, '') end
 if wipe then
   redis.call('UNLINK', fields, secrets)
-  redis.call('ZREM', KEYS[4], record)
+  redis.call('ZREM', records, record)
   redis.call('HSET', fields, 'seq', ms(seq), 'published', ms(published), 'offset', ms(offset))
 end
-if listed then redis.call('ZADD', KEYS[4], 0, record) end
-if remember ~= '' then redis.call('SET', KEYS[5], '', 'PX', remember) end
-list('HSET', fields)
-list('HDEL', fields)
-local ttl = arg()
-if list('HSET', secrets) > 0 then redis.call('PEXPIRE', secrets, ttl) end
-list('HDEL', secrets)
-local count = list('RPUSH', outbox)
-if count > 0 then
-  seq = redis.call('HINCRBY', fields, 'seq', count)
+if listed then redis.call('ZADD', records, 0, record) end
+if remember ~= '' then redis.call('SET', commit, '', 'PX', remember) end
+callWith('HSET', fields, setFields)
+callWith('HDEL', fields, dropFields)
+if setSecrets.count > 0 then
+  callWith('HSET', secrets, setSecrets)
+  redis.call('PEXPIRE', secrets, secretTTL)
+end
+callWith('HDEL', secrets, dropSecrets)
+if payloads.count > 0 then
+  callWith('RPUSH', outbox, payloads)
+  seq = redis.call('HINCRBY', fields, 'seq', payloads.count)
   redis.call('ZADD', due.outbox, 'LT', ms(now), record)
 end
-for _ = 1, tonumber(arg()) do
-  local part = arg()
+for at = wake.first, wake.last do
+  local part = ARGV[at]
   redis.call('HINCRBY', fields, 'wakes:' .. part, 1)
   redis.call('ZADD', due[part], 'LT', ms(now), record)
 end
 
-local part, wakes, rest = arg(), arg(), arg()
-if part ~= '' then
-  if (redis.call('HGET', fields, 'wakes:' .. part) or '') ~= wakes then return {'woken', seq, published, offset} end
-  if rest == '' then redis.call('ZREM', due[part], record) else redis.call('ZADD', due[part], ms(now + rest), record) end
-  if wakes ~= '' then redis.call('HSET', fields, 'rested:' .. part, wakes) end
+if restPart ~= '' then
+  local wakes = redis.call('HGET', fields, 'wakes:' .. restPart) or ''
+  if wakes ~= restWakes then return {'woken', seq, published, offset} end
+  if restFor == '' then
+    redis.call('ZREM', due[restPart], record)
+  else
+    redis.call('ZADD', due[restPart], ms(now + restFor), record)
+  end
+  if wakes ~= '' then redis.call('HSET', fields, 'rested:' .. restPart, wakes) end
 end
 return {'ok', seq, published, offset}
 `)
@@ -134,26 +179,28 @@ return 1
 //	       then the field and the text of each trail
 //	Reply: the latest event published, its offset, the payloads
 var outboxScript = goredis.NewScript(clock + `
-local fields, outbox, due, record = KEYS[1], KEYS[2], KEYS[3], ARGV[1]
-local from, count, commit, to, first = tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6]), ARGV[8]
+local fields, outbox, due = KEYS[1], KEYS[2], KEYS[3]
+local record, limit = ARGV[1], ARGV[2]
+local from, count, commit = tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5]
+local toSeq, toOffset, first = ARGV[6], ARGV[7], ARGV[8]
 local marks = redis.call('HMGET', fields, 'published', 'offset')
 local published, offset = tonumber(marks[1]) or 0, tonumber(marks[2]) or 0
 
-local trims = to > 0 and from == published
+local trims = tonumber(toSeq) > 0 and from == published
 if trims and count > 0 then
   trims = string.sub(redis.call('LINDEX', outbox, count - 1) or '', 1, #commit) == commit
 end
 if trims then
   redis.call('LTRIM', outbox, count, -1)
   if first ~= '' then redis.call('LPUSH', outbox, first) end
-  published, offset = to, tonumber(ARGV[7])
-  redis.call('HSET', fields, 'published', ARGV[6], 'offset', ARGV[7], 'seq', ms(to + redis.call('LLEN', outbox)))
+  published, offset = tonumber(toSeq), tonumber(toOffset)
+  redis.call('HSET', fields, 'published', toSeq, 'offset', toOffset, 'seq', ms(published + redis.call('LLEN', outbox)))
   for at = 9, #ARGV, 2 do
     redis.call('HSET', fields, ARGV[at], (redis.call('HGET', fields, ARGV[at]) or '') .. ARGV[at + 1])
   end
 end
 
-local payloads = redis.call('LRANGE', outbox, 0, ms(ARGV[2] - 1))
+local payloads = redis.call('LRANGE', outbox, 0, ms(limit - 1))
 if #payloads == 0 then
   redis.call('ZREM', due, record)
 elseif trims then

@@ -86,7 +86,8 @@ func (s *Store) Checkpoint(ctx context.Context, offset uint64, settled *store.Do
 		if doubt == nil {
 			doubt = &store.Doubt{After: after}
 		}
-		doubt.After, doubt.Lives = min(doubt.After, after), append(doubt.Lives, reply[1].(string))
+		doubt.After = min(doubt.After, after)
+		doubt.Lives = append(doubt.Lives, reply[1].(string))
 	}
 	return doubt, nil
 }
@@ -135,7 +136,9 @@ func inspect(ctx context.Context, server *goredis.Client) (warnings []string, er
 	}
 	var major, minor int
 	version := info.Item("Server", "redis_version")
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < 6 || major == 6 && minor < 2) {
+	_, err = fmt.Sscanf(version, "%d.%d", &major, &minor)
+	tooOld := err == nil && (major < 6 || major == 6 && minor < 2)
+	if tooOld {
 		return nil, fmt.Errorf("%w: it has version %s; use 6.2 or later", ErrUnfit, version)
 	}
 	if policy := info.Item("Memory", "maxmemory_policy"); policy != "" && policy != "noeviction" {
