@@ -134,7 +134,9 @@ func (b *Bus) rejectedSpec() streamSpec {
 
 func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]string, error) {
 	limit := func(c jetstream.StreamConfig) jetstream.StreamConfig {
-		c.Replicas, c.MaxAge, c.MaxBytes = cmp.Or(b.limits.Replicas, c.Replicas), cmp.Or(spec.maxAge, c.MaxAge), cmp.Or(spec.maxBytes, c.MaxBytes)
+		c.Replicas = cmp.Or(b.limits.Replicas, c.Replicas)
+		c.MaxAge = cmp.Or(spec.maxAge, c.MaxAge)
+		c.MaxBytes = cmp.Or(spec.maxBytes, c.MaxBytes)
 		if c.MaxAge > 0 {
 			c.Duplicates = min(c.Duplicates, c.MaxAge)
 		}

@@ -78,7 +78,10 @@ func (b *Bus) tier(ctx context.Context, replicas int) (jetstream.Tier, error) {
 	if err != nil {
 		return jetstream.Tier{}, err
 	}
-	if tier, ok := account.Tiers[fmt.Sprint("R", max(replicas, 1))]; ok {
+	if replicas == 0 {
+		replicas = 1 // as NATS has it
+	}
+	if tier, ok := account.Tiers[fmt.Sprint("R", replicas)]; ok {
 		return tier, nil
 	}
 	return account.Tier, nil
@@ -109,7 +112,8 @@ func (b *Bus) Check(ctx context.Context) error {
 
 // full says whether a limit leaves less than a command, and less than a tenth.
 func full(used uint64, limit int64) bool {
-	return limit > 0 && limit-int64(used) < min(events.MaxCommandBytes, limit/10)
+	left := limit - int64(used)
+	return limit > 0 && left < events.MaxCommandBytes && left < limit/10
 }
 
 // probeName is no valid record. Consume passes over its commands.

@@ -54,28 +54,20 @@ func (b *Bus) Consume(ctx context.Context, partition int, handle func([]*Command
 
 	// The iterator cannot say whether it has more without waiting, and a channel can.
 	arrived, room := make(chan jetstream.Msg, batchCommands), semaphore.NewWeighted(batchBytes)
-	weight := func(msg jetstream.Msg) int64 {
-		return int64(min(max(len(msg.Data()), batchBytes/batchCommands), batchBytes))
-	}
 	var ended error
 	go func() {
 		defer close(arrived)
-		for ended == nil {
-			var msg jetstream.Msg
-			if msg, ended = deliveries.Next(); ended == nil {
-				if ended = room.Acquire(reading, weight(msg)); ended == nil {
-					arrived <- msg
-				}
-			}
-		}
+		ended = forward(reading, deliveries, room, arrived)
 	}()
 	for msg := range arrived {
 		room.Release(weight(msg))
-		if err = p.take(ctx, msg); err == nil && len(arrived) == 0 {
-			err = p.flush()
-		}
-		if err != nil {
+		if err := p.take(ctx, msg); err != nil {
 			return err
+		}
+		if len(arrived) == 0 {
+			if err := p.flush(); err != nil {
+				return err
+			}
 		}
 		if p.catchUps == mostCatchUps {
 			deliveries.Drain()
@@ -85,6 +77,28 @@ func (b *Bus) Consume(ctx context.Context, partition int, handle func([]*Command
 		return nil
 	}
 	return ended
+}
+
+// forward passes on deliveries, each when there is room for it, and returns what ended them.
+func forward(ctx context.Context, deliveries jetstream.MessagesContext, room *semaphore.Weighted, to chan<- jetstream.Msg) error {
+	for {
+		msg, err := deliveries.Next()
+		if err != nil {
+			return err
+		}
+		if err := room.Acquire(ctx, weight(msg)); err != nil {
+			return err
+		}
+		to <- msg
+	}
+}
+
+// weight is the room that a command takes of a batch. A small one counts as its share,
+// so that the room bounds their number too. A huge one takes no more than there is.
+func weight(msg jetstream.Msg) int64 {
+	const share = batchBytes / batchCommands
+	size := max(len(msg.Data()), share)
+	return int64(min(size, batchBytes))
 }
 
 // A partitionReader puts one worker's deliveries in the stream's order.
@@ -155,8 +169,11 @@ func (p *partitionReader) open(ctx context.Context) (jetstream.MessagesContext, 
 // dropLeftovers erases the commands that are acked and yet in the stream. A server that
 // crashes can leave such, for good, and no remove would reach their text.
 func (p *partitionReader) dropLeftovers(ctx context.Context, acked uint64) error {
-	if err := p.catchUp(ctx, acked+1); err != nil || p.through == 0 {
+	if err := p.catchUp(ctx, acked+1); err != nil {
 		return err
+	}
+	if p.through == 0 {
+		return nil
 	}
 	if err := p.flush(); err != nil {
 		return err
@@ -177,8 +194,12 @@ func (p *partitionReader) take(ctx context.Context, msg jetstream.Msg) error {
 		// A server that crashed may give the same numbers to other deliveries.
 		return errors.New("the connection to NATS was lost")
 	}
-	p.unbroken, p.latest = p.unbroken && at.Sequence.Consumer == p.latest+1, at.Sequence.Consumer
-	if seq, first := at.Sequence.Stream, at.NumDelivered == 1; seq > p.through {
+	if at.Sequence.Consumer != p.latest+1 {
+		p.unbroken = false
+	}
+	p.latest = at.Sequence.Consumer
+	seq, first := at.Sequence.Stream, at.NumDelivered == 1
+	if seq > p.through {
 		if !p.unbroken || !first {
 			p.catchUps++
 			if err := p.catchUp(ctx, seq); err != nil {

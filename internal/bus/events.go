@@ -27,7 +27,8 @@ var (
 func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte, after uint64) (offset uint64, repeat bool, err error) {
 	m := &nats.Msg{Subject: b.emit(record, kind), Data: data, Header: traced(ctx, nats.Header{})}
 	ack, err := b.js.PublishMsg(ctx, m, jetstream.WithMsgID(id), jetstream.WithExpectLastSequenceForSubject(after, b.Events(record)))
-	switch code := codeOf(err); {
+	code := codeOf(err)
+	switch {
 	case err == nil:
 		return ack.Sequence, ack.Duplicate, nil
 	case code == jetstream.JSErrCodeStreamWrongLastSequence || code == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
@@ -38,6 +39,15 @@ func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte, af
 		err = errors.Join(err, b.Ensure(ctx))
 	}
 	return 0, false, explained(err)
+}
+
+// sequence turns the offset 0 into the stream's first. NATS takes 0 as no sequence at
+// all, and would then purge every event.
+func sequence(offset uint64) uint64 {
+	if offset == 0 {
+		return 1
+	}
+	return offset
 }
 
 func tooLarge(err error) bool {
@@ -58,7 +68,8 @@ func (b *Bus) onEvents(ctx context.Context, request func(jetstream.Stream) error
 	stream := b.eventStream.Load()
 	if stream == nil {
 		var found jetstream.Stream
-		if found, err = b.js.Stream(ctx, b.EventStream()); err == nil {
+		found, err = b.js.Stream(ctx, b.EventStream())
+		if err == nil {
 			stream = &found
 			b.eventStream.Store(stream)
 		}
@@ -97,7 +108,7 @@ func (b *Bus) Last(ctx context.Context, record string) (Published, error) {
 // Next returns a record's first event of a kind at an offset or after it, or zero.
 func (b *Bus) Next(ctx context.Context, record, kind string, offset uint64) (Published, error) {
 	return b.getEvent(ctx, func(stream jetstream.Stream) (*jetstream.RawStreamMsg, error) {
-		return stream.GetMsg(ctx, max(offset, 1), jetstream.WithGetMsgSubject(b.eventsOf(record, kind)))
+		return stream.GetMsg(ctx, sequence(offset), jetstream.WithGetMsgSubject(b.eventsOf(record, kind)))
 	})
 }
 
@@ -135,7 +146,7 @@ func (b *Bus) Delete(ctx context.Context, offset uint64) error {
 // Purge erases a record's events of a kind that lie before an offset.
 func (b *Bus) Purge(ctx context.Context, record, kind string, before uint64) error {
 	return b.onEvents(ctx, func(stream jetstream.Stream) error {
-		return stream.Purge(ctx, jetstream.WithPurgeSubject(b.eventsOf(record, kind)), jetstream.WithPurgeSequence(max(before, 1)))
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(b.eventsOf(record, kind)), jetstream.WithPurgeSequence(sequence(before)))
 	})
 }
 

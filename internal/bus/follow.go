@@ -76,8 +76,13 @@ func (b *Bus) RecordsAfter(ctx context.Context, after uint64) (map[string]bool, 
 		}
 		record, _, _ := strings.Cut(strings.TrimPrefix(msg.Subject(), b.join("events", "")), ".")
 		records[record] = true
-		if at, err := msg.Metadata(); err != nil || at.Sequence.Stream >= last.Offset || at.NumPending == 0 {
+		at, err := msg.Metadata()
+		if err != nil {
 			return records, err
+		}
+		caughtUp := at.Sequence.Stream >= last.Offset || at.NumPending == 0
+		if caughtUp {
+			return records, nil
 		}
 	}
 }

@@ -28,7 +28,8 @@ func (c *Command) Keep(ctx context.Context, record string, payload []byte, cause
 		headerError:   {strconv.QuoteToASCII(cause.Message)},
 	}}
 	const idHeader = 256
-	m.Data = payload[:min(len(payload), max(0, int(c.bus.Conn.MaxPayload())-m.Size()-idHeader))]
+	room := max(0, int(c.bus.Conn.MaxPayload())-m.Size()-idHeader)
+	m.Data = payload[:min(len(payload), room)]
 	for {
 		_, err := c.bus.js.PublishMsg(ctx, m, jetstream.WithMsgID(fmt.Sprint(c.Generation, ":", c.Seq)))
 		switch {

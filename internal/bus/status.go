@@ -73,7 +73,8 @@ func (b *Bus) Status(ctx context.Context) (events.Status, error) {
 		if w.Backlog != nil {
 			status.Backlog = w.Backlog
 		}
-		if status.Missing = slices.DeleteFunc(status.Missing, func(role string) bool { return role == w.Role }); len(status.Missing) == 0 {
+		status.Missing = slices.DeleteFunc(status.Missing, func(role string) bool { return role == w.Role })
+		if len(status.Missing) == 0 {
 			deadline = time.Now().Add(statusQuiet)
 		}
 	}

@@ -13,7 +13,8 @@ const headerTrace = "traceparent"
 // traced adds the span of ctx, if it has one, to a header.
 func traced(ctx context.Context, header nats.Header) nats.Header {
 	carrier := propagation.MapCarrier{}
-	if (propagation.TraceContext{}).Inject(ctx, carrier); carrier[headerTrace] != "" {
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	if carrier[headerTrace] != "" {
 		header.Set(headerTrace, carrier[headerTrace])
 	}
 	return header

@@ -17,7 +17,8 @@ func (s *Store) SwapFormat(_ context.Context, from, to string) (format string, e
 		return format, err
 	}
 	err = s.db.Update(func(tx Tx) error {
-		if format = string(tx.Get(about, "format")); format == from {
+		format = string(tx.Get(about, "format"))
+		if format == from {
 			format = to
 			tx.Put(about, "format", []byte(to))
 		}

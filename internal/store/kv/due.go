@@ -21,7 +21,9 @@ func claimOf(tx Tx, record string, p core.Part) expiring[string] {
 
 // dueNow keeps an earlier time, so that a busy record does not lose its turn.
 func dueNow(tx Tx, record string, p core.Part) {
-	if at, now := get[time.Time](tx, dueOf+string(p), record), time.Now(); at.IsZero() || at.After(now) {
+	now := time.Now()
+	at := get[time.Time](tx, dueOf+string(p), record)
+	if at.IsZero() || at.After(now) {
 		put(tx, dueOf+string(p), record, now)
 	}
 }
@@ -44,7 +46,8 @@ func schedule(tx Tx, record string, c store.Commit) (woken bool) {
 		return true
 	}
 	tx.Put(fields, restedKey(c.Rest.Part), wakes)
-	if tx.Put(dueOf+string(c.Rest.Part), record, nil); !c.Rest.Until.IsZero() {
+	tx.Put(dueOf+string(c.Rest.Part), record, nil)
+	if !c.Rest.Until.IsZero() {
 		put(tx, dueOf+string(c.Rest.Part), record, c.Rest.Until)
 	}
 	return false
@@ -54,7 +57,8 @@ func schedule(tx Tx, record string, c store.Commit) (woken bool) {
 func (s *Store) Claim(_ context.Context, record string, c store.Claim, ttl time.Duration) (ours bool, err error) {
 	err = s.db.Update(func(tx Tx) error {
 		held := claimOf(tx, record, c.Part)
-		if ours = held.Value == c.Token || !time.Now().Before(held.Expires); ours {
+		ours = held.Value == c.Token || !time.Now().Before(held.Expires)
+		if ours {
 			held = expiring[string]{c.Token, time.Now().Add(ttl)}
 			put(tx, fieldsOf+record, claimKey(c.Part), held)
 		}
@@ -67,7 +71,8 @@ func (s *Store) Claim(_ context.Context, record string, c store.Claim, ttl time.
 // Renew implements store.Store.
 func (s *Store) Renew(_ context.Context, record string, c store.Claim, ttl time.Duration) (ours bool, err error) {
 	err = s.db.Update(func(tx Tx) error {
-		if ours = claimOf(tx, record, c.Part).Value == c.Token; !ours {
+		ours = claimOf(tx, record, c.Part).Value == c.Token
+		if !ours {
 			return nil
 		}
 		expires := time.Now().Add(ttl)
@@ -88,7 +93,8 @@ func (s *Store) Release(_ context.Context, record string, c store.Claim) (woken 
 			return nil
 		}
 		tx.Put(fields, claimKey(c.Part), nil)
-		if woken = !slices.Equal(tx.Get(fields, store.WakesKey(c.Part)), tx.Get(fields, restedKey(c.Part))); woken {
+		woken = !slices.Equal(tx.Get(fields, store.WakesKey(c.Part)), tx.Get(fields, restedKey(c.Part)))
+		if woken {
 			dueNow(tx, record, c.Part)
 		}
 		return nil
@@ -126,7 +132,8 @@ func expired(tx Tx, table string) (keys []string) {
 func (s *Store) Due(_ context.Context, p core.Part, age, lease time.Duration, limit int) (due []string, err error) {
 	var idle bool
 	err = s.db.View(func(tx Tx) error {
-		idle = len(dueBy(tx, p, time.Now().Add(-age)))+len(expired(tx, secrets))+len(expired(tx, committed)) == 0
+		noneDue := len(dueBy(tx, p, time.Now().Add(-age))) == 0
+		idle = noneDue && len(expired(tx, secrets)) == 0 && len(expired(tx, committed)) == 0
 		return nil
 	})
 	if err != nil || idle {

@@ -107,7 +107,8 @@ func (s *Store) Commit(_ context.Context, record string, c store.Commit) (receip
 	err = s.db.Update(func(tx Tx) error {
 		fields := fieldsOf + record
 		receipt = store.Receipt{Seq: get[uint64](tx, fields, store.SeqKey), Published: published(tx, record)}
-		if receipt.Repeat = c.ID != "" && tx.Get(committed, c.ID) != nil; receipt.Repeat {
+		receipt.Repeat = c.ID != "" && tx.Get(committed, c.ID) != nil
+		if receipt.Repeat {
 			return nil
 		}
 		if c.Claim.Token != "" && claimOf(tx, record, c.Claim.Part).Value != c.Claim.Token {
@@ -152,11 +153,14 @@ func write(tx Tx, record string, c store.Commit) {
 	}
 	held := liveSecrets(tx, record)
 	for name, value := range c.Secrets {
-		if delete(held.Value, name); value != nil {
-			held.Value[name], held.Expires = value, time.Now().Add(c.SecretTTL)
+		delete(held.Value, name)
+		if value != nil {
+			held.Value[name] = value
+			held.Expires = time.Now().Add(c.SecretTTL)
 		}
 	}
-	if tx.Put(secrets, record, nil); len(held.Value) > 0 {
+	tx.Put(secrets, record, nil)
+	if len(held.Value) > 0 {
 		put(tx, secrets, record, held)
 	}
 }
