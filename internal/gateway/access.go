@@ -72,7 +72,8 @@ func (g *gateway) authorize(c *call, rt route) error {
 	var token string
 	if header := c.r.Header.Get("Authorization"); header != "" {
 		scheme, value, _ := strings.Cut(header, " ")
-		if token = strings.TrimSpace(value); token == "" || !strings.EqualFold(scheme, "Bearer") {
+		token = strings.TrimSpace(value)
+		if token == "" || !strings.EqualFold(scheme, "Bearer") {
 			return events.Errorf(events.CodeUnauthorized, "want the header Authorization: Bearer <token>")
 		}
 		if sum := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(sum[:], g.tokenSum[:]) == 1 {

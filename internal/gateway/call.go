@@ -53,7 +53,9 @@ func (c *call) query() (events.Query, error) {
 	var err error
 	number := func(name string) int {
 		n, failure := parseCount(name, c.params.Get(name))
-		err = cmp.Or(err, failure)
+		if err == nil {
+			err = failure
+		}
 		return n
 	}
 	q.After, q.Limit, q.MaxTokens, q.K = number("after"), number("limit"), number("max_tokens"), number("k")
@@ -95,7 +97,8 @@ func (c *call) body(limit int64) ([]byte, error) {
 		return nil, tooLarge
 	}
 	data, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, limit))
-	switch _, over := errors.AsType[*http.MaxBytesError](err); {
+	_, over := errors.AsType[*http.MaxBytesError](err)
+	switch {
 	case over:
 		return nil, tooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):

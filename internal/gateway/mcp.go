@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -25,7 +24,8 @@ const instructions = "Echo is a memory for conversations. A record is one conver
 // ServeStdio is the MCP server on a pair of streams, working through NATS alone.
 // It returns nil when in or ctx ends.
 func ServeStdio(ctx context.Context, b *bus.Bus, version string, in io.Reader, out io.Writer) error {
-	if err := server.NewStdioServer(newMCP(b, b.Ask, version)).Listen(ctx, in, out); ctx.Err() == nil {
+	err := server.NewStdioServer(newMCP(b, b.Ask, version)).Listen(ctx, in, out)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -133,8 +133,14 @@ type arguments struct {
 // addMessage answers in a few words, since a model pays for each.
 func addMessage(ctx context.Context, b *bus.Bus, a arguments) (json.RawMessage, error) {
 	command := events.Command{Message: events.Message{ID: a.ID, Role: a.Role, Author: a.Author, Text: a.Text, Pinned: a.Pinned}}
+	if err := events.CheckID("record", a.Record); err != nil {
+		return nil, err
+	}
+	if err := command.Validate(); err != nil {
+		return nil, err
+	}
 	payload, err := events.Marshal(command)
-	if err = cmp.Or(events.CheckID("record", a.Record), command.Validate(), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	done, err := settle(ctx, b, a.Record, payload, defaultWait)

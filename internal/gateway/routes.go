@@ -49,7 +49,8 @@ func (g *gateway) handler() http.Handler {
 	mux.Handle("/", g.step(func(c *call) error {
 		files := &quietFailure{ResponseWriter: c.w}
 		g.limitWrite(c.w)
-		switch page.ServeHTTP(files, c.r); files.status {
+		page.ServeHTTP(files, c.r)
+		switch files.status {
 		case http.StatusNotFound:
 			return events.Errorf(events.CodeNotFound, "there is no route %.140q; records are under /v1/records", c.r.URL.Path)
 		case http.StatusMethodNotAllowed:

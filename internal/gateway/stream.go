@@ -91,7 +91,10 @@ func (f *frames) event(e events.Event) {
 	if shown && f.c.guest != nil {
 		e, shown = guestEvent(e)
 	}
-	if data, err := events.Marshal(e); shown && err == nil {
+	if !shown {
+		return
+	}
+	if data, err := events.Marshal(e); err == nil {
 		f.write("id: %d\nevent: %s\ndata: %s\n\n", e.Seq, e.Type, data)
 	}
 }
@@ -113,7 +116,8 @@ func (f *frames) write(format string, args ...any) {
 	f.g.limitWrite(f.c.w)
 	f.setWriting(true)
 	defer f.setWriting(false)
-	if _, f.err = fmt.Fprintf(f.c.w, format, args...); f.err == nil {
+	_, f.err = fmt.Fprintf(f.c.w, format, args...)
+	if f.err == nil {
 		f.err = http.NewResponseController(f.c.w).Flush()
 	}
 }
@@ -155,7 +159,8 @@ func (s *streamCount) enter(c *call, l limits) (leave func(), err error) {
 	}
 	add := func(sign int) {
 		s.all += sign
-		if s.guests[c.record] += sign * guest; s.guests[c.record] == 0 {
+		s.guests[c.record] += sign * guest
+		if s.guests[c.record] == 0 {
 			delete(s.guests, c.record)
 		}
 	}

@@ -74,7 +74,8 @@ func (w *weave) event(e events.Event) {
 	}
 	w.out.event(e)
 	w.seen = max(w.seen, e.Seq)
-	switch run, _ := events.DataOf[events.Run](e); e.Type {
+	run, _ := events.DataOf[events.Run](e)
+	switch e.Type {
 	case events.RunStarted:
 		if e.Seq > w.history {
 			w.running = run.Run
@@ -82,7 +83,9 @@ func (w *weave) event(e events.Event) {
 	case events.RunFinished, events.RunFailed:
 		w.ended[run.Run] = true
 	case events.RecordDeleted:
-		w.ended[w.running] = w.ended[w.running] || e.Seq > w.history
+		if e.Seq > w.history {
+			w.ended[w.running] = true
+		}
 	}
 	w.release()
 }

@@ -63,7 +63,10 @@ func (c *conn) probe(ctx context.Context) (err error) {
 	defer cancel()
 	if c.stateless() {
 		_, err = c.client.Discover(ctx, mcp.DiscoverRequest{})
-	} else if err = c.client.Ping(ctx); errors.Is(err, mcp.ErrMethodNotFound) { //nolint:staticcheck // for servers on protocols before 2026-07-28
+		return err
+	}
+	err = c.client.Ping(ctx) //nolint:staticcheck // for servers on protocols before 2026-07-28
+	if errors.Is(err, mcp.ErrMethodNotFound) {
 		return nil
 	}
 	return err
@@ -93,7 +96,8 @@ func (c *conn) acquire() bool {
 func (c *conn) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.users--; c.users == 0 && c.retired {
+	c.users--
+	if c.users == 0 && c.retired {
 		c.server.work.Go(c.close)
 	}
 }

@@ -32,11 +32,12 @@ func convert(result *mcp.CallToolResult, hide func(string) string) (tool.Result,
 	}
 	if !result.IsError && json.Unmarshal(structured.Bytes(), &marked) == nil && marked.IsElicitation {
 		q, err := tool.NewQuestion(marked.Component, marked.Input)
-		if q.Secret = q.Secret || marked.Secret; len(marked.Schema) > 0 {
-			q.Schema = marked.Schema
-		}
 		if err != nil {
 			return tool.Result{}, err
+		}
+		q.Secret = q.Secret || marked.Secret
+		if len(marked.Schema) > 0 {
+			q.Schema = marked.Schema
 		}
 		parts = slices.DeleteFunc(parts, func(part string) bool { return strings.Contains(part, "is_elicitation") })
 		return pause{Done: true, Text: hide(joinLines(parts...))}.ask(q)

@@ -118,7 +118,8 @@ func (s *Server) unhold(id string) *exchange {
 func (c *conn) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	e, ok := ctx.Value(exchangeKey{}).(*exchange)
 	if !ok {
-		if e = c.asker(); e == nil {
+		e = c.asker()
+		if e == nil {
 			return nil, errors.New("cannot tell which call this question belongs to; try the call again")
 		}
 	}

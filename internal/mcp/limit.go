@@ -138,7 +138,7 @@ func (o *outline) add(piece []byte) {
 	for _, c := range piece {
 		before := o.depth
 		o.step(c)
-		outer := min(before, o.depth) <= 1
+		outer := before <= 1 || o.depth <= 1
 		if outer && len(o.text) < maxOutline {
 			o.text = append(o.text, c)
 		}

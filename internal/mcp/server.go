@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,7 +125,10 @@ func (s *Server) Tools(ctx context.Context, toolContext map[string]any) ([]Tool,
 		}
 	}
 	list := session.list.Load()
-	return list.tools, cmp.Or(context.Cause(ctx), list.err)
+	if ctx.Err() != nil {
+		return list.tools, context.Cause(ctx)
+	}
+	return list.tools, list.err
 }
 
 func (s *Server) session(toolContext map[string]any) (*session, error) {
@@ -255,10 +257,12 @@ func (s *session) refresh(ctx context.Context) {
 		s.list.Store(&listing{tools: s.server.wrap(definitions), expires: time.Now().Add(listLife)})
 		return
 	}
-	if err = s.explain(err); last.err == nil && ctx.Err() == nil {
+	err = s.explain(err)
+	if last.err == nil && ctx.Err() == nil {
 		s.server.log.Warn("cannot list the MCP server's tools", zap.Error(err))
 	}
-	s.list.Store(&listing{tools: last.tools, err: err, expires: time.Now().Add(min(10*time.Since(began), listLife))})
+	wait := min(10*time.Since(began), listLife)
+	s.list.Store(&listing{tools: last.tools, err: err, expires: time.Now().Add(wait)})
 }
 
 func (s *session) definitions(ctx context.Context) ([]mcp.Tool, error) {

@@ -37,7 +37,8 @@ func (s *Server) wrap(definitions []mcp.Tool) []Tool {
 			d.InputSchema.Type = "object"
 		}
 		var err error
-		if t.Schema, err = json.Marshal(d.InputSchema); err == nil {
+		t.Schema, err = json.Marshal(d.InputSchema)
+		if err == nil {
 			err = t.Validate()
 		}
 		if err != nil {

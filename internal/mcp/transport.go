@@ -107,19 +107,29 @@ func (s *Server) send(ctx context.Context, t transport.Interface, r transport.JS
 	if err != nil || r.Method != string(mcp.MethodToolsList) || response.Error != nil {
 		return response, err
 	}
+	response.Result, err = s.withoutMalformedTools(response.Result)
+	return response, err
+}
+
+// withoutMalformedTools leaves it to the library to refuse what is no page of tools.
+func (s *Server) withoutMalformedTools(result json.RawMessage) (json.RawMessage, error) {
 	var page map[string]json.RawMessage
 	var tools []json.RawMessage
-	if json.Unmarshal(response.Result, &page) == nil && json.Unmarshal(page["tools"], &tools) == nil {
-		tools = slices.DeleteFunc(tools, func(definition json.RawMessage) bool {
-			err := json.Unmarshal(definition, new(mcp.Tool))
-			if err != nil {
-				s.log.Warn("left out a malformed MCP tool", zap.Error(err))
-			}
-			return err != nil
-		})
-		if page["tools"], err = json.Marshal(tools); err == nil {
-			response.Result, err = json.Marshal(page)
-		}
+	isPage := json.Unmarshal(result, &page) == nil && json.Unmarshal(page["tools"], &tools) == nil
+	if !isPage {
+		return result, nil
 	}
-	return response, err
+	tools = slices.DeleteFunc(tools, func(definition json.RawMessage) bool {
+		err := json.Unmarshal(definition, new(mcp.Tool))
+		if err != nil {
+			s.log.Warn("left out a malformed MCP tool", zap.Error(err))
+		}
+		return err != nil
+	})
+	kept, err := json.Marshal(tools)
+	if err != nil {
+		return nil, err
+	}
+	page["tools"] = kept
+	return json.Marshal(page)
 }

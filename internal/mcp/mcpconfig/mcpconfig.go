@@ -65,7 +65,9 @@ func (c Config) Validate() error {
 			return errors.New("stdio needs a command, and takes no url or headers")
 		}
 	case StreamableHTTP, SSE:
-		if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		u, err := url.Parse(c.URL)
+		isWeb := err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+		if !isWeb {
 			return errors.New("url: want an http or https address")
 		}
 		if c.Command != "" || len(c.Args) > 0 || len(c.Env) > 0 {
