@@ -150,10 +150,16 @@ func (c Config) validate() error {
 		return fmt.Errorf("streams.replicas %d: want 1 to 5", c.Streams.Replicas)
 	case c.Streams.Partitions < 0 || c.Streams.Partitions > 512:
 		return fmt.Errorf("streams.partitions %d: want 1 to 512", c.Streams.Partitions)
-	case min(int64(c.Concurrency), int64(c.SearchMB), c.Streams.CommandsMB, c.Streams.EventsMB) < 0:
+	case c.Concurrency < 0 || c.SearchMB < 0 || c.Streams.CommandsMB < 0 || c.Streams.EventsMB < 0:
 		return fmt.Errorf("concurrency, search_mb, streams.commands_mb and streams.events_mb cannot be negative")
 	case c.ClaimTTL != 0 && c.ClaimTTL < Duration(100*time.Millisecond):
 		return fmt.Errorf("claim_ttl %v: want 100ms or more", time.Duration(c.ClaimTTL))
 	}
-	return cmp.Or(events.CheckID("prefix", cmp.Or(c.Prefix, bus.DefaultPrefix)), c.Synapse.validate(), c.validateAgents())
+	if err := events.CheckID("prefix", cmp.Or(c.Prefix, bus.DefaultPrefix)); err != nil {
+		return err
+	}
+	if err := c.Synapse.validate(); err != nil {
+		return err
+	}
+	return c.validateAgents()
 }

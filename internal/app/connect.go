@@ -57,13 +57,17 @@ type fatal struct{ error }
 // lasting are the errors of a service that waiting will not mend either.
 var lasting = []error{stage.ErrFormat, redis.ErrUnfit, bus.ErrFormat, bus.ErrUnfit}
 
+func isLasting(err error) bool {
+	_, isFatal := errors.AsType[fatal](err)
+	return isFatal || slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) })
+}
+
 // await tries to reach a service until it is there, so that the programs and the
 // services may start in any order.
 func await(ctx context.Context, log *zap.Logger, service string, try func() error) error {
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
 		err := try()
-		_, stop := errors.AsType[fatal](err)
-		if err == nil || stop || slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) }) {
+		if err == nil || isLasting(err) {
 			return err
 		}
 		log.Warn("waiting for "+service, zap.Error(err))
@@ -119,10 +123,11 @@ func (c Config) OpenRedis(ctx context.Context, log *zap.Logger) (store.Store, er
 		return nil, err
 	}
 	err = await(ctx, log, "Redis", func() error {
-		if _, err := db.Check(ctx); errors.Is(err, redis.ErrUnfit) {
+		_, err := db.Check(ctx)
+		if errors.Is(err, redis.ErrUnfit) {
 			return err
 		}
-		_, err := stage.NeedsUpgrade(ctx, db)
+		_, err = stage.NeedsUpgrade(ctx, db)
 		return err
 	})
 	if err != nil {

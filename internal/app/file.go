@@ -24,31 +24,59 @@ func readFile(path string, config *Config) error {
 	if err != nil {
 		return err
 	}
-	var tree, extra any
-	documents := yaml.NewDecoder(bytes.NewReader(data))
-	if err := documents.Decode(&tree); err != nil && !errors.Is(err, io.EOF) {
+	if err := decodeFile(data, config); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if err := documents.Decode(&extra); extra != nil || (err != nil && !errors.Is(err, io.EOF)) {
-		return fmt.Errorf("%s: want one YAML document", path)
+	return nil
+}
+
+func decodeFile(data []byte, config *Config) error {
+	tree, err := parseDocument(data)
+	if err != nil {
+		return err
 	}
-	if tree, err = expand(tree); err == nil {
-		data, err = json.Marshal(tree)
+	tree, err = expand(tree)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(config)
+	asJSON, err := json.Marshal(tree)
+	if err != nil {
+		return err
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if wrong.Field == "" {
-			return fmt.Errorf("%s: want keys and values, such as judge: local", path)
-		}
-		return fmt.Errorf("%s: %s: want %s", path, wrong.Field, shapeOf(wrong.Type))
-	} else if err != nil {
-		return fmt.Errorf("%s: %s", path, strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
+	decoder := json.NewDecoder(bytes.NewReader(asJSON))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(config); err != nil {
+		return inYAMLTerms(err)
 	}
 	return nil
+}
+
+// parseDocument takes an empty file too.
+func parseDocument(data []byte) (tree any, err error) {
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	err = documents.Decode(&tree)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	var second any
+	err = documents.Decode(&second)
+	broken := err != nil && !errors.Is(err, io.EOF)
+	if second != nil || broken {
+		return nil, errors.New("want one YAML document")
+	}
+	return tree, nil
+}
+
+// inYAMLTerms rewords an error of the JSON decoder.
+func inYAMLTerms(err error) error {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return errors.New(strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
+	}
+	if wrong.Field == "" {
+		return errors.New("want keys and values, such as judge: local")
+	}
+	return fmt.Errorf("%s: want %s", wrong.Field, shapeOf(wrong.Type))
 }
 
 // shapeOf says how a value of this type is written in YAML.

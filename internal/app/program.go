@@ -30,6 +30,13 @@ func Version() string {
 
 // Main is the main function of the program that runs one role.
 func Main(role Role) {
+	if err := runProgram(role); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", role.Name, err)
+		os.Exit(1)
+	}
+}
+
+func runProgram(role Role) error {
 	set := pflag.NewFlagSet(role.Name, pflag.ContinueOnError)
 	set.SortFlags = false
 	load := Flags(set)
@@ -41,26 +48,25 @@ func Main(role Role) {
 	err := set.Parse(os.Args[1:])
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		return
+		return nil
 	case err != nil:
+		return err
 	case set.NArg() > 0:
-		err = fmt.Errorf("unexpected argument %q; see --help", set.Arg(0))
+		return fmt.Errorf("unexpected argument %q; see --help", set.Arg(0))
 	case *showVersion:
 		fmt.Println(role.Name, Version())
-	default:
-		ctx, stop := UntilSignal(context.Background())
-		defer stop()
-		var config Config
-		if config, err = load(); err == nil && *askReady {
-			err = probe(config.Metrics)
-		} else if err == nil {
-			err = Serve(ctx, config, role)
-		}
+		return nil
 	}
+	ctx, stop := UntilSignal(context.Background())
+	defer stop()
+	config, err := load()
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", role.Name, err)
-		os.Exit(1)
+		return err
 	}
+	if *askReady {
+		return probe(config.Metrics)
+	}
+	return Serve(ctx, config, role)
 }
 
 // UntilSignal returns a context that ends at the first SIGINT or SIGTERM. A

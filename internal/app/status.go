@@ -16,9 +16,11 @@ const underWay = 10 * time.Second
 
 // backlog counts the records that wait for each stage.
 func (n *Node) backlog(ctx context.Context) (map[string]int, error) {
+	// A record that a worker holds is due again when its claim ends.
+	within := max(underWay, 2*time.Duration(n.Config.ClaimTTL))
 	counts := map[string]int{}
 	for _, part := range []core.Part{core.PartTopic, core.PartWindow, core.PartAgent, store.Outbox} {
-		count, err := n.Store.Backlog(ctx, part, max(underWay, 2*time.Duration(n.Config.ClaimTTL)))
+		count, err := n.Store.Backlog(ctx, part, within)
 		if err != nil {
 			return nil, err
 		}

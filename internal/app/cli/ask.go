@@ -32,7 +32,8 @@ func (c *console) ask(ctx context.Context, q tool.Question) (tool.Answer, error)
 		} else if err != nil {
 			return tool.Answer{}, err
 		}
-		if err = q.Check(value); err == nil {
+		err = q.Check(value)
+		if err == nil {
 			return tool.Answer{Action: tool.Accept, Value: value}, nil
 		}
 		c.printf("  %s\n", c.paint(bad, c.wrapped(err.Error(), 2)))

@@ -60,7 +60,8 @@ func (b *batcher) add(item transcript.Item) error {
 		b.open[item.Record] = open
 	}
 	open.items, open.bytes = append(open.items, item), open.bytes+size
-	if b.held += size; b.held > heldBytes {
+	b.held += size
+	if b.held > heldBytes {
 		return b.flush()
 	} else if item.Last {
 		return b.close(open)

@@ -75,7 +75,8 @@ func (c *console) oneTurn(ctx context.Context, r *remote, record string, m event
 		return err
 	}
 	defer t.feed.close()
-	if err = t.say(ctx, m); errors.Is(err, io.EOF) {
+	err = t.say(ctx, m)
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
@@ -103,7 +104,8 @@ func (t *chat) converse(ctx context.Context, state events.Record, author string)
 			return err
 		}
 		var line string
-		switch line, err = t.prompt(ctx, "you", false); {
+		line, err = t.prompt(ctx, "you", false)
+		switch {
 		case line == "/quit" || line == "/exit":
 			return nil
 		case line != "":

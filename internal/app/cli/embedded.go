@@ -148,7 +148,10 @@ func (e *embedded) batcher(ctx context.Context, s *source, see func(events.Event
 					return err
 				}
 			}
-			return cmp.Or(ctx.Err(), err)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return err
 		}, s.reject)
 	})
 }

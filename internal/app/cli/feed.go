@@ -51,7 +51,8 @@ func (f *feed) next(ctx context.Context) (client.Update, error) {
 	waiting, cancel := context.WithTimeout(ctx, checkAfter)
 	defer cancel()
 	update, err := f.live.Next(waiting)
-	switch e := update.Event; {
+	e := update.Event
+	switch {
 	case ctx.Err() != nil && err != nil:
 		return update, ctx.Err()
 	case errors.Is(err, nats.ErrSlowConsumer):
@@ -87,7 +88,8 @@ func (f *feed) catchUp(ctx context.Context, through uint64) {
 	ctx, cancel := context.WithTimeout(ctx, checkAfter)
 	defer cancel()
 	_ = f.remote.Follow(ctx, f.record, f.seq, func(e events.Event) error {
-		if f.queue(e); e.Seq >= through {
+		f.queue(e)
+		if e.Seq >= through {
 			return errEnough
 		}
 		return nil

@@ -164,12 +164,17 @@ func (f field) several(line string) (string, bool) {
 		return line, true
 	}
 	parts := strings.FieldsFunc(line, func(r rune) bool { return r == ',' })
-	if _, whole := f.one(f.item, line); f.choices != nil && strings.Trim(line, "0123456789, ") == "" {
-		parts = strings.Fields(strings.ReplaceAll(line, ",", " "))
-	} else if f.choices != nil && whole {
-		parts = []string{line}
-	} else if f.choices != nil && strings.EqualFold(line, "none") {
-		parts = nil
+	if f.choices != nil {
+		onlyNumbers := strings.Trim(line, "0123456789, ") == ""
+		_, oneChoice := f.one(f.item, line)
+		switch {
+		case onlyNumbers:
+			parts = strings.Fields(strings.ReplaceAll(line, ",", " "))
+		case oneChoice:
+			parts = []string{line}
+		case strings.EqualFold(line, "none"):
+			parts = nil
+		}
 	}
 	var values []string
 	for _, part := range parts {

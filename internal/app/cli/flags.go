@@ -28,7 +28,8 @@ func (d *duration) Set(text string) error {
 	parsed, err := time.ParseDuration(text)
 	if number, ok := strings.CutSuffix(text, "d"); ok {
 		var days float64
-		if days, err = strconv.ParseFloat(number, 64); days > 0 && days <= mostDays {
+		days, err = strconv.ParseFloat(number, 64)
+		if days > 0 && days <= mostDays {
 			parsed = time.Duration(days * day * float64(time.Hour))
 		}
 	}

@@ -76,7 +76,10 @@ func (im *importer) run(ctx context.Context) error {
 				case <-ctx.Done():
 				}
 			}
-			if err := cmp.Or(ctx.Err(), slots.Acquire(ctx, 1)); err != nil {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := slots.Acquire(ctx, 1); err != nil {
 				return err
 			}
 			defer slots.Release(1)
@@ -112,14 +115,16 @@ func (im *importer) send(ctx context.Context, t *target, b batch, first bool) (e
 		}
 	}
 	if t.existed {
-		if b.items, err = im.missing(ctx, b); err != nil || len(b.items) == 0 {
+		b.items, err = im.missing(ctx, b)
+		if err != nil || len(b.items) == 0 {
 			return err
 		}
 	}
 	return b.deliver(func(command events.Command) error {
 		accepted, err := im.settle(ctx, t.record, command)
 		if err == nil {
-			im.tally(accepted, max(len(command.Messages), 1)-accepted)
+			sent := max(len(command.Messages), 1) // a command that is no batch has one
+			im.tally(accepted, sent-accepted)
 		}
 		return err
 	}, im.source.reject)
@@ -180,7 +185,8 @@ func (im *importer) settle(ctx context.Context, record string, command events.Co
 			settled = state.Settled
 			im.tally(0, 0)
 		}
-		if min(time.Since(began), im.idle()) >= im.patience {
+		stalled := time.Since(began) >= im.patience && im.idle() >= im.patience
+		if stalled {
 			return accepted, fmt.Errorf("nothing has settled for %v: %w", im.patience, err)
 		}
 		select {

@@ -71,14 +71,17 @@ func (in *input) until(ctx context.Context) io.Reader {
 func (in *input) line(ctx context.Context) (string, error) {
 	var line []byte
 	for ended := false; !ended; {
-		if err := in.fill(ctx); errors.Is(err, io.EOF) && len(line) > 0 {
+		err := in.fill(ctx)
+		if errors.Is(err, io.EOF) && len(line) > 0 {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 		var part []byte
 		part, in.unread, ended = bytes.Cut(in.unread, []byte("\n"))
-		if line = append(line, part...); len(line) > events.MaxTextBytes {
+		line = append(line, part...)
+		if len(line) > events.MaxTextBytes {
 			return "", errors.New("a line of input may have 512 KiB")
 		}
 	}

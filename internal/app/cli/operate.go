@@ -141,7 +141,8 @@ func pruneCommand(c *console) *cobra.Command {
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(recordsAtOnce)
 		listed := r.eachRecord(ctx, func(record events.Record) error {
-			if seen++; idle(record, cutoff) {
+			seen++
+			if idle(record, cutoff) {
 				group.Go(func() error {
 					gone, err := c.prune(ctx, r, record.Record, cutoff, *dryRun)
 					if gone {
@@ -152,8 +153,12 @@ func pruneCommand(c *console) *cobra.Command {
 			}
 			return nil
 		})
-		err := cmp.Or(group.Wait(), listed)
-		if outcome := fmt.Sprintf("%d of %s", pruned.Load(), count(seen, "record")); *dryRun {
+		err := group.Wait()
+		if err == nil {
+			err = listed
+		}
+		outcome := fmt.Sprintf("%d of %s", pruned.Load(), count(seen, "record"))
+		if *dryRun {
 			c.note("would delete %s", outcome)
 		} else {
 			c.note("deleted %s", outcome)

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-
 	"github.com/spf13/pflag"
 
 	"github.com/echo/echo/pkg/events"
@@ -54,6 +52,9 @@ func agentOptionFlags(set *pflag.FlagSet) (given func() (events.Options, error))
 	return func() (events.Options, error) {
 		o, err := others()
 		o.Agent = *agent
-		return o, cmp.Or(err, o.Validate())
+		if err != nil {
+			return o, err
+		}
+		return o, o.Validate()
 	}
 }

@@ -55,7 +55,8 @@ func (c *console) connect(ctx context.Context, config app.Config) (*remote, erro
 		return nil, fmt.Errorf("%w; start Echo with echoctl up, or give its address with --nats", err)
 	}
 	r := &remote{conn: conn, prefix: cmp.Or(config.Prefix, bus.DefaultPrefix)}
-	if r.Client, err = client.New(conn, client.Config{Prefix: r.prefix}); err == nil {
+	r.Client, err = client.New(conn, client.Config{Prefix: r.prefix})
+	if err == nil {
 		err = r.checkPrefix(ctx)
 	}
 	if err != nil {
@@ -83,7 +84,8 @@ func (r *remote) checkPrefix(ctx context.Context) error {
 			}
 		}
 	}
-	switch at, err := r.conn.ConnectedAddr(), streams.Err(); {
+	at, err := r.conn.ConnectedAddr(), streams.Err()
+	switch {
 	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 		return fmt.Errorf("NATS at %s has no JetStream, which Echo needs; start nats-server with -js, or use echoctl up", at)
 	case err != nil || slices.Contains(prefixes, r.prefix):
@@ -128,7 +130,8 @@ func (r *remote) eachRecord(ctx context.Context, handle func(events.Record) erro
 				return err
 			}
 		}
-		if q.Cursor = page.Next; q.Cursor == "" {
+		q.Cursor = page.Next
+		if q.Cursor == "" {
 			return nil
 		}
 	}
@@ -147,7 +150,8 @@ func (r *remote) eachMessage(ctx context.Context, record string, after int, hand
 				return err
 			}
 		}
-		if after = page.Next; after == 0 {
+		after = page.Next
+		if after == 0 {
 			return nil
 		}
 	}

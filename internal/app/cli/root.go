@@ -52,7 +52,8 @@ func (c *console) run(ctx context.Context, args []string) int {
 		err = c.out.err
 	}
 	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			c.note("%s", line)
 		}
 	}

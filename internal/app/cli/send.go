@@ -57,7 +57,8 @@ func sendCommand(c *console) *cobra.Command {
 				err = c.oneTurn(ctx, r, record, command.Message)
 			default:
 				var all []events.Event
-				if all, err = r.do(ctx, *patience, record, command); c.json || !refused(err) {
+				all, err = r.do(ctx, *patience, record, command)
+				if c.json || !refused(err) {
 					for _, e := range all {
 						err = errors.Join(err, c.printEvent(e))
 					}

@@ -38,7 +38,8 @@ func (c *console) listRecords(ctx context.Context, r *remote) error {
 	const layout, nameWidth = "%s %8v %9v %8v  %-19s  %s", 36 // a UUID
 	listed := 0
 	err := r.eachRecord(ctx, func(record events.Record) error {
-		if listed++; c.json {
+		listed++
+		if c.json {
 			return c.printJSON(record)
 		} else if listed == 1 {
 			c.printf("%s\n", c.paint(faint, fmt.Sprintf(layout, pad("RECORD", nameWidth), "MESSAGES", "TOKENS", "WINDOW", "UPDATED", "TOPIC")))
@@ -109,7 +110,8 @@ func contextCommand(c *console) *cobra.Command {
 	cmd.Flags().StringVarP(&q.Q, "query", "q", "", "add what a search for this `text` finds")
 	cmd.Flags().StringVar(&q.Through, "through", "", "first wait for the message of this `id`")
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, args []string) error {
-		if q.Format = strings.ToLower(q.Format); c.json || q.Format != "" {
+		q.Format = strings.ToLower(q.Format)
+		if c.json || q.Format != "" {
 			data, err := r.ContextAs(ctx, args[0], q)
 			if err != nil {
 				return err

@@ -57,7 +57,8 @@ func (r *replay) begin(record string) *story {
 	if len(r.order) > 0 {
 		s.out = &output{to: &s.held}
 	}
-	if r.records++; r.records > 1 {
+	r.records++
+	if r.records > 1 {
 		s.printf("\n")
 	}
 	s.printf("%s  %s\n\n", s.paint(bold, record), s.paint(faint, r.describe()))
@@ -86,8 +87,10 @@ func (r *replay) end(ctx context.Context, record string) error {
 	s := r.stories[record]
 	delete(r.stories, record)
 	err := r.conclude(ctx, s)
-	for s.ended = true; len(r.order) > 0 && r.order[0].ended; {
-		if r.order = r.order[1:]; len(r.order) > 0 {
+	s.ended = true
+	for len(r.order) > 0 && r.order[0].ended {
+		r.order = r.order[1:]
+		if len(r.order) > 0 {
 			next := r.order[0]
 			r.printf("%s", &next.held)
 			next.out, next.held = r.out, bytes.Buffer{}

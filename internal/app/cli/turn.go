@@ -49,7 +49,8 @@ func (u *turn) stream(d events.Delta) error {
 
 func (u *turn) write(text string) {
 	u.shown.WriteString(text)
-	if text = strings.ReplaceAll(text, "\r", ""); text != "" { // a CRLF may come in two pieces
+	text = strings.ReplaceAll(text, "\r", "") // a CRLF may come in two pieces
+	if text != "" {
 		u.printf("%s", safe(text))
 		u.midLine = !strings.HasSuffix(text, "\n")
 	}
@@ -63,7 +64,8 @@ func (u *turn) endLine() {
 }
 
 func (u *turn) remark(style lipgloss.Style, format string, args ...any) {
-	if c := u.onStderr(); !u.json {
+	c := u.onStderr()
+	if !u.json {
 		u.endLine()
 		c.printf("  %s\n", c.paint(style, oneLine(fmt.Sprintf(format, args...), c.width-2)))
 	}
@@ -83,7 +85,8 @@ func (u *turn) see(e events.Event) (err error) {
 		}
 		return err
 	}
-	switch ours := dataOf[events.Ref](e).ID == u.message; {
+	ours := dataOf[events.Ref](e).ID == u.message
+	switch {
 	case e.Type == events.CommandRejected && ours:
 		return new(dataOf[events.Error](e))
 	case e.Type == events.MessageDuplicate && ours:
@@ -124,7 +127,8 @@ func (u *turn) seeRun(e events.Event) error {
 
 // finish shows what the stream, which is not stored, has missed.
 func (u *turn) finish(result events.RunResult) {
-	if u.ended = true; u.json {
+	u.ended = true
+	if u.json {
 		return
 	}
 	shown, text := strings.TrimSpace(u.shown.String()), strings.TrimSpace(result.Text)

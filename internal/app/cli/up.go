@@ -54,7 +54,8 @@ func upCommand(c *console) *cobra.Command {
 			o.Roles = append(o.Roles, agentworker.Role)
 		}
 		o.Ready = func(natsURL string) { c.printReady(natsURL, httpURL, o.Dir) }
-		if err = up.Run(ctx, o); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = up.Run(ctx, o)
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			return nil
 		}
 		return err

@@ -31,7 +31,8 @@ func watchCommand(c *console) *cobra.Command {
 		var shown uint
 		show := func(e events.Event) error {
 			err := errors.Join(c.printEvent(e), c.out.err)
-			if shown++; err == nil && (shown == *most || e.Type == *until) {
+			shown++
+			if err == nil && (shown == *most || e.Type == *until) {
 				return errEnough
 			}
 			return err

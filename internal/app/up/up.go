@@ -99,9 +99,12 @@ func watchNATS(ctx context.Context, embedded *server.Server) error {
 		case <-tick.C:
 		}
 		health := embedded.Healthz(&server.HealthzOptions{})
-		if failures++; health.Error == "" {
+		if health.Error == "" {
 			failures = 0
-		} else if failures == patience {
+			continue
+		}
+		failures++
+		if failures == patience {
 			return errors.New(health.Error)
 		}
 	}
