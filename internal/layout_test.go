@@ -119,7 +119,7 @@ func TestTheLibraryLinksNoServiceOrSDK(t *testing.T) {
 // parts are the heavy parts of Echo, each with text in the paths of its packages.
 var parts = map[string][]string{
 	"a model's client": {module + "internal/models", module + "internal/llm", module + "pkg/synapse/"},
-	"the Gemini SDK":   {"google/generative-ai-go"},
+	"the Gemini SDK":   {"google/generative-ai-go", "google.golang.org/grpc", "cloud.google.com"},
 	"the local judge":  {module + "internal/judge\n"},
 	"the summariser":   {module + "internal/judge/"},
 	"search":           {module + "internal/search"},

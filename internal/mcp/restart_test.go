@@ -58,7 +58,7 @@ func (f *forgetful) book(_ context.Context, r sdk.CallToolRequest) (*sdk.CallToo
 		f.begun++
 		state = fmt.Sprint("call-", f.begun)
 	case !known || f.refusing:
-		return nil, errors.New("Invalid or expired requestState") //nolint:staticcheck // a server's own words
+		return nil, errors.New("Invalid or expired requestState")
 	default:
 		reply := server.ElicitationResponse(r.Params.InputResponses, "q")
 		answers = append(answers, fmt.Sprint(reply.Action, " ", reply.Content))

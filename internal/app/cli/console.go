@@ -11,7 +11,6 @@ import (
 	"sync"
 	"unicode"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -22,12 +21,12 @@ import (
 const plainWidth, narrowest, widest = 100, 60, 160
 
 var (
-	faint  = lipgloss.NewStyle().Faint(true)
-	bold   = lipgloss.NewStyle().Bold(true)
-	good   = lipgloss.NewStyle().Foreground(lipgloss.Green)
-	bad    = lipgloss.NewStyle().Foreground(lipgloss.Red)
-	accent = lipgloss.NewStyle().Foreground(lipgloss.Magenta).Bold(true)
-	aside  = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
+	faint  = ansi.NewStyle().Faint()
+	bold   = ansi.NewStyle().Bold()
+	good   = ansi.NewStyle().ForegroundColor(ansi.Green)
+	bad    = ansi.NewStyle().ForegroundColor(ansi.Red)
+	accent = ansi.NewStyle().Bold().ForegroundColor(ansi.Magenta)
+	aside  = ansi.NewStyle().ForegroundColor(ansi.Cyan)
 )
 
 // A console is a command's input and output. Whatever a user, a model or a tool
@@ -130,13 +129,13 @@ func (c *console) printIndented(data json.RawMessage) error {
 	return err
 }
 
-func (c *console) paint(style lipgloss.Style, text string) string {
+func (c *console) paint(style ansi.Style, text string) string {
 	if !c.colour || text == "" {
 		return text
 	}
-	lines := strings.Split(text, "\n") // a style would pad them to one width
+	lines := strings.Split(text, "\n") // each ends its own style, for a pager
 	for i, line := range lines {
-		lines[i] = style.Render(line)
+		lines[i] = style.Styled(line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -119,7 +119,7 @@ func (n *narrator) verdict(v events.Verdict, excluded bool) {
 	}
 }
 
-func (n *narrator) remark(style lipgloss.Style, mark, format string, args ...any) {
+func (n *narrator) remark(style ansi.Style, mark, format string, args ...any) {
 	text := mark + " " + n.console.wrapped(strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " "), markColumn+2)
 	n.console.printf("%s\n", n.console.paint(style, strings.Repeat(" ", markColumn)+text))
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -63,7 +63,7 @@ func (u *turn) endLine() {
 	u.midLine = false
 }
 
-func (u *turn) remark(style lipgloss.Style, format string, args ...any) {
+func (u *turn) remark(style ansi.Style, format string, args ...any) {
 	c := u.onStderr()
 	if !u.json {
 		u.endLine()

@@ -31,7 +31,10 @@ type Store struct {
 // The URL is redis://[user:password@]host:port[/db], or rediss:// for TLS. With
 // ?cluster=true it names a node of a cluster, with ?master_name=NAME a sentinel, and
 // with &addr=host:port more of them.
-func New(rawURL, prefix string) (*Store, error) {
+//
+// It returns the interface, because a package that sees the type compiles go-redis's
+// generic types once more, which takes seconds.
+func New(rawURL, prefix string) (store.Store, error) {
 	client, err := newClient(rawURL)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // the rest quotes the URL, with its password
