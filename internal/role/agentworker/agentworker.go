@@ -43,7 +43,7 @@ func run(ctx context.Context, n *app.Node, own []tool.Tool, ready func()) error 
 			return err
 		}
 		defer a.Close()
-		if err := giveModel(ctx, n.Config, name, a, w.Log); err != nil {
+		if err := giveModel(n.Config, name, a, w.Log); err != nil {
 			return fmt.Errorf("agents.%s.model: %w", name, err)
 		}
 		agents[name] = a
@@ -55,7 +55,7 @@ func run(ctx context.Context, n *app.Node, own []tool.Tool, ready func()) error 
 }
 
 // giveModel leaves the agent without one if none is configured.
-func giveModel(ctx context.Context, c app.Config, name string, a *agent.Agent, log *zap.Logger) error {
+func giveModel(c app.Config, name string, a *agent.Agent, log *zap.Logger) error {
 	m := c.Agents[name].Model
 	m.Provider = cmp.Or(m.Provider, c.Synapse.Provider)
 	if m.Name == "" {
