@@ -79,7 +79,7 @@ func (v *visit) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestClinic(t *testing.T) {
-	p := startPipeline(t)
+	p := startPipeline(t, "")
 	for killAt := range int32(moments + 1) {
 		t.Run(fmt.Sprint("killed at ", killAt), func(t *testing.T) {
 			v, record := p.newVisit(killAt), fmt.Sprint("visit", killAt)

@@ -1,8 +1,9 @@
 agents:
   default:
-    # The clinic's scripted stand-in. For a real model, take one of the next two lines.
+    # The clinic's scripted stand-in. For a real model, take one of the next lines.
     model: {provider: openai, base_url: "${CLINIC_URL:-http://127.0.0.1:8090}/v1", model: stand-in}
     # model: {provider: gemini, model: gemini-3.5-flash-lite}   # key from GEMINI_API_KEY
+    # model: {provider: anthropic, model: claude-haiku-4-5}     # key from ANTHROPIC_API_KEY
     # model: {provider: openai, base_url: "http://127.0.0.1:11434/v1", model: llama3.2}
     persona:
       role: Receptionist of a small clinic

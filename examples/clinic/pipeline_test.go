@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -64,13 +65,17 @@ type pipeline struct {
 	current atomic.Pointer[visit]
 }
 
-func startPipeline(t *testing.T) *pipeline {
+// startPipeline replaces the stand-in with model, if that is set.
+func startPipeline(t *testing.T, model string) *pipeline {
 	p := &pipeline{t: t, group: &procs.Group{Dir: t.TempDir()}}
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.current.Load().ServeHTTP(w, r) }))
 	t.Cleanup(site.Close)
 	t.Setenv("CLINIC_URL", site.URL)
 	example, err := os.ReadFile("echo.yaml")
 	must(t, err)
+	if model != "" {
+		example = regexp.MustCompile(`(?m)^    model: .*$`).ReplaceAllLiteral(example, []byte("    model: "+model))
+	}
 	config := filepath.Join(p.group.Dir, "echo.yaml")
 	must(t, os.WriteFile(config, append(example, "claim_ttl: 100ms\n"...), 0o600))
 

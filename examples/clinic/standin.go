@@ -18,12 +18,17 @@ type object = map[string]any
 
 type function struct{ Name, Arguments string }
 
+// A mention is a tool as a request declares it, or as a message calls it.
+type mention struct{ Function function }
+
+type message struct {
+	Role, Content string
+	ToolCalls     []mention `json:"tool_calls"`
+}
+
 type chat struct {
-	Messages []struct {
-		Role, Content string
-		ToolCalls     []struct{ Function function } `json:"tool_calls"`
-	}
-	Tools []struct{ Function function }
+	Messages []message
+	Tools    []mention
 }
 
 // move is a text for the patient, or a call to a tool.
@@ -46,7 +51,7 @@ func choose(component, text string, options ...string) move {
 
 func (c chat) next() move {
 	last := c.Messages[len(c.Messages)-1]
-	if !slices.ContainsFunc(c.Tools, func(t struct{ Function function }) bool { return t.Function.Name == "book" }) {
+	if !slices.ContainsFunc(c.Tools, func(t mention) bool { return t.Function.Name == "book" }) {
 		return move{text: `I cannot reach the clinic. Send the patient's token as the message's tool_context, such as {"token":"demo-patient"}.`}
 	}
 	if last.Role != "tool" {

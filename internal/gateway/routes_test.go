@@ -122,6 +122,7 @@ func TestReadsAreThoseOfNATS(t *testing.T) {
 		{demo + "/messages?after=1&limit=1", "messages", events.Query{After: 1, Limit: 1}, `"next":2`},
 		{demo + "/context?format=&max_tokens=&q=&through=", "context", events.Query{}, "(Archived " + archive + ")"},
 		{demo + "/context?format=anthropic&through=sun", "context", events.Query{Format: "anthropic"}, `"system":"Be brief."`},
+		{demo + "/context?format=responses&alternate=true", "context", events.Query{Format: "responses", Alternate: true}, `)\n\nThe sun is yellow."}]`},
 		{demo + "/context?format=gemini&max_tokens=25", "context", events.Query{Format: "gemini", MaxTokens: 25}, `"contents":[{"role":"user","parts":[{"text":"The sun`},
 		{demo + "/context?q=scatter", "context", events.Query{Q: "scatter"}, `"kind":"found"`},
 		{demo + "/archive/" + archive, "archive", events.Query{ArchiveID: archive}, long},

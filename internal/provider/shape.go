@@ -16,6 +16,9 @@ const (
 	shapeLangChain = "LangChain"
 )
 
+// LibraryFields are added to a part by a library or by MCP, and no provider takes them.
+var LibraryFields = []string{"providerOptions", "providerMetadata", "_meta", "meta", "annotations"}
+
 // A Clue is something in a message that only one format has.
 type Clue struct {
 	// Shape is the name of a format, or of a library whose messages Echo does not read.
@@ -146,8 +149,11 @@ func shapeOfPart(part gjson.Result) string {
 		return shapeAISDK
 	case "tool_call":
 		return shapeLangChain
-	case "input_audio", "refusal": // both of OpenAI's APIs have them
-		return ""
+	case "input_audio":
+		if has("input_audio") {
+			return events.FormatOpenAI
+		}
+		return events.FormatResponses
 	case "image", "file", "document", "audio":
 		switch {
 		case has("source"):

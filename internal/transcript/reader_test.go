@@ -59,6 +59,14 @@ var files = []struct {
 	name, file string
 	want       []string
 }{
+	{"a Responses request", `{"model":"m","instructions":"Be brief","input":[{"role":"user","content":[{"type":"input_text","text":"Hi"}]},
+		{"type":"reasoning","id":"rs_1","summary":[]},{"type":"function_call","call_id":"a","name":"f","arguments":"{}"},
+		{"type":"function_call_output","call_id":"a","output":"1"}]}
+		{"model":"m","input":"Hello"}`, []string{
+		"r 1 responses system:Be brief", "r 1 responses user:Hi", "r 2 responses assistant: call(a f {})", "r 3 responses tool:1 for(a )", "r-2 4 responses user:Hello",
+	}},
+	{"Responses items", `{"role":"user","content":[{"type":"input_text","text":"Hi"}]}
+		{"type":"function_call","call_id":"a","name":"f","arguments":"{}"}`, []string{"r 1 responses user:Hi", "r 2 responses assistant: call(a f {})"}},
 	{"text", "Hi\n\n  你好 \nHi", []string{"r 1  user:Hi", "r 3  user:你好", "r 4  user:Hi"}},
 	{"echo", `{"text":"a","role":"user","time":5,"pinned":true,"metadata":{"k":1}}
 {"record":"x","id":"m1","role":"assistant","text":"b"}`, []string{"r 1  user:a", "x 2  assistant:b"}},

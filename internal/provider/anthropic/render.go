@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -189,7 +190,7 @@ func ownTurn(m events.ContextMessage, shown provider.ShownCalls) (provider.Turn,
 }
 
 // tidyBlock leaves out what replies and SDKs' objects have and requests cannot. It
-// returns "" for blank text, and for the parts that only OpenAI has.
+// returns "" for blank text.
 func tidyBlock(block string) string {
 	switch rawjson.Type(block) {
 	case "text":
@@ -199,14 +200,12 @@ func tidyBlock(block string) string {
 		block = rawjson.EditEach(block, "citations", func(citation string) string { return rawjson.Unset(citation, "file_id") })
 	case "refusal":
 		return tidyBlock(textBlock(gjson.Get(block, "refusal").Str))
-	case "input_audio":
-		return textBlock("[audio]")
 	case "thinking", "redacted_thinking":
 		block = rawjson.Unset(block, "cache_control")
 	case "tool_result":
 		block = rawjson.EditEach(block, "content", tidyBlock)
 	}
-	return rawjson.Tidy(block, "parsed_output", "partial_json", "index")
+	return rawjson.Tidy(rawjson.Tidy(block, provider.LibraryFields...), "parsed_output", "partial_json", "index")
 }
 
 func ownCall(block string, call events.ToolCall, shown provider.ShownCalls) string {
@@ -228,9 +227,22 @@ func ownResult(block string, call provider.ShownCall) string {
 		return rawjson.SetText(block, "content", emptyError)
 	case !isEmpty && !content.IsArray(): // such as an object
 		return rawjson.SetText(block, "content", content.String())
+	case content.IsArray() && !holdsBlocks(block):
+		return rawjson.SetText(block, "content", cmp.Or(contentText(content), unreadable))
 	}
 	return block
 }
+
+// holdsBlocks reports whether each element of a result's content is a block of
+// Anthropic's. A tool's own list, or an image as MCP writes it, is none.
+func holdsBlocks(result string) bool {
+	v := gjson.Parse(result)
+	allTyped := len(v.Get("content.#.type").Array()) == len(v.Get("content").Array())
+	return allTyped && provider.CheckShape(v, events.FormatAnthropic) == nil
+}
+
+// unreadable stands for content that has neither Anthropic's form nor any text.
+const unreadable = "[unreadable content]"
 
 // emptyError is the content of an error that has none, which Anthropic refuses.
 const emptyError = "error"

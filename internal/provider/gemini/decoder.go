@@ -18,6 +18,8 @@ type decoder struct {
 	text            provider.Visible
 	finish, blocked string
 	usage           events.Usage
+	// written counts the bytes that text was given.
+	written int
 }
 
 // A draftPart is a part as it came, or a run of plain text.
@@ -46,6 +48,7 @@ func (d *decoder) Event(chunk gjson.Result) (string, error) {
 			text += part.Get("text").Str
 		}
 	}
+	d.written += len(text)
 	return d.text.Add(text), nil
 }
 
@@ -115,6 +118,9 @@ func (d *decoder) Reply() (provider.Reply, error) {
 	reply, err := provider.Finish(d.text.String(), calls, d.finish != "STOP", d.seed)
 	if err != nil || reply.Cut {
 		return reply, err
+	}
+	if d.written != len(reply.Message.Text) { // the parts have thoughts in their text
+		return reply, nil
 	}
 	reply.Message.Format, reply.Message.Raw = events.FormatGemini, []byte(`{"role":"model","parts":`+rawjson.List(parts)+"}")
 	return reply, nil

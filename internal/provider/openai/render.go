@@ -19,7 +19,7 @@ const legacyCall = "function_call"
 // refuse them in a request.
 var replyFields = []string{
 	"id", "object", "type", "created", "model", "usage", "index", "status", "finish_reason", "stop_reason", "stop_sequence",
-	"logprobs", "annotations", "parsed", "parts", provider.StampField,
+	"logprobs", "annotations", "parsed", "parts", "providerOptions", provider.StampField,
 }
 
 // Layout implements [provider.Format].
@@ -98,7 +98,7 @@ func tidy(message string) string {
 		if rawjson.Type(part) == "text" && provider.Blank(gjson.Get(part, "text").String()) {
 			return ""
 		}
-		return rawjson.Tidy(part, "citations", "annotations")
+		return rawjson.Tidy(rawjson.Tidy(part, provider.LibraryFields...), "citations")
 	})
 }
 

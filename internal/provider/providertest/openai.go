@@ -7,11 +7,11 @@ import (
 )
 
 type openAIMessage struct {
-	Role       string
-	Name       *string
-	Content    any
-	ToolCallID string `json:"tool_call_id"`
-	ToolCalls  []struct {
+	Role           string
+	Name           *string
+	Content, Audio any
+	ToolCallID     string `json:"tool_call_id"`
+	ToolCalls      []struct {
 		ID, Type string
 		Function struct{ Name, Arguments string }
 	} `json:"tool_calls"`
@@ -30,7 +30,7 @@ func checkOpenAI(body []byte) error {
 		switch {
 		case !slices.Contains([]string{"system", "developer", "user", "assistant", "tool"}, m.Role):
 			return fmt.Errorf("message %d: unknown role %q", i, m.Role)
-		case m.Content == nil && len(m.ToolCalls) == 0:
+		case m.Content == nil && m.Audio == nil && len(m.ToolCalls) == 0:
 			return fmt.Errorf("message %d: no content", i)
 		case m.Name != nil && !openAIName.MatchString(*m.Name):
 			return fmt.Errorf("message %d: bad name", i)
@@ -46,6 +46,7 @@ func checkOpenAI(body []byte) error {
 			switch {
 			case c.ID == "" || len(c.ID) > 40 || slices.Contains(used, c.ID):
 				return fmt.Errorf("message %d: bad id %q", i, c.ID)
+			case c.Type == "custom":
 			case c.Type != "function" || !openAIName.MatchString(c.Function.Name) || !json.Valid([]byte(c.Function.Arguments)):
 				return fmt.Errorf("message %d: bad function %+v", i, c)
 			}

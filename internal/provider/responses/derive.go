@@ -76,7 +76,7 @@ func checkItem(item gjson.Result) error {
 	switch {
 	case kind == "item_reference":
 		return provider.Invalid("item_reference stands for an item that only OpenAI has: send the item itself, or ask with store:false")
-	case !item.IsObject() || kind == "":
+	case !item.IsObject() || kind == "" || !isForeignPart(item):
 		return provider.Invalid(`want an item with a "type" or a "role", or a response with "output"`)
 	case RoleOf(item) == "":
 		return provider.Invalid("role %.40q: want user, assistant, system or developer", item.Get("role").String())

@@ -96,14 +96,17 @@ func startsIntact(entries []entry, sources []source, i int, intactBefore bool) b
 	if i == 0 {
 		return s.n == 1
 	}
-	before := sources[entries[i-1].from]
-	if before.role != events.RoleAssistant {
-		// Results stand in the order of their calls, so any of them may be the latest.
-		return slices.ContainsFunc(sources[:entries[i].from], func(other source) bool {
-			return other.role != events.RoleAssistant && s.follows(other)
-		}) && (s.n > 0 || entries[i-1].from == entries[i].from-1)
+	// Results stand in the order of their calls, so any of them may be the latest.
+	for back, e := range slices.Backward(entries[:i]) {
+		before := sources[e.from]
+		if before.role == events.RoleAssistant {
+			return back == i-1 && s.follows(before) && before.own && intactBefore
+		}
+		if s.follows(before) {
+			return true
+		}
 	}
-	return s.follows(before) && before.own && intactBefore
+	return false
 }
 
 // hasNextItem reports whether the reasoning at i is followed by what it led to.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -161,7 +162,7 @@ func ownMessage(item string) string {
 }
 
 func ownPart(part string, byModel bool) string {
-	part = rawjson.Tidy(part, "parsed", "citations", "cache_control")
+	part = rawjson.Tidy(part, "parsed", "citations", "cache_control", "providerOptions", "_meta")
 	switch rawjson.Type(part) {
 	case "input_image":
 		return rawjson.SetText(part, "detail", cmp.Or(gjson.Get(part, "detail").Str, "auto"))
@@ -205,14 +206,19 @@ func ownResult(item string, m events.ContextMessage, call provider.ShownCall) st
 		return item
 	}
 	output := gjson.Get(item, "output")
-	isParts := output.IsArray() && output.Get("0.type").Exists()
-	if isParts {
+	if output.IsArray() && !slices.ContainsFunc(output.Array(), isForeignPart) {
 		return rawjson.EditEach(item, "output", func(part string) string { return ownPart(part, false) })
 	}
 	if output.Type == gjson.String {
 		return item
 	}
 	return rawjson.Set(item, "output", rawjson.Quote(m.Text))
+}
+
+// isForeignPart is true of what [ownPart] cannot make a part of input.
+func isForeignPart(part gjson.Result) bool {
+	kind := part.Get("type").Str
+	return kind != "text" && kind != "output_text" && !strings.HasPrefix(kind, "input_")
 }
 
 func (r renderer) written(m events.ContextMessage) []string {
