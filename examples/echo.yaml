@@ -14,6 +14,7 @@ defaults:
 # With a synapse, a model judges the unclear messages and writes the labels,
 # stubs and summary. Take one of these:
 # synapse: {provider: gemini, model: gemini-3.5-flash-lite}   # key from GEMINI_API_KEY
+# synapse: {provider: anthropic, model: claude-haiku-4-5}     # key from ANTHROPIC_API_KEY
 # synapse: {provider: openai, base_url: "http://127.0.0.1:11434/v1", model: llama3.2}
 
 # An agent answers messages that ask for a reply, as those of `echoctl chat` do.
