@@ -21,8 +21,8 @@ const module = "github.com/echo/echo/"
 // rows, and from its own folder.
 var rows = [][]string{
 	{"pkg/events", "pkg/synapse", "internal/tokenizer"},
-	{"pkg/tool", "internal/endpoint", "internal/rawjson"},
-	{"internal/provider"},
+	{"pkg/tool", "internal/endpoint", "internal/rawjson", "internal/jsontree"},
+	{"internal/provider", "internal/excerpt"},
 	{"internal/core", "internal/llm", "internal/embedding", "internal/telemetry"},
 	{"pkg/synapse/gemini", "pkg/synapse/openai", "pkg/synapse/responses", "pkg/synapse/anthropic"},
 	{"internal/bus", "internal/mcp", "internal/transcript", "internal/store"},
@@ -88,7 +88,7 @@ func TestImportOrder(t *testing.T) {
 func TestCoreDoesNoIO(t *testing.T) {
 	packages := []string{"context", "os", "net", "io", "log", "syscall", "math/rand", "crypto/rand", "go.uber.org"}
 	functions := regexp.MustCompile(`^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|fmt\.(Print|Scan).*)$`)
-	files := list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}|{{end}}`, "./core", "../pkg/events")
+	files := list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}|{{end}}`, "./core/...", "./excerpt", "./jsontree", "./tokenizer", "../pkg/events")
 	for name := range strings.FieldsFuncSeq(files, func(r rune) bool { return r == '|' || r == '\n' }) {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
 		if err != nil {

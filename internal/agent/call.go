@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/runs"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
@@ -26,11 +27,12 @@ type stacked interface {
 
 // dueCalls returns the calls that this worker can act on, and when that may
 // change without a wake-up.
-func (l *Stage) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Time) {
+func (s *Stage) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Time) {
 	wait = run.Deadline()
 	for i, call := range run.Calls {
-		heldElsewhere := call.Phase == core.CallReady && call.Holder != "" && call.Holder != l.self
-		if until := call.Answered.Add(holderGrace); heldElsewhere && now.Before(until) {
+		keptElsewhere := call.Phase == core.CallReady && call.Keeper != "" && call.Keeper != s.self
+		until := call.Answered.Add(keeperGrace)
+		if keptElsewhere && now.Before(until) {
 			if wait.IsZero() || until.Before(wait) {
 				wait = until
 			}
@@ -43,7 +45,7 @@ func (l *Stage) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Tim
 
 // call makes the calls of the run's latest reply side by side, and returns when
 // none is in flight. A call whose question is answered meanwhile goes on at once.
-func (l *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error {
+func (s *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error {
 	type landing struct {
 		index int
 		err   error
@@ -53,7 +55,7 @@ func (l *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error 
 	first := step.Run().Ref(0)
 	flying, landed := map[int]bool{}, make(chan landing)
 	var failure error
-	for seen := step.State; ; seen = l.glance(ctx, step.Record) {
+	for seen := step.State; ; seen = s.glance(ctx, step.Record) {
 		switch run := seen.Run(); {
 		case seen.Err() != nil:
 			failure = cmp.Or(failure, seen.Err())
@@ -63,12 +65,12 @@ func (l *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error 
 			if run.Interrupt {
 				interrupt(errCancelled)
 			}
-			due, _ := l.dueCalls(run, seen.Now)
+			due, _ := s.dueCalls(run, seen.Now)
 			var jobs []job
-			jobs, failure = l.plan(ctx, step, agent, seen, slices.DeleteFunc(due, func(i int) bool { return flying[i] }))
+			jobs, failure = s.plan(ctx, step, agent, seen, slices.DeleteFunc(due, func(i int) bool { return flying[i] }))
 			for _, j := range jobs {
 				flying[j.ref.Index] = true
-				go func() { landed <- landing{j.ref.Index, l.perform(ctx, working, step, agent, j)} }()
+				go func() { landed <- landing{j.ref.Index, s.perform(ctx, working, step, agent, j)} }()
 			}
 		}
 		if len(flying) == 0 {
@@ -84,21 +86,21 @@ func (l *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error 
 }
 
 // perform calls a tool under working, and commits what came of it under ctx.
-func (l *Stage) perform(ctx, working context.Context, step *stage.Step, agent *Agent, j job) error {
+func (s *Stage) perform(ctx, working context.Context, step *stage.Step, agent *Agent, j job) error {
 	quotes := make(chan []int, 1)
 	working, end := startToolCall(context.WithValue(working, quotesKey{}, quotes), j)
 	result, err := j.offer.Invoke(working, j.call)
 	end(err)
 	if panicked, ok := errors.AsType[stacked](err); ok {
-		l.Log.Error("a tool panicked", zap.String("record", step.Record), zap.String("tool", j.offer.Name), zap.String("stack", panicked.Stack()))
+		s.Log.Error("a tool panicked", zap.String("record", step.Record), zap.String("tool", j.offer.Name), zap.String("stack", panicked.Stack()))
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx) // the next worker decides whether to repeat it
 	}
 	if len(result.Questions) > 0 {
-		return l.ask(ctx, step, agent, j, result)
+		return s.ask(ctx, step, agent, j, result)
 	}
-	ended := core.CallResult{Text: result.Text, Outcome: events.OutcomeOK, Inputs: j.inputs, Settles: err == nil}
+	ended := runs.CallResult{Text: result.Text, Outcome: events.OutcomeOK, Inputs: j.inputs, Settles: err == nil}
 	switch {
 	case errors.Is(err, tool.ErrUnknownOutcome):
 		ended.Text, ended.Outcome = err.Error()+". "+doubtAdvice, events.OutcomeUnknown
@@ -108,21 +110,21 @@ func (l *Stage) perform(ctx, working context.Context, step *stage.Step, agent *A
 		ended.Quotes = <-quotes
 	}
 	ended.Text = j.secrets.hide(ended.Text)
-	return land(ctx, step, func(s *core.State) { s.FinishCall(j.ref, ended) })
+	return land(ctx, step, func(tx *core.LogTx) { runs.FinishCall(tx, j.ref, ended) })
 }
 
-func (l *Stage) ask(ctx context.Context, step *stage.Step, agent *Agent, j job, result tool.Result) error {
-	asking := core.Asking{Questions: j.secrets.hideIn(result.Questions), State: result.State, Life: agent.questionLife()}
+func (s *Stage) ask(ctx context.Context, step *stage.Step, agent *Agent, j job, result tool.Result) error {
+	asking := runs.Asking{Questions: j.secrets.hideIn(result.Questions), State: result.State, Life: agent.questionLife()}
 	if result.Release != nil {
-		asking.Holder = l.self
+		asking.Keeper = s.self
 	}
 	var first string
-	err := land(ctx, step, func(s *core.State) {
-		s.Ask(j.ref, asking)
-		first = firstQuestion(s.Run().Call(j.ref))
+	err := land(ctx, step, func(tx *core.LogTx) {
+		runs.Ask(tx, j.ref, asking)
+		first = firstQuestion(tx.Agent.Run.Call(j.ref))
 	})
 	if result.Release != nil {
-		l.hold(held{step.Record, j.ref, first, result.Release})
+		s.keep(keptCall{step.Record, j.ref, first, result.Release})
 	}
 	return err
 }

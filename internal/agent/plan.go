@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/runs"
+	"github.com/echo/echo/internal/jsontree"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
@@ -15,8 +17,6 @@ import (
 const (
 	// maxStarts of one call end it, if each has outlived its worker.
 	maxStarts = 3
-	// shortestInput is the least text that an erasure takes out of a result.
-	shortestInput = 6
 
 	doubtAdvice = "The call may or may not have taken effect. Check if you can, and tell the user; making it again needs their consent."
 	consent     = "yes"
@@ -41,28 +41,28 @@ type planner struct {
 
 // plan commits, for each call that is due, its intent or the result that it gets
 // without the tool. It also ends a run whose question has expired.
-func (l *Stage) plan(ctx context.Context, step *stage.Step, agent *Agent, seen *core.State, due []int) (jobs []job, err error) {
+func (s *Stage) plan(ctx context.Context, step *stage.Step, agent *Agent, seen *core.State, due []int) (jobs []job, err error) {
 	run := seen.Run()
 	if len(due) == 0 && !run.Expired(seen.Now) {
 		return nil, nil
 	}
 	p := planner{agent: agent}
-	if p.secrets, err = l.vault(ctx, step, run); err != nil {
+	if p.secrets, err = s.vault(ctx, step, run); err != nil {
 		return nil, err
 	}
 	p.offers, p.down = agent.Offers(ctx, p.secrets.toolContext)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	err = step.Update(ctx, func(s *core.State) error {
-		s.Expire()
+	err = step.Update(ctx, func(tx *core.LogTx) {
+		runs.Expire(tx)
 		jobs = nil
 		for _, i := range due {
-			if j, ok := p.decide(s, run.Ref(i)); ok {
+			j, started := p.decide(tx, run.Ref(i))
+			if started {
 				jobs = append(jobs, j)
 			}
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -70,40 +70,44 @@ func (l *Stage) plan(ctx context.Context, step *stage.Step, agent *Agent, seen *
 	return jobs, nil
 }
 
-func (p planner) decide(s *core.State, ref core.CallRef) (job, bool) {
-	run := s.Run()
+func (p planner) decide(tx *core.LogTx, ref core.CallRef) (job, bool) {
+	run := tx.Agent.Run
 	call := run.Call(ref)
 	if call == nil || call.Phase == core.CallAsking {
 		return job{}, false
 	}
 	offer, missing := p.find(call)
-	if call.Phase == core.CallRunning && (!offer.Repeatable() || call.Tries >= maxStarts || run.Stop != "" || run.Erased) {
-		s.FinishCall(ref, abandoned(offer))
+	mayRepeat := offer.Repeatable() && call.Tries < maxStarts && run.Stop == "" && !run.Erased
+	if call.Phase == core.CallRunning && !mayRepeat {
+		runs.FinishCall(tx, ref, abandoned(offer))
 		return job{}, false
 	}
-	if _, doubted := run.Doubts[call.Digest]; doubted && call.Tries == 0 && len(call.Questions) == 0 && missing == nil {
-		s.StartCall(ref, offer.source, nil)
-		s.Ask(ref, core.Asking{Questions: []tool.Question{confirmation(call.Name)}, Confirming: true, Life: p.agent.questionLife()})
+	_, doubted := run.Doubts[call.Digest]
+	untouched := call.Tries == 0 && len(call.Questions) == 0
+	if doubted && untouched && missing == nil {
+		runs.StartCall(tx, ref, offer.source, nil)
+		runs.Ask(tx, ref, runs.Asking{Questions: []tool.Question{confirmation(call.Name)}, Confirming: true, Life: p.agent.questionLife()})
 		return job{}, false
 	}
 
-	arguments := s.Arguments(ref.Index)
+	arguments := runs.Arguments(tx, ref.Index)
 	passed := references(arguments)
 	answers, err := p.answers(*call)
-	if err = errors.Join(missing, err); err == nil {
+	err = errors.Join(missing, err)
+	if err == nil {
 		err = p.agent.mayPass(passed, offer, run, p.secrets)
 	}
 	if err != nil {
-		s.StartCall(ref, offer.source, nil)
-		s.FinishCall(ref, core.CallResult{Text: p.secrets.hide(err.Error()), Outcome: events.OutcomeError})
+		runs.StartCall(tx, ref, offer.source, nil)
+		runs.FinishCall(tx, ref, runs.CallResult{Text: p.secrets.hide(err.Error()), Outcome: events.OutcomeError})
 		return job{}, false
 	}
-	s.StartCall(ref, offer.source, passed)
-	j := job{ref: ref, offer: offer, secrets: p.secrets, inputs: core.Texts(arguments, shortestInput), call: tool.Call{
-		Record: s.Record, Key: call.Key, Arguments: p.secrets.reveal(arguments), Context: p.secrets.toolContext,
+	runs.StartCall(tx, ref, offer.source, passed)
+	j := job{ref: ref, offer: offer, secrets: p.secrets, inputs: jsontree.Texts(arguments, runs.ShortestQuote), call: tool.Call{
+		Record: tx.Record(), Key: call.Key, Arguments: p.secrets.reveal(arguments), Context: p.secrets.toolContext,
 		Answers: answers, State: string(p.secrets.stored[call.State]),
 	}}
-	if text := s.RequestText(); len(text) >= shortestInput {
+	if text := requestText(tx.Messages, run); len(text) >= runs.ShortestQuote {
 		j.inputs = slices.Insert(j.inputs, 0, text)
 	}
 	return j, true
@@ -135,11 +139,11 @@ func (p planner) answers(call core.Call) ([]tool.Answer, error) {
 }
 
 // abandoned is the result of a call whose worker died, and that is not repeated.
-func abandoned(offer Offer) core.CallResult {
+func abandoned(offer Offer) runs.CallResult {
 	if offer.ReadOnly {
-		return core.CallResult{Text: "The call was interrupted.", Outcome: events.OutcomeError}
+		return runs.CallResult{Text: "The call was interrupted.", Outcome: events.OutcomeError}
 	}
-	return core.CallResult{Text: "The outcome is unknown: the worker stopped during the call. " + doubtAdvice, Outcome: events.OutcomeUnknown}
+	return runs.CallResult{Text: "The outcome is unknown: the worker stopped during the call. " + doubtAdvice, Outcome: events.OutcomeUnknown}
 }
 
 func confirmation(name string) tool.Question {

@@ -215,7 +215,7 @@ func TestHeldCallResumesWhereItIsHeld(t *testing.T) {
 			if took := time.Since(began); (took > time.Second) != dies {
 				t.Errorf("holder dies %v: resumed after %v", dies, took)
 			}
-			if time.Sleep(time.Second); released.Load() != 1 || r.runner.Load(t.Context(), record, core.ReadParts).Run() != nil {
+			if time.Sleep(time.Second); released.Load() != 1 || r.runner.Load(t.Context(), record, core.AllParts).Run() != nil {
 				t.Errorf("released %d times", released.Load())
 			}
 		})

@@ -19,6 +19,9 @@ import (
 
 	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
+	"github.com/echo/echo/internal/core/query"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
@@ -156,8 +159,8 @@ func (r *rig) sweep() {
 		case <-time.After(500 * time.Millisecond):
 		}
 		for _, w := range slices.Backward(r.alive()) {
-			due, _ := w.loop.Sweeping().Due(r.t.Context(), core.PartAgent, 0, time.Second, 100)
-			for _, id := range due {
+			due, _ := w.Due(r.t.Context(), core.PartAgent, 0, time.Second, 100)
+			for _, id := range append(due, w.loop.DueHere(r.t.Context())...) {
 				r.drain(w.ctx, w.runner, id, w.loop)
 			}
 		}
@@ -196,7 +199,7 @@ func (r *rig) hear(e events.Event) {
 // sendTo ingests a command, and returns the code of its rejection.
 func (r *rig) sendTo(id, format string, args ...any) string {
 	r.t.Helper()
-	in := stage.Intake{Record: id, Delivery: core.Delivery{Defaults: events.DefaultSettings(), Trace: r.trace}}
+	in := stage.Intake{Record: id, Delivery: commands.Delivery{Defaults: events.DefaultSettings(), Trace: r.trace}}
 	in.Parse(fmt.Appendf(nil, format, args...))
 	done, refusal, err := r.runner.Ingest(r.t.Context(), in)
 	if err = errors.Join(err, r.runner.Announce(r.t.Context(), done)); err != nil {
@@ -285,7 +288,7 @@ func (r *rig) stored() string {
 		answer, _ := r.reader.Read(r.t.Context(), record, verb, events.Query{})
 		out = append(out, answer)
 	}
-	return dump(append(out, r.runner.Load(r.t.Context(), record, core.ReadParts).Run()))
+	return dump(append(out, r.runner.Load(r.t.Context(), record, core.AllParts).Run()))
 }
 
 func (r *rig) hasNoSecrets() {
@@ -336,7 +339,7 @@ func says(text string) reply {
 // the latest reference that the model has seen.
 func calls(pairs ...string) reply {
 	return func(_ context.Context, request llm.Request) (m events.Message, _ error) {
-		seen := append([]string{""}, core.Reference.FindAllString(dump(request), -1)...)
+		seen := append([]string{""}, core.SecretReference.FindAllString(dump(request), -1)...)
 		for i := 0; i < len(pairs); i += 2 {
 			arguments := strings.ReplaceAll(pairs[i+1], "SECRET", seen[len(seen)-1])
 			m.ToolCalls = append(m.ToolCalls, events.ToolCall{ID: fmt.Sprint("c", i/2), Name: pairs[i], Arguments: json.RawMessage(arguments)})
@@ -372,20 +375,20 @@ func transcript(request llm.Request) string {
 // plain judges, summarises and searches in the simplest way.
 type plain struct{}
 
-func (plain) HasSubject(string) bool         { return true }
+func (plain) HasTopic(string) bool           { return true }
 func (plain) Label([]core.Line, bool) string { return "clinic" }
 func (plain) Describe(string, int) string    { return "A long text" }
 
 func (plain) Summarise(string, []core.Line, int) string { return "Earlier talk." }
 
-func (plain) Weigh(q core.Question) core.Opinion {
-	return core.Opinion{Stray: strings.Contains(q.Message.Text, "pizza")}
+func (plain) Weigh(q topic.Case) topic.Opinion {
+	return topic.Opinion{Stray: strings.Contains(q.Message.Text, "pizza")}
 }
 
-func (plain) Find(_ context.Context, s *core.State, query string, _ int) (hits []core.Hit, _ error) {
-	page, err := s.Messages(0, 1000)
+func (plain) Find(_ context.Context, s *core.Snapshot, text string, _ int) (hits []core.Hit, _ error) {
+	page, err := query.Messages(s, 0, 1000)
 	for _, m := range page.Messages {
-		if slices.ContainsFunc(strings.Fields(query), func(word string) bool { return len(word) > 7 && strings.Contains(m.Text, word) }) {
+		if slices.ContainsFunc(strings.Fields(text), func(word string) bool { return len(word) > 7 && strings.Contains(m.Text, word) }) {
 			hits = append(hits, core.Hit{N: m.N})
 		}
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/jsontree"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -32,12 +32,12 @@ func newVault(run *core.Run, stored map[string][]byte) vault {
 	v := vault{stored: stored, toolContext: map[string]any{}}
 	var secrets []string
 	for _, name := range run.Contexts {
-		later, _ := decode(stored[name]).(map[string]any) // nothing, if it has expired
+		later, _ := jsontree.Decode(stored[name]).(map[string]any) // nothing, if it has expired
 		maps.Copy(v.toolContext, later)
-		secrets = append(secrets, core.Texts(stored[name], shortestContext)...)
+		secrets = append(secrets, jsontree.Texts(stored[name], shortestContext)...)
 	}
 	for _, secret := range run.Secrets {
-		secrets = append(secrets, core.Texts(stored[secret.Reference], shortestAnswer)...)
+		secrets = append(secrets, jsontree.Texts(stored[secret.Reference], shortestAnswer)...)
 	}
 	// A tool may repeat a value inside JSON or a URL, or a token without "Bearer".
 	for _, secret := range slices.Clone(secrets) {
@@ -102,11 +102,11 @@ func (v vault) answers(call core.Call) ([]tool.Answer, error) {
 // reveal puts secret values in place of their references.
 func (v vault) reveal(arguments json.RawMessage) json.RawMessage {
 	return rewrite(arguments, func(text string) any {
-		if core.Reference.FindString(text) == text && text != "" {
-			return decode(v.stored[text])
+		if core.SecretReference.FindString(text) == text && text != "" {
+			return jsontree.Decode(v.stored[text])
 		}
-		return core.Reference.ReplaceAllStringFunc(text, func(reference string) string {
-			if value, ok := decode(v.stored[reference]).(string); ok {
+		return core.SecretReference.ReplaceAllStringFunc(text, func(reference string) string {
+			if value, ok := jsontree.Decode(v.stored[reference]).(string); ok {
 				return value
 			}
 			return string(v.stored[reference])
@@ -116,7 +116,7 @@ func (v vault) reveal(arguments json.RawMessage) json.RawMessage {
 
 // references returns those in a call's arguments.
 func references(arguments json.RawMessage) []string {
-	return core.Reference.FindAllString(strings.Join(core.Texts(arguments, 0), " "), -1)
+	return core.SecretReference.FindAllString(strings.Join(jsontree.Texts(arguments, 0), " "), -1)
 }
 
 // mayPass says why the model may not pass these references to a tool. The model
@@ -134,15 +134,6 @@ func (a *Agent) mayPass(references []string, to Offer, run *core.Run, v vault) e
 		}
 	}
 	return nil
-}
-
-// decode keeps the digits of numbers. It returns nil for what is not JSON.
-func decode(data []byte) any {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value)
-	return value
 }
 
 // rewrite changes the strings in a JSON value. If none changes it returns the
@@ -168,7 +159,7 @@ func rewrite(data json.RawMessage, change func(string) any) json.RawMessage {
 		}
 		return value
 	}
-	if value := walk(decode(data)); changed {
+	if value := walk(jsontree.Decode(data)); changed {
 		data, _ = events.Marshal(value) // it came from JSON
 	}
 	return data

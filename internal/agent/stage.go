@@ -14,6 +14,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/query"
+	"github.com/echo/echo/internal/core/runs"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store"
@@ -47,89 +49,95 @@ type Stage struct {
 	Config
 	// loader only reads. Commits go through a step.
 	loader *stage.Runner
-	// self tells this process from others, for calls that it holds.
+	// self tells this process from others, for calls that it keeps.
 	self string
 
-	mu    sync.Mutex
-	holds []held
-	// checked is when the sweep, which alone uses it, last looked at the holds.
+	mu   sync.Mutex
+	kept []keptCall
+	// checked is when the sweep, which alone uses it, last looked at those.
 	checked time.Time
 }
 
-// New returns the stage. Its worker must sweep [Stage.Sweeping], and the caller
-// must Close it.
+// New returns the stage, which the caller must Close.
 func New(config Config) *Stage {
 	return &Stage{Config: config, loader: &stage.Runner{Store: config.Store, Log: config.Log}, self: rand.Text()}
 }
 
 // Part implements [stage.Stage].
-func (l *Stage) Part() core.Part { return core.PartAgent }
+func (s *Stage) Part() core.Part { return core.PartAgent }
 
 // Reads implements [stage.Stage].
-func (l *Stage) Reads() []core.Part { return core.ReadParts }
+func (s *Stage) Reads() []core.Part { return core.AllParts }
 
 var again = stage.Next{Now: true}
 
 // Step implements [stage.Stage]. It starts a run, asks the model once, or makes
 // the calls that can be made.
-func (l *Stage) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
+func (s *Stage) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
 	run := step.Run()
 	if run == nil {
-		return l.start(step)
+		return s.start(step)
 	}
 	if run.Expired(step.Now) {
-		step.Expire()
+		runs.Expire(step.BeginLog())
 		return again, nil
 	}
-	if due, wait := l.dueCalls(run, step.Now); len(run.Calls) > 0 && len(due) == 0 {
+	due, wait := s.dueCalls(run, step.Now)
+	if len(run.Calls) > 0 && len(due) == 0 {
 		return stage.Next{At: wait}, nil
 	}
 	if !step.Claimed() {
 		return stage.Next{}, stage.ErrNeedsClaim
 	}
-	agent := l.Agents[run.Agent]
-	if code, cause := l.unfit(run.Agent); code != "" {
-		step.FailRun(run.ID, code, cause)
+	agent := s.Agents[run.Agent]
+	if code, cause := s.unfit(run.Agent); code != "" {
+		runs.Fail(step.BeginLog(), run.ID, code, cause)
 		return again, nil
 	}
 	// Whatever woke this step, its work belongs to the trace of the run's message.
 	ctx = telemetry.WithTraceparent(ctx, run.Trace)
 	if len(run.Calls) > 0 {
-		return again, l.call(ctx, step, agent)
+		return again, s.call(ctx, step, agent)
 	}
-	return again, l.think(ctx, step, agent)
+	return again, s.think(ctx, step, agent)
 }
 
 // start begins the next run, and ends it at once if it needs no model.
-func (l *Stage) start(step *stage.Step) (stage.Next, error) {
-	request, ok := step.NextRequest()
-	if !ok {
+func (s *Stage) start(step *stage.Step) (stage.Next, error) {
+	seen := step.Snapshot()
+	request, waiting := seen.Agent.NextRequest()
+	if !waiting {
 		return stage.Next{}, nil
 	}
-	if code, cause := l.unfit(request.Agent); code != "" {
-		step.StartRun(request.ID)
-		step.FailRun(request.ID, code, cause)
-		return again, nil
-	}
-	agent, refused := l.Agents[request.Agent], false
-	if agent.Refuse {
-		if refused, ok = step.OffTopic(request); !ok {
+	agent := s.Agents[request.Agent]
+	code, cause := s.unfit(request.Agent)
+	refused := false
+	if code == "" && agent.Refuse {
+		excluded, judged := query.Excluded(seen, request.N)
+		if !judged {
 			return stage.Next{}, nil // the verdict wakes this stage
 		}
+		refused = excluded
 	}
-	if step.StartRun(request.ID); refused {
-		step.FinishRun(request.ID, events.Message{Text: cmp.Or(agent.Refusal, DefaultRefusal)}, events.StopOffTopic)
+
+	tx := step.BeginLog()
+	runs.Start(tx, request.ID)
+	switch {
+	case code != "":
+		runs.Fail(tx, request.ID, code, cause)
+	case refused:
+		runs.Finish(tx, request.ID, events.Message{Text: cmp.Or(agent.Refusal, DefaultRefusal)}, events.StopOffTopic)
 	}
 	return again, nil
 }
 
 // unfit says why the agent of this name cannot reply, if it cannot.
-func (l *Stage) unfit(name string) (code, cause string) {
-	agent, ok := l.Agents[name]
+func (s *Stage) unfit(name string) (code, cause string) {
+	agent, ok := s.Agents[name]
 	switch {
 	case !ok:
 		return CodeUnknownAgent, fmt.Sprintf("there is no agent %q: add it under agents in the configuration, or set the record's agent to one of: %s",
-			name, strings.Join(slices.Sorted(maps.Keys(l.Agents)), ", "))
+			name, strings.Join(slices.Sorted(maps.Keys(s.Agents)), ", "))
 	case agent.Model == nil:
 		return CodeNoModel, fmt.Sprintf("agent %q has no model: in the file given to --config, set agents.%s.model to "+
 			"{provider: gemini} with GEMINI_API_KEY in the environment, or to {provider: openai, base_url: URL, model: NAME}; "+
@@ -139,11 +147,11 @@ func (l *Stage) unfit(name string) (code, cause string) {
 }
 
 // glance loads no more than the runs and the epoch.
-func (l *Stage) glance(ctx context.Context, record string) *core.State {
-	return l.loader.Load(ctx, record, []core.Part{core.PartAgent})
+func (s *Stage) glance(ctx context.Context, record string) *core.State {
+	return s.loader.Load(ctx, record, []core.Part{core.PartAgent})
 }
 
-func (l *Stage) vault(ctx context.Context, step *stage.Step, run *core.Run) (vault, error) {
+func (s *Stage) vault(ctx context.Context, step *stage.Step, run *core.Run) (vault, error) {
 	if len(run.Contexts)+len(run.Secrets) == 0 && !slices.ContainsFunc(run.Calls, func(c core.Call) bool { return c.State != "" }) {
 		return newVault(run, nil), nil
 	}
@@ -153,12 +161,9 @@ func (l *Stage) vault(ctx context.Context, step *stage.Step, run *core.Run) (vau
 
 // land commits what was paid for. It outlasts ctx by a moment, so that a worker
 // that is stopping does not throw it away.
-func land(ctx context.Context, step *stage.Step, rule func(*core.State)) error {
+func land(ctx context.Context, step *stage.Step, rule func(*core.LogTx)) error {
 	landing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
-	return step.Update(landing, func(s *core.State) error {
-		rule(s)
-		return nil
-	})
+	return step.Update(landing, rule)
 }

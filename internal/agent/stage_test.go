@@ -84,7 +84,7 @@ func TestToolFailuresGoBackToTheModelAndCallsOverlap(t *testing.T) {
 				t.Errorf("the model did not see %q in %.1000s", want, seen)
 			}
 		}
-		if logged := fmt.Sprint(r.log.FilterMessage("a tool panicked").All()); !strings.Contains(logged, "loop_test.go") || strings.Contains(logged, "boom") {
+		if logged := fmt.Sprint(r.log.FilterMessage("a tool panicked").All()); !strings.Contains(logged, "stage_test.go") || strings.Contains(logged, "boom") {
 			t.Errorf("want the panic's stack in the log, without its value: %s", logged)
 		}
 		if took := time.Since(began); took >= 2*time.Second {

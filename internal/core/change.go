@@ -3,7 +3,6 @@ package core
 import (
 	"encoding/json"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/echo/echo/internal/tokenizer"
@@ -43,7 +42,7 @@ type Note struct {
 	// Erasure is carried out before the event is published.
 	Erasure *Erasure `json:"erasure,omitempty"`
 	// Signs are appended afterwards, each to the trail that its key names.
-	Signs map[string]string `json:"signs,omitempty"`
+	Signs map[string]Sign `json:"signs,omitempty"`
 }
 
 // Empty says whether committing the change would do nothing.
@@ -51,18 +50,38 @@ func (c Change) Empty() bool {
 	return !c.Wipe && len(c.Set)+len(c.Secrets)+len(c.Events)+len(c.Wake) == 0
 }
 
-// Change returns what the rules have changed. The edited heads get version,
-// which must never have been used before.
+// Change returns what the latest transaction has changed. The version must never have
+// been used before.
+//
+// The commit will fail if the epoch has changed, or any head that the transaction may
+// write. The first of those heads gets the new version even if it is unchanged, so that
+// a commit which is sent twice fails the second time.
 func (s *State) Change(version string) (Change, error) {
-	c := s.change
-	c.Expect = map[string]string{epochKey: s.Epoch()}
-	maps.Copy(c.Expect, s.change.Expect)
-	for _, p := range s.edited {
-		c.Expect[versionKey(p)] = string(s.stored[versionKey(p)])
-		c.Set[versionKey(p)] = []byte(version)
-		c.Set[headKey(p)] = encode(s.heads[p])
+	if s.err != nil {
+		return Change{}, s.err
 	}
-	return c, s.err
+	heads, err := s.changedHeads()
+	if err != nil {
+		return Change{}, err
+	}
+	c := s.change
+	c.Set, c.Expect = maps.Clone(c.Set), maps.Clone(c.Expect)
+	c.Expect[epochKey] = s.Epoch()
+	for part, data := range heads {
+		c.Set[headKey(part)] = data
+	}
+	if c.Empty() {
+		return c, nil
+	}
+	for i, h := range s.heads {
+		if h.writable {
+			c.Expect[versionKey(h.part)] = s.Stored(versionKey(h.part))
+		}
+		if i == 0 || heads[h.part] != nil {
+			c.Set[versionKey(h.part)] = []byte(version)
+		}
+	}
+	return c, nil
 }
 
 // Expect makes the change depend on fields that have been fetched.
@@ -72,41 +91,13 @@ func (s *State) Expect(keys ...string) {
 	}
 }
 
-// ExpectHead makes the change depend on a head, even if it is not edited.
+// ExpectHead makes the change depend on a head, even if the change is empty.
 func (s *State) ExpectHead(p Part) { s.Expect(versionKey(p)) }
-
-// expectLast makes a fold depend on the last of the items that it has taken, if it took
-// any. Items are written once, but a store that has gone back in time lacks the latest,
-// or has others in their place.
-func (s *State) expectLast(key func(int) string, before, after int) {
-	if after > before {
-		s.Expect(key(after))
-	}
-}
-
-func (s *State) wake(p Part) {
-	if !slices.Contains(s.change.Wake, p) {
-		s.change.Wake = append(s.change.Wake, p)
-	}
-}
-
-// setSecret stores a value that only tools may see; nil erases it.
-func (s *State) setSecret(name string, value []byte, ttl time.Duration) {
-	if s.change.Secrets == nil {
-		s.change.Secrets = map[string][]byte{}
-	}
-	s.change.Secrets[name] = value
-	s.change.SecretTTL = max(s.change.SecretTTL, ttl)
-}
-
-func (s *State) emit(kind string, data any) {
-	s.change.Events = append(s.change.Events, NewEvent(s.Record, kind, s.Now, data))
-}
 
 // NewEvent returns an event that has no number yet.
 func NewEvent(record, kind string, now time.Time, data any) Event {
 	return Event{Event: events.Event{
-		V: events.Version, Record: record, Type: kind, Time: now.UTC(), Data: CutData(encode(data), maxEventData),
+		V: events.Version, Record: record, Type: kind, Time: now.UTC(), Data: CutData(Encode(data), maxEventData),
 	}}
 }
 
@@ -136,9 +127,9 @@ func CutData(data json.RawMessage, limit int) json.RawMessage {
 		if json.Unmarshal(fields[longest], &text) != nil {
 			text = string(fields[longest])
 		}
-		fields[longest] = encode(tokenizer.ClipBytes(text, len(text)/2))
-		fields["truncated"] = encode(true)
-		data = encode(fields)
+		fields[longest] = Encode(tokenizer.ClipBytes(text, len(text)/2))
+		fields["truncated"] = Encode(true)
+		data = Encode(fields)
 	}
 	return data
 }

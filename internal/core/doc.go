@@ -1,14 +1,15 @@
-// Package core holds Echo's rules. It has no I/O and no clock: a [State] is a
-// view of one record's stored fields, a rule reads it and notes what should
-// change, and the caller commits that [Change].
+// Package core says what a record is stored as, and how a rule may read and change it.
+// The rules themselves are in its folders. None of them has I/O or a clock.
 //
-// A record has four parts, each with a head that one stage owns:
+// A record has four parts, each with a head. A [State] caches one record's fields, and a
+// rule gets at them through one of five types, which list all that it can reach:
 //
-//	log     ingest appends messages and controls          Apply
-//	topic   folds the log into verdicts and decisions     Judge
-//	window  folds those into stubs, evictions, a summary  Archive
-//	agent   the runs
+//	[LogTx]     commands, runs    append to the log, and change the runs
+//	[TopicTx]   topic             fold the log into verdicts and decisions
+//	[WindowTx]  window            fold those into stubs, evictions and a summary
+//	[EraseTx]   erase, [Upgrade]  change every part at once
+//	[Snapshot]  query, contexts   only read
 //
-// Each fold takes one item at a time, and looks at nothing that came later, so
-// the result does not depend on where a batch ends.
+// In each, a head that is a pointer may be changed, and one that is a value may not.
+// Nothing announces a change to a head: [State.Change] finds it, and the caller commits it.
 package core

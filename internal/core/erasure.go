@@ -1,7 +1,7 @@
 package core
 
 import (
-	"slices"
+	"strconv"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -27,100 +27,80 @@ type Erased struct {
 	Condensed bool `json:"condensed,omitempty"`
 }
 
-// A Span is some of a record's events. The zero value is all of them.
-type Span struct {
-	// From is the first event, and Before the one after the last, unless it is zero.
-	From, Before Place
-	// Type, if set, and then Only, if set, choose among those.
-	Type string
-	Only func(events.Event) bool
-}
-
-// The types of event that can hold text, by whose text it is.
-var (
-	messageEvents = []string{events.MessageAccepted, events.MessageArchived}
-	labelEvents   = []string{events.TopicSet, events.TopicChanged, events.MessageIncluded, events.MessageExcluded}
-	summaryEvents = []string{events.SummaryUpdated}
-	runEvents     = []string{events.ToolStarted, events.ToolFinished, events.ElicitationRequested, events.RunFinished, events.RunFailed}
-	derivedEvents = slices.Concat(labelEvents, summaryEvents, runEvents)
-)
-
-// eventsOf has the types that a stretch takes. Nobody knows what lost events were
-// made from, so any erasure takes all their text.
-var eventsOf = map[string][]string{
-	signText: {""}, signLabel: labelEvents, signSummary: summaryEvents, signRun: runEvents,
-	signLost: slices.Concat(messageEvents, derivedEvents),
-}
-
-func (st stretch) spans(types []string, only func(events.Event) bool) []Span {
-	spans := make([]Span, len(types))
-	for i, kind := range types {
-		spans[i] = Span{From: st.from, Before: st.before, Type: kind, Only: only}
-	}
-	return spans
-}
-
-// Keys returns the fields that Spans reads beside the log's head. They must be from
+// Keys returns the fields that tell which events the erasure takes. They must be from
 // one moment, at which all events before the erasure had left the outbox.
 func (e Erasure) Keys() []string {
-	keys := []string{lostKey, untracedKey, trailKey(e.Base, e.Run)}
+	keys := []string{LostKey, untracedKey, TrailKey(e.Base, e.Run)}
 	for _, m := range e.Messages {
-		keys = append(keys, trailKey(e.Base, m.N))
+		keys = append(keys, TrailKey(e.Base, m.N))
 	}
 	return keys
 }
 
-// Spans returns the events that an erasure takes.
-func (s *State) Spans(e Erasure) ([]Span, error) {
-	if e.All || s.deletedSince(e) {
-		return []Span{{}}, s.err
+// Erasure returns that of this change, which must have an event. It goes with the
+// first, so that all is erased before anything is announced.
+func (tx *EraseTx) Erasure() *Erasure {
+	note := &tx.state.change.Events[0].Note
+	if note.Erasure == nil {
+		note.Erasure = &Erasure{Base: tx.Log.Base}
+		tx.Overdraw()
 	}
-	spans := []Span{{Type: events.CommandRejected, Only: mayQuote}}
-	for _, st := range s.stretches(lostKey) {
-		spans = append(spans, st.spans(eventsOf[st.sign], nil)...)
-	}
-	for _, m := range e.Messages {
-		spans = append(spans, s.spansOf(e.Base, m)...)
-	}
-	if e.Run != 0 {
-		for _, st := range s.stretches(trailKey(e.Base, e.Run)) {
-			if st.sign == signRun {
-				spans = append(spans, st.spans(runEvents, nil)...)
-			}
-		}
-	}
-	return append(spans, s.untracedSpans(e.Messages)...), s.err
+	return note.Erasure
 }
 
-// deletedSince says that a later delete has wiped what the erasure goes by.
-func (s *State) deletedSince(e Erasure) bool {
-	if len(e.Messages) > 0 && e.Messages[0].N == 0 {
-		return s.Stored(untracedKey) == ""
-	}
-	return e.Base != s.log().Base
+// Overdraw has a full store take the change all the same.
+func (tx *EraseTx) Overdraw() { tx.state.change.Overdraw = true }
+
+// AdvanceEpoch makes every commit fail that began before this one, so that nothing
+// made from erased text can land. The epoch becomes greater than floor too.
+func (tx *EraseTx) AdvanceEpoch(floor uint64) {
+	epoch, _ := strconv.ParseUint(tx.Epoch(), 10, 64) // absent is 0
+	tx.state.write(epochKey, max(epoch, floor)+1)
 }
 
-func (s *State) spansOf(base int, m Erased) (spans []Span) {
-	if m.N == 0 {
-		return nil
-	}
-	trail := s.stretches(trailKey(base, m.N))
-	for _, st := range trail {
-		spans = append(spans, st.spans(eventsOf[st.sign], nil)...)
-	}
-	if m.Condensed {
-		since := Span{Type: events.SummaryUpdated}
-		if old, _ := read[untraced](s, untracedKey); m.N > old.Messages && len(trail) > 0 {
-			since.From = trail[0].from
-		}
-		spans = append(spans, since)
-	}
-	return spans
+// Blank leaves of a message only its place in the log.
+func (tx *EraseTx) Blank(e Entry) {
+	continued := tx.Messages.Original(e).Continues
+	tx.Log.Tokens -= e.AllTokens() + MessageOverhead
+	bodyFields.writable(tx.state).Drop(e.N)
+	tx.Messages.put(Entry{ID: e.ID, N: e.N, Role: e.Role, Turn: e.Turn, Unit: e.Unit, Removed: true, Continued: continued})
 }
 
-// mayQuote says whether a rejection's error can repeat more of its command than an
-// id. Nothing says which message such a quote belongs to.
-func mayQuote(e events.Event) bool {
-	rejected, _ := events.DataOf[events.Rejected](e) // what cannot be read may quote
-	return !slices.Contains([]string{events.CodeIDConflict, events.CodeNotFound, events.CodeNotIdle, events.CodeLimit}, rejected.Code)
+// Replace gives a piece of tool traffic other content, and returns its new entry.
+func (tx *EraseTx) Replace(e Entry, m events.Message) Entry {
+	after := newEntry(m, e.N)
+	after.Turn, after.Unit, after.Call, after.Traits = e.Turn, e.Unit, e.Call, e.Traits
+	tx.Log.Tokens += after.AllTokens() - e.AllTokens()
+	bodyFields.writable(tx.state).Put(e.N, m)
+	tx.Messages.put(after)
+	return after
+}
+
+// DropStub deletes a message's stub, if it has one.
+func (tx *EraseTx) DropStub(n int) {
+	if stub, ok := tx.Stubs.Get(n); ok {
+		tx.Archives.Drop(stub.ArchiveID)
+		tx.Stubs.Drop(n)
+	}
+}
+
+// keptDeletes is how many ids of deletes a record remembers.
+const keptDeletes = 16
+
+// Wipe deletes the record, but for what is Lasting. Of the changes so far only the
+// events stay. From here on the transaction has the log's head alone.
+func (tx *EraseTx) Wipe() {
+	log, change := tx.Log, &tx.state.change
+	*log = LogHead{Lasting: Lasting{Taken: log.Taken, Base: log.Progress(), Deletes: last(log.Deletes, keptDeletes)}}
+	tx.state.heads = tx.state.heads[:1]
+	clear(change.Set)
+	change.Wake, change.Secrets = nil, nil
+	for i := range change.Events {
+		change.Events[i].Note = Note{}
+	}
+	change.Wipe = true
+	tx.Overdraw()
+	tx.AdvanceEpoch(0)
+	tx.Emit(events.RecordDeleted, struct{}{})
+	change.Events[len(change.Events)-1].Note.Erasure = &Erasure{All: true}
 }

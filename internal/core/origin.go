@@ -12,9 +12,9 @@ type Origin struct {
 	Time      time.Time `json:"time"`
 }
 
-// mark is the latest command of one partition that the record has taken. Its Time is
+// A LastCommand is the latest command of one partition that the record has taken. Its Time is
 // the latest of all that were taken, since the clocks of NATS servers may disagree.
-type mark struct {
+type LastCommand struct {
 	Origin
 	// Former is the stream before, from which a paused worker may still hold a
 	// command.
@@ -24,8 +24,8 @@ type mark struct {
 // Redelivered says whether the command at o has had its effect already. A later
 // time under an earlier number means a stream restored from a backup, and a new
 // command.
-func (s *State) Redelivered(o Origin) bool {
-	last, ok := s.log().Marks[o.Partition]
+func (log *LogHead) Redelivered(o Origin) bool {
+	last, ok := log.Taken[o.Partition]
 	if !ok || o.Stream == "" {
 		return false
 	}
@@ -35,18 +35,19 @@ func (s *State) Redelivered(o Origin) bool {
 	return o.Stream == last.Former
 }
 
-func (log *logHead) take(o Origin) {
+// Take notes that the command at o is having its effect.
+func (log *LogHead) Take(o Origin) {
 	if o.Stream == "" {
 		return
 	}
-	if log.Marks == nil {
-		log.Marks = map[int]mark{}
+	if log.Taken == nil {
+		log.Taken = map[int]LastCommand{}
 	}
-	last := log.Marks[o.Partition]
+	last := log.Taken[o.Partition]
 	if last.Stream != o.Stream {
 		last.Former = last.Stream
 	} else if last.Time.After(o.Time) {
 		o.Time = last.Time
 	}
-	log.Marks[o.Partition] = mark{Origin: o, Former: last.Former}
+	log.Taken[o.Partition] = LastCommand{Origin: o, Former: last.Former}
 }

@@ -19,25 +19,29 @@ import (
 // This message is in event 7, in the label of events 8 to 51, and in the summary of
 // events 40 to 76.
 
-// trailKey names a message's trail. It counts on past a delete, since events from
+// TrailKey names a message's trail. It counts on past a delete, since events from
 // before the delete may yet be published.
-func trailKey(base, n int) string { return "t:" + strconv.Itoa(base+n) }
+func TrailKey(base, n int) string { return "t:" + strconv.Itoa(base+n) }
 
-// lostKey is the trail of the events whose commits the store has lost.
-const lostKey = "t:lost"
+// LostKey is the trail of the events whose commits the store has lost.
+const LostKey = "t:lost"
 
-// A sign in upper case opens a stretch of events, and the same in lower case closes
+// A Sign in upper case opens a stretch of events, and the same in lower case closes
 // it before its event.
+type Sign string
+
+// The signs of a trail.
 const (
-	signText    = "m" // this one event has the text
-	signErased  = "e" // closes every stretch
-	signLabel   = "L"
-	signSummary = "S"
-	signRun     = "R"
-	signLost    = "X"
+	SignText    Sign = "m" // this one event has the text
+	SignErased  Sign = "e" // closes every stretch
+	SignLabel   Sign = "L"
+	SignSummary Sign = "S"
+	SignRun     Sign = "R"
+	SignLost    Sign = "X"
 )
 
-func closing(sign string) string { return strings.ToLower(sign) }
+// End returns the sign that closes this one's stretch.
+func (s Sign) End() Sign { return Sign(strings.ToLower(string(s))) }
 
 // A Place is where an event is.
 type Place struct {
@@ -63,53 +67,56 @@ func (t Trails) Add(note Note, at Place) {
 // LostTrails notes that the events from first to last tell of lost commits.
 func LostTrails(first, last Place) Trails {
 	trails := Trails{}
-	trails.Add(Note{Signs: map[string]string{lostKey: signLost}}, first)
-	trails.Add(Note{Signs: map[string]string{lostKey: closing(signLost)}}, Place{last.Seq + 1, last.Offset + 1})
+	trails.Add(Note{Signs: map[string]Sign{LostKey: SignLost}}, first)
+	trails.Add(Note{Signs: map[string]Sign{LostKey: SignLost.End()}}, Place{last.Seq + 1, last.Offset + 1})
 	return trails
 }
 
-// sign puts a sign for each of these messages on the latest event.
-func (s *State) sign(sign string, positions ...int) {
-	note := &s.change.Events[len(s.change.Events)-1].Note
+// Sign puts a sign for each of these messages on the latest event. An event that holds
+// a message's text, or anything made from it, must be signed, or no erasure will find it.
+func (tx Tx) Sign(sign Sign, positions ...int) {
+	emitted := tx.state.change.Events
+	note := &emitted[len(emitted)-1].Note
 	for _, n := range positions {
 		if note.Signs == nil {
-			note.Signs = map[string]string{}
+			note.Signs = map[string]Sign{}
 		}
-		note.Signs[trailKey(s.log().Base, n)] += sign
+		note.Signs[TrailKey(tx.log.Base, n)] += sign
 	}
 }
 
-// A stretch is the events from one place up to another, which is zero if the
+// A Stretch is the events from one place up to another, which is zero if the
 // stretch is open.
-type stretch struct {
-	sign         string
-	from, before Place
+type Stretch struct {
+	Sign         Sign
+	From, Before Place
 }
 
-// stretches reads a trail, oldest first.
-func (s *State) stretches(key string) []stretch {
-	s.fetch(key)
-	var all []stretch
-	open := map[string]int{}
-	for word := range strings.FieldsSeq(s.Stored(key)) {
+// Trail reads a trail, oldest first.
+func (r Reader) Trail(key string) []Stretch {
+	r.Prefetch([]string{key})
+	var all []Stretch
+	open := map[Sign]int{}
+	for word := range strings.FieldsSeq(r.state.Stored(key)) {
 		var at Place
-		sign := word[:1]
+		sign := Sign(word[:1])
 		if _, err := fmt.Sscanf(word[1:], "%d@%d", &at.Seq, &at.Offset); err != nil {
-			s.fail(fmt.Errorf("record %s: field %s: %w", s.Record, key, err))
+			r.state.fail(fmt.Errorf("record %s: field %s: %w", r.Record(), key, err))
 		}
 		for opened, i := range open {
-			if sign == signErased || sign == closing(opened) {
-				all[i].before = at
+			if sign == SignErased || sign == opened.End() {
+				all[i].Before = at
 				delete(open, opened)
 			}
 		}
 		_, isOpen := open[sign]
+		opens := sign != sign.End()
 		switch {
-		case sign == signText:
-			all = append(all, stretch{sign, at, Place{Seq: at.Seq + 1}})
-		case sign != closing(sign) && !isOpen:
+		case sign == SignText:
+			all = append(all, Stretch{sign, at, Place{Seq: at.Seq + 1}})
+		case opens && !isOpen:
 			open[sign] = len(all)
-			all = append(all, stretch{sign: sign, from: at})
+			all = append(all, Stretch{Sign: sign, From: at})
 		}
 	}
 	return all

@@ -10,92 +10,71 @@ import (
 // that named the format.
 const Format = 2
 
-const (
-	formatKey   = "format"   // int
-	untracedKey = "untraced" // untraced
-)
-
-// untraced is what a record had when it left format 1: no trail leads from these
+// Untraced is what a record had when it left format 1: no trail leads from these
 // messages to these events.
-type untraced struct {
+type Untraced struct {
 	Messages int    `json:"messages"`
 	Events   uint64 `json:"events"`
 }
 
+// Untraced says false for a record that never had format 1.
+func (r Reader) Untraced() (Untraced, bool) { return read[Untraced](r.state, untracedKey) }
+
 // NeedsUpgrade says whether the record has format 1.
-func (s *State) NeedsUpgrade() bool {
-	_, current := read[int](s, formatKey)
-	return !current && s.log().Settings != nil
+func NeedsUpgrade(tx *EraseTx) bool {
+	_, current := read[int](tx.state, formatKey)
+	return !current && tx.Log.Exists()
 }
 
 // Upgrade brings a record of format 1, whose latest event is seq, to the current format.
-func (s *State) Upgrade(seq uint64) {
-	s.write(formatKey, Format)
-	s.write(untracedKey, untraced{Messages: s.log().Count, Events: seq})
+func Upgrade(tx *EraseTx, seq uint64) {
+	tx.state.write(formatKey, Format)
+	tx.state.write(untracedKey, Untraced{Messages: tx.Log.Count, Events: seq})
 
-	// Nothing says which message a line of the summary came from.
-	w := edit[windowHead](s, PartWindow)
-	w.Sources = slices.Repeat([]int{condensed}, len(summaryLines(w.Summary)))
+	// Nothing says which message a line of the summary came from, or when the window
+	// last changed.
+	w := tx.Window
+	w.Sources = slices.Repeat([]int{NoSource}, len(SummaryLines(w.Summary)))
 	if w.Summary != "" {
 		w.Condensed = w.Evicted
 	}
-	s.openTrails(Place{Seq: seq + 1})
-	s.dropStubsOfRemoved()
+	w.Changed = w.Cursor
+	openTrails(tx, Place{Seq: seq + 1})
+	dropStubsOfRemoved(tx)
 }
 
 // openTrails notes that the label and the run go on into the events from next on.
-func (s *State) openTrails(next Place) {
-	base, signs := s.log().Base, map[string]string{}
-	for _, n := range s.topic().current().sources() {
-		signs[trailKey(base, n)] += signLabel
+func openTrails(tx *EraseTx, next Place) {
+	signs := map[string]Sign{}
+	for _, n := range tx.Topic.Current().Sources() {
+		signs[TrailKey(tx.Log.Base, n)] += SignLabel
 	}
-	if run := s.Run(); run != nil {
-		signs[trailKey(base, run.N)] += signRun
+	if run := tx.Agent.Run; run != nil {
+		signs[TrailKey(tx.Log.Base, run.N)] += SignRun
 	}
 	trails := Trails{}
 	trails.Add(Note{Signs: signs}, next)
 	for key, trail := range trails {
-		s.fetch(key)
-		s.change.Set[key] = []byte(s.Stored(key) + trail)
+		tx.Prefetch([]string{key})
+		tx.state.change.Set[key] = []byte(tx.state.Stored(key) + trail)
 	}
 }
 
 // dropStubsOfRemoved erases the stubs that format 1 could leave behind a remove.
-func (s *State) dropStubsOfRemoved() {
-	keys := keysOf(controlKey, span(1, s.log().Controls))
-	s.fetch(keys...)
-	for _, key := range keys {
-		c := need[control](s, key)
+func dropStubsOfRemoved(tx *EraseTx) {
+	controls, all := controlFields.table(tx.state), Range(1, tx.Log.Controls)
+	tx.Prefetch(controls.Keys(all...))
+	for _, k := range all {
+		c := controls.Need(k)
 		if c.Kind != events.CommandRemove {
 			continue
 		}
-		for _, e := range s.unit(s.entry(c.N), s.log().Count) {
+		for _, e := range tx.Messages.Unit(tx.Messages.Entry(c.N), tx.Log.Count) {
 			if e.Removed {
-				s.dropStub(e.N)
+				tx.DropStub(e.N)
 			}
 		}
 	}
-}
-
-// untracedSpans returns, if any of the messages is from format 1, its own events
-// and all events of that time that are made from messages.
-func (s *State) untracedSpans(messages []Erased) []Span {
-	old, upgraded := read[untraced](s, untracedKey)
-	var ids []string
-	for _, m := range messages {
-		if upgraded && m.N <= old.Messages {
-			ids = append(ids, m.ID)
-		}
-	}
-	if len(ids) == 0 {
-		return nil
-	}
-	own := func(e events.Event) bool {
-		about, _ := events.DataOf[events.Ref](e) // Echo wrote it
-		return slices.Contains(ids, about.ID)
-	}
-	all := stretch{before: Place{Seq: old.Events + 1}}
-	return append(all.spans(messageEvents, own), all.spans(derivedEvents, nil)...)
 }
 
 // NoteOfFormat1 returns the note of an event that format 1 left in an outbox.

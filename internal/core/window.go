@@ -4,23 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
-// A Scribe writes the archive fold's texts. Limits are in tokens.
-type Scribe interface {
-	// Describe returns the description in the stub of message n, or "" if it
-	// cannot, and then the message stays whole.
-	Describe(n int, text string, limit int) string
-	Summarise(summary string, lines []Line, limit int) string
-	// Quote returns the lines that Summarise adds for one message when it only
-	// quotes, joined as in a summary.
-	Quote(line Line) string
-}
-
-type windowHead struct {
+// WindowHead is the head of the window part.
+type WindowHead struct {
 	// Cursor and Decisions say how much of the topic stage's work is folded.
 	// Controls counts the decisions that came from commands.
 	Cursor    int             `json:"cursor,omitempty"`
@@ -28,75 +19,122 @@ type windowHead struct {
 	Controls  int             `json:"controls,omitempty"`
 	Settings  events.Settings `json:"settings,omitzero"`
 	// Slots are the window, in order.
-	Slots []slot `json:"slots,omitempty"`
+	Slots []Slot `json:"slots,omitempty"`
 	// User is the latest user message, in the window or not.
 	User int `json:"user,omitempty"`
 	// Evicted is the latest position that was ever evicted.
-	Evicted       int    `json:"evicted,omitempty"`
+	Evicted int `json:"evicted,omitempty"`
+	// Changed is where the cursor stood when the window last did anything but grow. A
+	// reply up to there was written from a context that no longer is.
+	Changed int `json:"changed,omitempty"`
+	// BoundCall is the latest call with bound reasoning, until its turn has its reply.
+	BoundCall int `json:"bound_call,omitempty"`
+
 	Summary       string `json:"summary,omitempty"`
 	SummaryTokens int    `json:"summary_tokens,omitempty"`
 	// Sources has, for each line of the summary, the position of the message that it
-	// quotes, or condensed. Condensed is the latest position that such a line, now or
+	// quotes, or NoSource. Condensed is the latest position that such a line, now or
 	// earlier, may have been made from.
 	Sources   []int `json:"sources,omitempty"`
 	Condensed int   `json:"condensed,omitempty"`
-	// Shortened says that the summary has lost lines with a removed message, and has
-	// yet to be published again. Erased says that condensed lines were among them.
-	Shortened bool         `json:"shortened,omitempty"`
-	Erased    bool         `json:"erased,omitempty"`
-	Usage     events.Usage `json:"usage,omitzero"`
+	// LostLines says that the summary has lost lines with a removed message, and has
+	// yet to be published again. LostCondensed says that some of them had NoSource.
+	LostLines     bool `json:"shortened,omitempty"`
+	LostCondensed bool `json:"erased,omitempty"`
+
+	Usage events.Usage `json:"usage,omitzero"`
 }
 
-// A slot is a message in the window.
-type slot struct {
+// A Slot is a message in the window.
+type Slot struct {
 	N    int `json:"n"`
 	Unit int `json:"u,omitempty"`
-	// Cost is its tokens in a context.
+	// Cost is its tokens in a context, without any reasoning: that gets only the room
+	// which is left over.
 	Cost int `json:"c"`
-	// Text is the tokens of a text that a stub could replace, else 0.
-	Text     int  `json:"t,omitempty"`
-	Archived bool `json:"a,omitempty"`
-	Pinned   bool `json:"p,omitempty"`
+	// Stubbable is the tokens of a text that a stub could replace, else 0. Attached is
+	// the share of Cost that would go with that text.
+	Stubbable int  `json:"t,omitempty"`
+	Attached  int  `json:"m,omitempty"`
+	Archived  bool `json:"a,omitempty"`
+	Pinned    bool `json:"p,omitempty"`
 }
 
-func (s slot) leader() int { return cmp.Or(s.Unit, s.N) }
-
-// shrink has a whole slot stand for its message's stub.
-func (s *slot) shrink(e *entry, to stub) {
-	s.Cost, s.Text, s.Archived = s.Cost-e.TextTokens+to.Tokens, 0, true
+// A Stub stands for an archived message.
+type Stub struct {
+	ArchiveID string `json:"id"`
+	Text      string `json:"t"`
+	Tokens    int    `json:"k"`
 }
 
-func (w *windowHead) position() int { return w.Cursor + w.Controls }
+// CutArgumentTokens of a call's arguments are shown, once the call is no longer the
+// newest, if they are too long for any context.
+const CutArgumentTokens = 128
 
-func (w *windowHead) find(n int) (int, bool) {
-	return slices.BinarySearchFunc(w.Slots, n, func(s slot, n int) int { return s.N - n })
+// WholeSlot returns the slot of a message that is shown as it was sent.
+func WholeSlot(e Entry) Slot {
+	s := Slot{N: e.N, Unit: e.Unit, Cost: e.Tokens + e.Attached + MessageOverhead, Attached: e.Attached}
+	if e.Stubbable() {
+		s.Stubbable = e.TextTokens
+	}
+	return s
 }
 
-func (w *windowHead) put(s slot) {
-	if at, ok := w.find(s.N); ok {
+// Leader returns the position that stands for the slot's unit.
+func (s Slot) Leader() int { return cmp.Or(s.Unit, s.N) }
+
+// Progress is how much of the log is folded, since the last delete.
+func (w *WindowHead) Progress() int { return w.Cursor + w.Controls }
+
+// Find returns the index that a message's slot has, or would have.
+func (w *WindowHead) Find(n int) (at int, present bool) {
+	return slices.BinarySearchFunc(w.Slots, n, func(s Slot, n int) int { return s.N - n })
+}
+
+// Slot returns a message's slot, if it is in the window.
+func (w *WindowHead) Slot(n int) (Slot, bool) {
+	at, present := w.Find(n)
+	if !present {
+		return Slot{}, false
+	}
+	return w.Slots[at], true
+}
+
+// ShowsStub says that a message which is not pinned is shown by its stub, if it has one.
+func (w *WindowHead) ShowsStub(n int) bool {
+	slot, present := w.Slot(n)
+	return !present || slot.Archived
+}
+
+// Put adds or replaces a slot.
+func (w *WindowHead) Put(s Slot) {
+	at, present := w.Find(s.N)
+	if present {
 		w.Slots[at] = s
 	} else {
 		w.Slots = slices.Insert(w.Slots, at, s)
 	}
 }
 
-func (w *windowHead) take(n int) {
-	if at, ok := w.find(n); ok {
+// Drop takes a message out of the window, if it is there.
+func (w *WindowHead) Drop(n int) {
+	if at, present := w.Find(n); present {
 		w.Slots = slices.Delete(w.Slots, at, at+1)
 	}
 }
 
-// forget drops a removed message, and the lines of the summary that may hold its text.
-func (w *windowHead) forget(n int) {
-	w.take(n)
+// Forget drops a removed message, and the lines of the summary that may hold its text.
+func (w *WindowHead) Forget(n int) {
+	w.Drop(n)
 	var kept []string
 	var sources []int
-	for i, line := range summaryLines(w.Summary) {
-		switch source := w.Sources[i]; {
+	for i, line := range SummaryLines(w.Summary) {
+		source := w.Sources[i]
+		switch {
 		case source == n:
-			w.Shortened = true
-		case source == condensed && n <= w.Condensed:
-			w.Shortened, w.Erased = true, true
+			w.LostLines = true
+		case source == NoSource && n <= w.Condensed:
+			w.LostLines, w.LostCondensed = true, true
 		default:
 			kept, sources = append(kept, line), append(sources, source)
 		}
@@ -105,153 +143,33 @@ func (w *windowHead) forget(n int) {
 	w.SummaryTokens = tokenizer.Count(w.Summary)
 }
 
-// windowFold is one call of Archive.
-type windowFold struct {
-	*State
-	head   *windowHead
-	scribe Scribe
-	// evicted has yet to reach the summary.
-	evicted []int
+const (
+	// NoSource is the source of a line that quotes no one message.
+	NoSource = 0
+	// SummaryHeading stands before the summary in a context.
+	SummaryHeading = "Summary of the earlier conversation:\n"
+)
+
+// SummaryFrame is what a summary costs in a context beside its own tokens. The
+// one more is for a token that forms where the two texts meet.
+var SummaryFrame = sync.OnceValue(func() int { return tokenizer.Count(SummaryHeading) + 1 + MessageOverhead })
+
+// SummaryLines returns the lines of a summary.
+func SummaryLines(summary string) []string {
+	if summary == "" {
+		return nil
+	}
+	return strings.Split(summary, "\n")
 }
 
-// Archive folds up to Batch of the topic stage's results into the window, and
-// says whether more are waiting.
-func (s *State) Archive(scribe Scribe) (more bool) {
-	t, w := s.topic(), s.window()
-	pending := func() bool { return w.Cursor < t.Cursor || w.Decisions < t.Decisions }
-	if !pending() {
-		return false
+// SummaryCost is what the summary takes of a context, 0 if none is shown.
+func (s *Snapshot) SummaryCost() int {
+	if s.Window.Summary == "" || !s.Log.Settings.Summary {
+		return 0
 	}
-	f := &windowFold{State: s, head: edit[windowHead](s, PartWindow), scribe: scribe}
-	f.prefetch(t)
-	before := *w
-	for range Batch {
-		if !pending() || s.err != nil {
-			break
-		}
-		if c, ok := s.nextControl(decisionKey, w.Decisions, t.Decisions, w.Cursor); ok {
-			w.Decisions++
-			f.decision(c)
-			if c.Kind == kindInclude {
-				continue // a unit comes in member by member; the message that caused it follows
-			}
-		} else {
-			w.Cursor++
-			f.admit(s.entry(w.Cursor))
-		}
-		f.settle()
-	}
-	s.expectLast(entryKey, before.Cursor, w.Cursor)
-	s.expectLast(verdictKey, before.Cursor, w.Cursor)
-	s.expectLast(decisionKey, before.Decisions, w.Decisions)
-	f.summarise()
-	s.emit(events.RecordSettled, events.Settled{Through: w.Cursor, Position: s.log().Base + w.position()})
-	return pending()
+	return s.Window.SummaryTokens + SummaryFrame()
 }
 
-// SpendOnWindow adds to what the record has spent on stubs and its summary.
-func (s *State) SpendOnWindow(usage events.Usage) {
-	if usage.Calls > 0 {
-		w := edit[windowHead](s, PartWindow)
-		w.Usage = w.Usage.Plus(usage)
-	}
-}
-
-// prefetch loads the arriving messages, and as many of the oldest as they are
-// likely to push out.
-func (f *windowFold) prefetch(t *topicHead) {
-	w := f.head
-	arriving := span(w.Cursor+1, min(t.Cursor, w.Cursor+Batch))
-	keys := append(keysOf(entryKey, arriving), keysOf(verdictKey, arriving)...)
-	if w.Evicted > 0 {
-		for _, s := range w.Slots[:min(len(w.Slots), len(arriving)+1)] {
-			keys = append(keys, entryKey(s.N))
-		}
-	}
-	f.fetch(append(keys, keysOf(decisionKey, span(w.Decisions+1, min(t.Decisions, w.Decisions+Batch)))...)...)
-}
-
-func (f *windowFold) admit(e *entry) {
-	w := f.head
-	if e.Role == events.RoleUser {
-		w.User = e.N
-	}
-	if e.Removed {
-		return
-	}
-	s := wholeSlot(e)
-	if need[verdict](f.State, verdictKey(e.N)).FirstOut {
-		// A stray is in the context while its turn is open, so it may need a stub.
-		if w.Settings.KeepRecent == 0 || !f.fitsAlone(s) {
-			f.archive(&s)
-		}
-		return
-	}
-	s.Pinned = e.Pinned || e.Role == events.RoleSystem
-	if !e.isResult() {
-		w.put(s)
-		return
-	}
-	at, ok := w.find(e.Unit)
-	if !ok {
-		f.evict(&s)
-		return
-	}
-	s.Pinned = w.Slots[at].Pinned
-	w.put(s)
-}
-
-func (f *windowFold) decision(c control) {
-	w := f.head
-	if c.Kind != kindInclude {
-		w.Controls++
-	}
-	switch c.Kind {
-	case events.CommandConfigure:
-		f.summarise() // what was evicted so far goes by the old settings
-		w.Settings = *c.Settings
-		if limit := summaryLimit(w.Settings); w.SummaryTokens > limit {
-			f.setSummary(w.Summary, w.Sources)
-		}
-	case events.CommandRemove:
-		f.mendSummary()
-	case kindInclude:
-		f.readmit(f.entry(c.N))
-	default:
-		for _, e := range f.unit(f.entry(c.N), w.Cursor) {
-			f.repin(e, c.Kind == events.CommandPin, c.Out)
-		}
-	}
-}
-
-// readmit puts a message that was excluded in its place. One that got a stub as
-// a stray keeps it.
-func (f *windowFold) readmit(e *entry) {
-	if _, present := f.head.find(e.N); present || e.Removed {
-		return
-	}
-	s := wholeSlot(e)
-	if s.Text > 0 {
-		if made, ok := read[stub](f.State, stubKey(e.N)); ok {
-			s.shrink(e, made)
-		}
-	}
-	f.head.put(s)
-}
-
-// repin pins a message, whole, or leaves it to the rules again.
-func (f *windowFold) repin(e *entry, pinned, stray bool) {
-	w := f.head
-	at, present := w.find(e.N)
-	switch {
-	case e.Removed:
-	case pinned:
-		s := wholeSlot(e)
-		s.Pinned = true
-		w.put(s)
-	case present && stray:
-		w.take(e.N)
-	case present:
-		w.Slots[at].Pinned = false
-	}
-}
+// LeavesRoomForResults says that so many tokens of earlier messages may stay, for the sake
+// of bound reasoning, though the newest results must then be cut to fit the room.
+func LeavesRoomForResults(earlier, room int) bool { return earlier <= room/4*3 }

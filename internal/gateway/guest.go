@@ -62,7 +62,7 @@ func (g *gateway) readAsGuest(ctx context.Context, record, verb string, q events
 		}
 		return nil, events.Errorf(events.CodeNotFound, "record %s has no archive or message %.140q that this token may read", record, q.ArchiveID)
 	case events.ReadContext:
-		whole, err := g.dialogue.Context(ctx, record, q, 0)
+		whole, err := g.dialogue.Context(ctx, record, q)
 		if err != nil {
 			return nil, err
 		}
@@ -149,27 +149,6 @@ func rewrite[T any](e events.Event, edit func(*T)) (events.Event, bool) {
 // guest could test hidden text word by word.
 type dialogueFinder struct{ searcher *search.Searcher }
 
-func (f dialogueFinder) Find(ctx context.Context, s *core.State, query string, k int) ([]core.Hit, error) {
-	count, err := s.Count()
-	if err != nil {
-		f.searcher.Forget(s.Record)
-		return nil, err
-	}
-	load := func(_ context.Context, after, limit int) ([]search.Doc, error) {
-		originals, err := s.Originals(after, min(after+limit, count))
-		docs := make([]search.Doc, len(originals))
-		for i, m := range originals {
-			if !inDialogue(m.Role) {
-				m = events.Message{}
-			}
-			docs[i] = search.Doc{N: after + i + 1, Role: m.Role, Author: m.Author, Text: m.Text, Time: m.Time.Time}
-		}
-		return docs, err
-	}
-	found, err := f.searcher.Search(ctx, search.Corpus{Record: s.Record, Version: s.Epoch(), Count: count, Load: load}, query, k)
-	hits := make([]core.Hit, len(found))
-	for i, hit := range found {
-		hits[i] = core.Hit(hit)
-	}
-	return hits, err
+func (f dialogueFinder) Find(ctx context.Context, s *core.Snapshot, query string, k int) ([]core.Hit, error) {
+	return f.searcher.FindAmong(ctx, s, query, k, inDialogue)
 }

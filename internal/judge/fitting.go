@@ -1,6 +1,6 @@
 package judge
 
-import "github.com/echo/echo/internal/core"
+import "github.com/echo/echo/internal/core/topic"
 
 // What follows is for the program in ./fit.
 
@@ -15,7 +15,7 @@ func (l *Local) With(w Weights) *Local {
 
 // VerdictFeatures returns what Weights.Verdicts would be given for the message
 // and its topic, or nil if the judge would not consult it.
-func (l *Local) VerdictFeatures(q core.Question) []float32 {
+func (l *Local) VerdictFeatures(q topic.Case) []float32 {
 	s := l.scene(q)
 	m, topic := s.last(), s.topic(s.last())
 	if !s.covered(m, topic) {
@@ -25,15 +25,15 @@ func (l *Local) VerdictFeatures(q core.Question) []float32 {
 	return s.verdictFeatures(m, topic, &t)
 }
 
-// A Candidate is a run of the latest messages that may be a new topic.
+// A Candidate is a streak of the latest messages that may be a new topic.
 type Candidate struct {
-	Run int
+	Streak int
 	// Features are what Weights.Shifts is given. They depend on Weights.Verdicts.
 	Features []float32
 }
 
-// Candidates returns the runs that the judge would consider.
-func (l *Local) Candidates(q core.Question) []Candidate {
+// Candidates returns the streaks that the judge would consider.
+func (l *Local) Candidates(q topic.Case) []Candidate {
 	s := l.scene(q)
 	s.lines[s.last()].Stray = l.verdict(s, q).Stray
 	var candidates []Candidate

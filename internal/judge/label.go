@@ -23,8 +23,8 @@ const (
 	noLabel = "small talk"
 )
 
-// HasSubject is false for a greeting, an offer of help and the like.
-func (*Local) HasSubject(text string) bool {
+// HasTopic is false for a greeting, an offer of help and the like.
+func (*Local) HasTopic(text string) bool {
 	words := cutUnspaced(split(text))
 	for i, w := range words {
 		if !w.class.has(functional|courtesy|foreign|number) && !isAddressed(words, i) && len(w.key) > 1 {
@@ -74,7 +74,7 @@ func (l *Local) phrases(lines []core.Line) []phrase {
 	var all []string
 	mentions := map[string]int{}
 	for _, line := range lines[:min(len(lines), labelLines)] {
-		if !l.HasSubject(line.Text) {
+		if !l.HasTopic(line.Text) {
 			continue
 		}
 		found := findPhrases(line.Text)

@@ -7,7 +7,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/embedding"
 )
 
@@ -21,7 +21,7 @@ const (
 	// shiftBar is what changes the topic, and shiftDoubt how near to it is unsure.
 	shiftBar   = 0.0
 	shiftDoubt = 0.3
-	// returnLikeness, a cosine, is how closely a run that returns resembles the anchor.
+	// returnLikeness, a cosine, is how closely a streak that returns resembles the anchor.
 	returnLikeness = 0.25
 )
 
@@ -31,7 +31,7 @@ type band struct{ low, high float32 }
 func (b band) holds(margin float32) bool { return b.low < margin && margin < b.high }
 
 // A verdict within doubt is unsure. So is one within lastingDoubt, for doubtLines
-// after that: errors come in clusters, and on a backlog the second question
+// after that: errors come in clusters, and on a backlog the second case
 // shares the first one's call.
 var doubt, lastingDoubt = band{-2.75, 1}, band{-5, 3}
 
@@ -41,12 +41,12 @@ const doubtLines = 10
 const cachedReadings = 32768
 
 // Local judges with a static embedding table and two small fitted models. It
-// always gives the same answer to the same question, and is safe for concurrent
+// always gives the same answer to the same case, and is safe for concurrent
 // use.
 type Local struct {
 	reader  *reader
 	weights Weights
-	// readings saves work only: each question repeats the lines of the last.
+	// readings saves work only: each case repeats the lines of the last.
 	readings *lru.Cache[[2]uint64, *reading]
 }
 
@@ -77,36 +77,36 @@ func (l *Local) read(text string) *reading {
 // Weigh says how a message stands to the talk before it. A message that names
 // nothing is never a stray. Nor is one that is not in English, or follows talk
 // that is not, but the opinion on it is unsure.
-func (l *Local) Weigh(q core.Question) core.Opinion {
+func (l *Local) Weigh(q topic.Case) topic.Opinion {
 	s := l.scene(q)
 	o := l.verdict(s, q)
 	switch {
 	case q.ShiftAfter == 1 && o.Stray:
-		o.Run = 1
+		o.Streak = 1
 	case q.ShiftAfter > 0:
 		s.lines[s.last()].Stray = o.Stray
 		start, odds := l.likeliestStart(s, max(2, q.ShiftAfter))
 		o.Unsure = o.Unsure || band{-shiftDoubt, shiftDoubt}.holds(odds-shiftBar)
 		if odds > shiftBar {
-			o.Run = len(s.lines) - start
+			o.Streak = len(s.lines) - start
 			o.Returns = s.homeward(start) > returnLikeness
 		}
 	}
 	return o
 }
 
-func (l *Local) verdict(s *scene, q core.Question) core.Opinion {
+func (l *Local) verdict(s *scene, q topic.Case) topic.Opinion {
 	m := s.last()
 	if !s.lines[m].mayStray() {
-		return core.Opinion{}
+		return topic.Opinion{}
 	}
 	bar := strayBar + float32(sensitivityReach*(1-2*q.Sensitivity)) - strictStep*flag(q.Strict)
 	odds, covered := l.strayOdds(s, m)
 	if !covered {
-		return core.Opinion{Unsure: true}
+		return topic.Opinion{Unsure: true}
 	}
 	margin := odds - bar
-	return core.Opinion{Stray: margin > 0, Unsure: doubt.holds(margin) || lastingDoubt.holds(margin) && l.doubted(s, bar)}
+	return topic.Opinion{Stray: margin > 0, Unsure: doubt.holds(margin) || lastingDoubt.holds(margin) && l.doubted(s, bar)}
 }
 
 // doubted says whether one of the latest messages was a close call.

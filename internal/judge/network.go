@@ -32,7 +32,7 @@ func (n *Network) Score(features []float32) float32 {
 
 // Weights are what the program in ./fit finds.
 type Weights struct {
-	// Verdicts gives the odds that a message is a stray, and Shifts that a run of
+	// Verdicts gives the odds that a message is a stray, and Shifts that a streak of
 	// messages is a new topic.
 	Verdicts Network `json:"verdicts"`
 	Shifts   Network `json:"shifts"`

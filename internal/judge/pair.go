@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// rememberedPairs covers the lines of one question.
+// rememberedPairs covers the lines of one case.
 const rememberedPairs = 36
 
 // A pair says how a text resembles an earlier one.
@@ -21,7 +21,7 @@ type pair struct {
 const sameTerm = 255
 
 // A memory holds a reading's latest pairs. It saves work only: a line is compared
-// with the same earlier ones in several questions.
+// with the same earlier ones in several cases.
 type memory struct {
 	mu    sync.Mutex
 	pairs []pair

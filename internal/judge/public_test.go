@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/embedding/embeddingtest"
 	"github.com/echo/echo/internal/judge/fit/play"
 	"github.com/echo/echo/internal/testenv"
@@ -16,11 +16,11 @@ import (
 // recorder keeps the questions that it answers.
 type recorder struct {
 	*Local
-	questions []core.Question
-	opinions  []core.Opinion
+	questions []topic.Case
+	opinions  []topic.Opinion
 }
 
-func (r *recorder) Weigh(q core.Question) core.Opinion {
+func (r *recorder) Weigh(q topic.Case) topic.Opinion {
 	r.questions, r.opinions = append(r.questions, q), append(r.opinions, r.Local.Weigh(q))
 	return r.opinions[len(r.opinions)-1]
 }

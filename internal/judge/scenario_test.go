@@ -61,7 +61,7 @@ func mark(outcomes []play.Outcome, i int) string {
 		return "out"
 	case !o.Opens:
 		return "in"
-	case outcomes[i+2].Opinion.Run != 3:
+	case outcomes[i+2].Opinion.Streak != 3:
 		return "late"
 	case outcomes[i+2].Opinion.Returns:
 		return "back"

@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 )
 
-// A scene is a question's lines, each once, in order, with the message last.
+// A scene is a case's lines, each once, in order, with the message last.
 // Lines are named by their index in it.
 type scene struct {
 	lines []sceneLine
@@ -28,7 +29,7 @@ type sceneLine struct {
 	rough []float32
 }
 
-func (l *Local) scene(q core.Question) *scene {
+func (l *Local) scene(q topic.Case) *scene {
 	s := &scene{lines: make([]sceneLine, 0, len(q.Anchor.Lines)+len(q.Topic.Lines)+len(q.Recent)+1)}
 	add := func(line core.Line) *sceneLine {
 		at, found := slices.BinarySearchFunc(s.lines, line.N, func(l sceneLine, n int) int { return cmp.Compare(l.N, n) })

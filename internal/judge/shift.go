@@ -4,16 +4,16 @@ const (
 	// lateness is by how many messages a change may be found late and still be
 	// placed where it began.
 	lateness = 4
-	// runContext is how many of a run's lines a later one is compared with.
-	runContext = 6
-	// A stray belongs to a run only if it resembles it by more than chanceCosine,
-	// or reads as a reply: its log-odds of straying from the run are below replyOdds.
+	// streakContext is how many of a streak's lines a later one is compared with.
+	streakContext = 6
+	// A stray belongs to a streak only if it resembles it by more than chanceCosine,
+	// or reads as a reply: its log-odds of straying from the streak are below replyOdds.
 	chanceCosine = 0.11
 	replyOdds    = -1.5
 )
 
-// starts lists the lines at which a run may begin: the few latest, and the first
-// of an unbroken series of strays. A run begins and ends with a line that names
+// starts lists the lines at which a streak may begin: the few latest, and the first
+// of an unbroken series of strays. A streak begins and ends with a line that names
 // something, and a bare "thanks" does not count toward shiftAfter.
 func (s *scene) starts(shiftAfter int) []int {
 	if s.lines[s.last()].strong == 0 {
@@ -73,9 +73,9 @@ func (s *scene) shiftFeatures(b int, verdicts *Network) []float32 {
 	return s.appendRun(f, b, before, verdicts)
 }
 
-// A standing says how a later line of a run stands to the old topic and to the
-// run before it, in turn by its odds of being a stray, its cosine and its best
-// matched term. Last comes how well it takes up a term that the run brought in.
+// A standing says how a later line of a streak stands to the old topic and to the
+// streak before it, in turn by its odds of being a stray, its cosine and its best
+// matched term. Last comes how well it takes up a term that the streak brought in.
 type standing [7]float32
 
 func (s *scene) appendRun(f []float32, b int, before *group, verdicts *Network) []float32 {
@@ -85,24 +85,24 @@ func (s *scene) appendRun(f []float32, b int, before *group, verdicts *Network) 
 	for i := b + 1; i <= s.last(); i++ {
 		l := &s.lines[i]
 		old, oldOdds := s.weigh(i, before, verdicts)
-		run, runOdds := s.weigh(i, s.span(b, min(i, b+runContext)), verdicts)
-		if l.byUser() && l.Stray && runOdds > replyOdds && run.centre < chanceCosine {
+		streak, streakOdds := s.weigh(i, s.span(b, min(i, b+streakContext)), verdicts)
+		if l.byUser() && l.Stray && streakOdds > replyOdds && streak.centre < chanceCosine {
 			return nil
 		}
 		var uptake float32
 		for k := range l.asked() {
-			uptake = max(uptake, l.terms[k].weight*(run.match[k]-old.match[k]))
+			uptake = max(uptake, l.terms[k].weight*(streak.match[k]-old.match[k]))
 		}
-		final = standing{squeeze(oldOdds), squeeze(runOdds), old.centre, run.centre, old.best, run.best, uptake}
+		final = standing{squeeze(oldOdds), squeeze(streakOdds), old.centre, streak.centre, old.best, streak.best, uptake}
 		if i == b+1 {
 			second = final
 		}
 		for k := range mean {
 			mean[k] += final[k] / n
 		}
-		pull, loosest = max(pull, old.centre-run.centre), max(loosest, squeeze(runOdds))
+		pull, loosest = max(pull, old.centre-streak.centre), max(loosest, squeeze(streakOdds))
 		if l.byUser() && l.strong > 0 {
-			weakest = min(weakest, max(run.centre, run.best/2))
+			weakest = min(weakest, max(streak.centre, streak.best/2))
 		}
 		assistants += flag(!l.byUser()) / n
 	}
@@ -115,7 +115,7 @@ func (s *scene) appendRun(f []float32, b int, before *group, verdicts *Network) 
 // squeeze maps log-odds between -1 and 1.
 func squeeze(odds float32) float32 { return odds / (3 + max(odds, -odds)) }
 
-// homeward says how closely the run from b resembles the anchor, if the talk has
+// homeward says how closely the streak from b resembles the anchor, if the talk has
 // left that.
 func (s *scene) homeward(b int) float32 {
 	if !s.away {

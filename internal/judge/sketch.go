@@ -11,7 +11,7 @@ import (
 const sketchDim = 384
 
 // A sketch holds a vector in two bits a dimension, as -3, -1, 1 or 3. It gives
-// a cosine within about 0.03, at a tenth of the cost: a question compares
+// a cosine within about 0.03, at a tenth of the cost: a case compares
 // thousands of pairs of words. The zero sketch resembles nothing.
 type sketch struct {
 	negative, large [sketchDim / 64]uint64

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/contexts"
+	"github.com/echo/echo/internal/core/query"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/tokenizer"
@@ -28,7 +30,13 @@ const (
 
 // A Finder searches a record's messages.
 type Finder interface {
-	Find(ctx context.Context, s *core.State, query string, k int) ([]core.Hit, error)
+	Find(ctx context.Context, s *core.Snapshot, text string, k int) ([]core.Hit, error)
+}
+
+// Finds returns the positions that a context with this query may quote, best first.
+func Finds(ctx context.Context, finder Finder, s *core.Snapshot, text string) ([]int, error) {
+	positions, _, err := find(ctx, finder, s, text, contextHits)
+	return positions, err
 }
 
 // A Reader answers reads. It does not wait out an outage: the caller is waiting.
@@ -36,6 +44,8 @@ type Finder interface {
 type Reader struct {
 	Store  store.Store
 	Finder Finder
+	// StubRequest is that of contexts.Options.
+	StubRequest bool
 }
 
 // Read answers a verb with JSON.
@@ -52,10 +62,7 @@ func (r *Reader) Read(ctx context.Context, record, verb string, q events.Query) 
 	case events.ReadSearch:
 		return marshalled(r.Search(ctx, record, q))
 	case events.ReadContext:
-		if err := formats.Check(q.Format); err != nil {
-			return nil, err
-		}
-		c, err := r.Context(ctx, record, q, 0)
+		c, err := r.Context(ctx, record, q)
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +93,7 @@ func view[T any](ctx context.Context, r *Reader, record string, read func(*core.
 		return values, unavailable(err)
 	}
 	for range 3 {
-		s := core.NewState(record, source, core.ReadParts, store.SeqKey)
+		s := core.NewState(record, source, core.AllParts, store.SeqKey)
 		answer, err = read(s)
 		err = cmp.Or(s.Err(), err)
 		if _, known := errors.AsType[*events.Error](err); err == nil || known {
@@ -94,6 +101,11 @@ func view[T any](ctx context.Context, r *Reader, record string, read func(*core.
 		}
 	}
 	return answer, events.Errorf(events.CodeInternal, "%v", err)
+}
+
+// snapshot is view for a read that needs only the record's Snapshot.
+func snapshot[T any](ctx context.Context, r *Reader, record string, read func(*core.Snapshot) (T, error)) (T, error) {
+	return view(ctx, r, record, func(s *core.State) (T, error) { return read(s.Snapshot()) })
 }
 
 func unavailable(err error) error {
@@ -141,7 +153,7 @@ func (r *Reader) Records(ctx context.Context, q events.Query) (events.Records, e
 // Record describes a record.
 func (r *Reader) Record(ctx context.Context, record string) (events.Record, error) {
 	return view(ctx, r, record, func(s *core.State) (events.Record, error) {
-		described, err := s.Describe()
+		described, err := query.Describe(s.Snapshot())
 		described.Seq = store.Seq(s)
 		return described, err
 	})
@@ -156,12 +168,12 @@ func (r *Reader) Messages(ctx context.Context, record string, q events.Query) (e
 	if q.After < 0 {
 		return events.Messages{}, events.Errorf(events.CodeInvalid, "after %d: want a position, 0 or more", q.After)
 	}
-	return view(ctx, r, record, func(s *core.State) (events.Messages, error) { return s.Messages(q.After, limit) })
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Messages, error) { return query.Messages(s, q.After, limit) })
 }
 
 // Recall returns the original behind an archive id or a message's id.
 func (r *Reader) Recall(ctx context.Context, record, id string) (events.Stored, error) {
-	return view(ctx, r, record, func(s *core.State) (events.Stored, error) { return s.Recall(id) })
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Stored, error) { return query.Recall(s, id) })
 }
 
 // Search returns the messages that best match q.Q.
@@ -173,12 +185,12 @@ func (r *Reader) Search(ctx context.Context, record string, q events.Query) (eve
 	if strings.TrimSpace(q.Q) == "" {
 		return events.Messages{}, events.Errorf(events.CodeInvalid, "search needs q, the text to look for")
 	}
-	return view(ctx, r, record, func(s *core.State) (events.Messages, error) {
-		positions, scores, err := r.find(ctx, s, q.Q, k)
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Messages, error) {
+		positions, scores, err := find(ctx, r.Finder, s, q.Q, k)
 		if err != nil {
 			return events.Messages{}, err
 		}
-		found, err := s.At(positions)
+		found, err := query.At(s, positions)
 		for i := range found {
 			found[i].Score = scores[found[i].N]
 		}
@@ -186,21 +198,24 @@ func (r *Reader) Search(ctx context.Context, record string, q events.Query) (eve
 	})
 }
 
-func (r *Reader) find(ctx context.Context, s *core.State, query string, k int) (positions []int, scores map[int]float64, err error) {
-	if query == "" {
+func find(ctx context.Context, finder Finder, s *core.Snapshot, text string, k int) (positions []int, scores map[int]float64, err error) {
+	if text == "" {
 		return nil, nil, nil
 	}
-	hits, err := r.Finder.Find(ctx, s, tokenizer.ClipBytes(query, mostQueryBytes), k)
+	hits, err := finder.Find(ctx, s, tokenizer.ClipBytes(text, mostQueryBytes), k)
 	scores = map[int]float64{}
 	for _, hit := range hits {
-		positions, scores[hit.N] = append(positions, hit.N), hit.Score
+		positions = append(positions, hit.N)
+		scores[hit.N] = hit.Score
 	}
 	return positions, scores, err
 }
 
-// Context returns what to send to a model, leaving reserve tokens of the budget
-// for what the caller adds.
-func (r *Reader) Context(ctx context.Context, record string, q events.Query, reserve int) (events.Context, error) {
+// Context returns what to send to a model, fitted for q.Format.
+func (r *Reader) Context(ctx context.Context, record string, q events.Query) (events.Context, error) {
+	if err := formats.Check(q.Format); err != nil {
+		return events.Context{}, err
+	}
 	if q.MaxTokens < 0 {
 		return events.Context{}, events.Errorf(events.CodeInvalid, "max_tokens %d: want 1 or more", q.MaxTokens)
 	}
@@ -209,12 +224,14 @@ func (r *Reader) Context(ctx context.Context, record string, q events.Query, res
 			return events.Context{}, err
 		}
 	}
-	return view(ctx, r, record, func(s *core.State) (events.Context, error) {
-		found, _, err := r.find(ctx, s, q.Q, contextHits)
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Context, error) {
+		found, err := Finds(ctx, r.Finder, s, q.Q)
 		if err != nil {
 			return events.Context{}, err
 		}
-		return s.Context(core.ContextOptions{MaxTokens: q.MaxTokens, Reserve: reserve, Found: found})
+		return contexts.Build(s, contexts.Options{
+			MaxTokens: q.MaxTokens, Found: found, Format: q.Format, Alternate: q.Alternate, StubRequest: r.StubRequest,
+		})
 	})
 }
 
@@ -226,7 +243,8 @@ func (r *Reader) await(ctx context.Context, record, id string) error {
 	waiting, cancel := context.WithTimeout(ctx, longestThrough)
 	defer cancel()
 	for wait := firstThroughTry; ; wait = min(2*wait, 100*time.Millisecond) {
-		if has, err := view(ctx, r, record, func(s *core.State) (bool, error) { return s.Has(id), nil }); has || err != nil {
+		has, err := view(ctx, r, record, func(s *core.State) (bool, error) { return s.Has(id), nil })
+		if has || err != nil {
 			return err
 		}
 		select {

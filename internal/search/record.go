@@ -4,27 +4,30 @@ import (
 	"context"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
 )
 
-// Find searches the record that state views.
-func (s *Searcher) Find(ctx context.Context, state *core.State, query string, k int) ([]core.Hit, error) {
-	count, err := state.Count()
-	if err != nil {
-		s.Forget(state.Record)
+// Find searches a record.
+func (s *Searcher) Find(ctx context.Context, record *core.Snapshot, query string, k int) ([]core.Hit, error) {
+	return s.FindAmong(ctx, record, query, k, func(string) bool { return true })
+}
+
+// FindAmong searches the messages of some roles, as if the others were empty. A Searcher
+// keeps one index for each record, so it must always be given the same roles.
+func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query string, k int, wanted func(role string) bool) ([]core.Hit, error) {
+	if err := record.Exists(); err != nil {
+		s.Forget(record.Record())
 		return nil, err
 	}
-	load := func(_ context.Context, after, limit int) ([]Doc, error) {
-		originals, err := state.Originals(after, min(after+limit, count))
-		docs := make([]Doc, len(originals))
-		for i, m := range originals {
-			docs[i] = Doc{N: after + i + 1, Role: m.Role, Author: m.Author, Text: m.Text, Time: m.Time.Time}
-		}
-		return docs, err
+	count := record.Log.Count
+	load := func(_ context.Context, after, limit int) (docs []Doc, _ error) {
+		record.Messages.Visit(core.Range(after+1, min(after+limit, count)), func(e core.Entry, m events.Message) {
+			if e.Recalled || !wanted(m.Role) { // a recalled one only repeats another
+				m = events.Message{}
+			}
+			docs = append(docs, Doc{N: e.N, Role: m.Role, Author: m.Author, Text: m.Text, Time: m.Time.Time})
+		})
+		return docs, record.Err()
 	}
-	found, err := s.Search(ctx, Corpus{Record: state.Record, Version: state.Epoch(), Count: count, Load: load}, query, k)
-	hits := make([]core.Hit, len(found))
-	for i, hit := range found {
-		hits[i] = core.Hit(hit)
-	}
-	return hits, err
+	return s.Search(ctx, Corpus{Record: record.Record(), Version: record.Epoch(), Count: count, Load: load}, query, k)
 }

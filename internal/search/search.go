@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/embedding"
 )
 
@@ -38,11 +39,8 @@ type Corpus struct {
 	Load func(ctx context.Context, after, limit int) ([]Doc, error)
 }
 
-// Hit is a message that was found. Scores compare within one search only.
-type Hit struct {
-	N     int
-	Score float64
-}
+// Hit is a message that was found.
+type Hit = core.Hit
 
 // Searcher keeps the indexes of the records that were searched last. It is safe
 // for concurrent use.

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/window"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -24,38 +25,32 @@ type Archive struct {
 func (Archive) Part() core.Part { return core.PartWindow }
 
 // Reads implements Stage.
-func (Archive) Reads() []core.Part { return []core.Part{core.PartLog, core.PartTopic, core.PartWindow} }
+func (Archive) Reads() []core.Part { return core.WindowParts }
 
 // Step implements Stage.
 func (a Archive) Step(ctx context.Context, step *Step) (Next, error) {
-	s := &scribe{Archive: a, texts: map[string]string{}}
+	s := &stepSummariser{Archive: a, texts: map[string]string{}}
 	for {
 		s.open = nil
-		more := step.Archive(s)
-		if len(s.open) == 0 || step.Err() != nil {
-			step.SpendOnWindow(s.usage)
-			return Next{Now: more}, step.Err()
+		tx := step.BeginWindow()
+		more := window.Fold(tx, s)
+		if len(s.open) == 0 || tx.Err() != nil {
+			tx.Window.Usage = tx.Window.Usage.Plus(s.usage)
+			return Next{Now: more}, tx.Err()
 		}
 		if !step.Claimed() {
 			return Next{}, ErrNeedsClaim
 		}
-		for _, request := range s.open {
-			text, usage, err := request.ask(ctx)
-			if s.usage = s.usage.Plus(usage); standIn(ctx, a.Log, request.what, step.Record, err) {
-				text = ""
-			}
-			s.texts[request.key] = text
-		}
+		s.ask(ctx, step.Record)
 		if ctx.Err() != nil {
 			return Next{}, context.Cause(ctx)
 		}
-		step.Reset()
 	}
 }
 
-// scribe answers the fold from what the model has written, and notes what it has
-// yet to be asked.
-type scribe struct {
+// A stepSummariser answers the fold from what the model has written during one step,
+// and notes what it has yet to be asked.
+type stepSummariser struct {
 	Archive
 	// texts holds "" where the model failed.
 	texts map[string]string
@@ -63,18 +58,30 @@ type scribe struct {
 	usage events.Usage
 }
 
+func (s *stepSummariser) ask(ctx context.Context, record string) {
+	for _, request := range s.open {
+		text, usage, err := request.ask(ctx)
+		s.usage = s.usage.Plus(usage)
+		if err != nil {
+			warnOfModel(ctx, s.Log, request.what, record, err)
+			text = ""
+		}
+		s.texts[request.key] = text
+	}
+}
+
 type textRequest struct {
 	what, key string
 	ask       func(context.Context) (string, events.Usage, error)
 }
 
-func (s *scribe) Describe(n int, text string, limit int) string {
+func (s *stepSummariser) Describe(n int, text string, limit int) string {
 	return s.write(textRequest{"a stub", fmt.Sprint(n), func(ctx context.Context) (string, events.Usage, error) {
 		return s.Advisor.Describe(ctx, text, limit)
 	}}, func() string { return s.Summariser.Describe(text, limit) })
 }
 
-func (s *scribe) Summarise(summary string, lines []core.Line, limit int) string {
+func (s *stepSummariser) Summarise(summary string, lines []core.Line, limit int) string {
 	if len(s.open) > 0 {
 		return summary // what is evicted, and so the lines, may yet change
 	}
@@ -88,12 +95,12 @@ func (s *scribe) Summarise(summary string, lines []core.Line, limit int) string 
 	return next
 }
 
-func (s *scribe) Quote(line core.Line) string {
+func (s *stepSummariser) Quote(line core.Line) string {
 	quotes, _ := safely(s.Log, func() string { return s.Summariser.Summarise("", []core.Line{line}, math.MaxInt) })
 	return quotes
 }
 
-func (s *scribe) write(request textRequest, local func() string) string {
+func (s *stepSummariser) write(request textRequest, local func() string) string {
 	text, asked := s.texts[request.key]
 	if s.Advisor != nil && !asked {
 		s.open = append(s.open, request)

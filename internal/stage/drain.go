@@ -16,10 +16,17 @@ type Stage interface {
 	Part() core.Part
 	// Reads names the heads that a step loads from one moment.
 	Reads() []core.Part
-	// Step applies rules to step.State, and the Runner commits the change. Before
+	// Step may begin a transaction on step.State, and the Runner commits it. Before
 	// any work that is slow or paid for, a step that is not Claimed returns
 	// ErrNeedsClaim. ctx ends if the claim is lost.
 	Step(ctx context.Context, step *Step) (Next, error)
+}
+
+// A Keeper is a Stage that has work which only its own process can do.
+type Keeper interface {
+	// DueHere returns the records with such work, wherever their wake-ups went. Only the
+	// sweep calls it.
+	DueHere(ctx context.Context) []string
 }
 
 // ErrNeedsClaim asks the Runner to claim the record and begin the step again.
@@ -43,7 +50,7 @@ type Step struct {
 // Claimed says whether this worker alone is at the stage's work on the record.
 func (s *Step) Claimed() bool { return s.claim.Token != "" }
 
-// Fresh returns a new view of the record.
+// Fresh loads the record again.
 func (s *Step) Fresh(ctx context.Context) *core.State { return s.runner.Load(ctx, s.Record, s.reads) }
 
 // Secrets returns the record's secrets.
@@ -55,14 +62,17 @@ func (s *Step) Secrets(ctx context.Context) (secrets map[string][]byte, err erro
 	return secrets, err
 }
 
-// Update commits a rule in the middle of a step, exactly once and under the
-// claim. The rule runs on a fresh view, and again after each conflict, so it must
+// Update commits a rule of the runs in the middle of a step, exactly once and under
+// the claim. The rule runs on a fresh State, and again after each conflict, so it must
 // be quick and have no other effect. Update is safe for concurrent use.
-func (s *Step) Update(ctx context.Context, rule func(*core.State) error) error {
+func (s *Step) Update(ctx context.Context, rule func(*core.LogTx)) error {
 	for {
-		state := s.Fresh(ctx)
+		state := s.runner.Load(ctx, s.Record, core.LogParts)
 		var done Committed
-		err := s.runner.guard(ctx, state, func() error { return rule(state) })
+		err := s.runner.guard(ctx, state, func() error {
+			rule(state.BeginLog())
+			return nil
+		})
 		if err == nil {
 			done, err = s.runner.commit(ctx, state, store.Commit{Claim: s.claim}, true)
 		}

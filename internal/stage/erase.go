@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/erase"
 	"github.com/echo/echo/internal/store"
 )
 
@@ -20,8 +21,8 @@ func (p *publisher) erase(ctx context.Context, erasure core.Erasure) (latest uin
 	if err != nil {
 		return 0, err
 	}
-	s := p.Load(ctx, p.record, []core.Part{core.PartLog}, append(erasure.Keys(), store.OffsetKey)...)
-	spans, err := s.Spans(erasure)
+	s := p.Load(ctx, p.record, core.AllParts, append(erasure.Keys(), store.OffsetKey)...)
+	spans, err := erase.Spans(s.Snapshot(), erasure)
 	if err != nil {
 		return 0, err
 	}
@@ -47,7 +48,7 @@ func (p *publisher) erase(ctx context.Context, erasure core.Erasure) (latest uin
 }
 
 // erase erases spans, as far as the event last.
-func (s recordStream) erase(ctx context.Context, spans []core.Span, last Published) error {
+func (s recordStream) erase(ctx context.Context, spans []erase.Span, last Published) error {
 	// All are found first, while the events that their offsets point at are there.
 	starts := map[core.Place]uint64{}
 	for _, span := range spans {
@@ -71,7 +72,7 @@ func (s recordStream) erase(ctx context.Context, spans []core.Span, last Publish
 	return nil
 }
 
-func (s recordStream) eraseSpan(ctx context.Context, span core.Span, start uint64, last Published) error {
+func (s recordStream) eraseSpan(ctx context.Context, span erase.Span, start uint64, last Published) error {
 	if span.From.Seq >= span.Before.Seq {
 		return nil
 	}
@@ -93,7 +94,7 @@ func (s recordStream) eraseSpan(ctx context.Context, span core.Span, start uint6
 }
 
 // purge erases a long span at once, if no event of its type comes before it.
-func (s recordStream) purge(ctx context.Context, span core.Span, start uint64, last Published) (purged bool, err error) {
+func (s recordStream) purge(ctx context.Context, span erase.Span, start uint64, last Published) (purged bool, err error) {
 	if start > 1 {
 		if span.Before.Seq-span.From.Seq < purgeOver {
 			return false, nil

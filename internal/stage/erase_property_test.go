@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -41,7 +42,7 @@ func (telltale) Label(lines []core.Line, _ bool) string { return wordsOf(lines) 
 // on while it is asked.
 type parrot struct{ world *world }
 
-func (p parrot) Review(_ context.Context, questions []core.Question) (opinions []core.Opinion, _ events.Usage, _ error) {
+func (p parrot) Review(_ context.Context, questions []topic.Case) (opinions []topic.Opinion, _ events.Usage, _ error) {
 	p.world.yield("model")
 	for _, q := range questions {
 		opinions = append(opinions, firstWord{}.Weigh(q))

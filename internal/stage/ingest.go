@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
@@ -16,7 +17,7 @@ import (
 // Intake is a command on its way in.
 type Intake struct {
 	Record string
-	core.Delivery
+	commands.Delivery
 	// Refusal rejects the command unread.
 	Refusal *events.Error
 	// Keep, if set, stores a rejected command's payload. It is called before the
@@ -28,7 +29,8 @@ type Intake struct {
 // ids, by which its rejection can be erased.
 func (in *Intake) Parse(data []byte) {
 	var err error
-	if in.Command, err = events.ParseCommand(data); err == nil {
+	in.Command, err = events.ParseCommand(data)
+	if err == nil {
 		return
 	}
 	in.Refusal = asError(err)
@@ -55,25 +57,32 @@ func (r *Runner) Ingest(ctx context.Context, in Intake) (done Committed, refusal
 }
 
 func (r *Runner) ingest(ctx context.Context, in Intake) (Committed, *events.Error, error) {
-	parts := []core.Part{core.PartLog, core.PartAgent}
-	if kind := in.Command.Kind(); kind == events.CommandRemove || kind == events.CommandDelete {
-		parts = core.ReadParts
+	parts := core.LogParts
+	if commands.Erases(in.Command) {
+		parts = core.AllParts
 	}
 	s := r.Load(ctx, in.Record, parts, core.IDKeys(in.Command)...)
-	if in.Command.Kind() == events.CommandRemove && !s.Has(in.Command.Target) {
+	if in.Command.Type == events.CommandRemove && !s.Has(in.Command.Target) {
 		var err error
-		if in.StoreIsBehind, err = r.storeIsBehind(ctx, in.Record); err != nil {
+		in.StoreIsBehind, err = r.storeIsBehind(ctx, in.Record)
+		if err != nil {
 			return Committed{}, nil, err
 		}
 		s = r.Load(ctx, in.Record, parts) // a publisher may have noticed meanwhile
 	}
-	if s.Redelivered(in.Origin) {
+	tx := s.BeginLog()
+	if tx.Log.Redelivered(in.Origin) {
 		return Committed{}, nil, nil
 	}
-	refusal := in.Refusal
+	var refusal *events.Error
 	err := r.guard(ctx, s, func() error {
-		if refusal == nil {
-			refusal = apply(s, in.Delivery)
+		switch {
+		case in.Refusal != nil:
+			refusal = in.Refusal
+		case commands.Erases(in.Command):
+			refusal = commands.ApplyErasure(s.BeginErase(), in.Delivery)
+		default:
+			refusal = apply(tx, in.Delivery)
 		}
 		return nil
 	})
@@ -86,15 +95,20 @@ func (r *Runner) ingest(ctx context.Context, in Intake) (Committed, *events.Erro
 		s = r.Load(ctx, in.Record, parts)
 	}
 	if refusal != nil {
-		if in.Keep != nil {
-			if err := r.Retry(ctx, "keep a rejected command", func() error { return in.Keep(ctx, refusal) }); err != nil {
-				return Committed{}, nil, err
-			}
+		if err := r.keepRejected(ctx, in, refusal); err != nil {
+			return Committed{}, nil, err
 		}
-		s.Reject(in.Delivery, refusal)
+		commands.Reject(s.BeginLog(), in.Delivery, refusal)
 	}
 	done, err := r.commit(ctx, s, store.Commit{}, false)
 	return done, refusal, err
+}
+
+func (r *Runner) keepRejected(ctx context.Context, in Intake, refusal *events.Error) error {
+	if in.Keep == nil {
+		return nil
+	}
+	return r.Retry(ctx, "keep a rejected command", func() error { return in.Keep(ctx, refusal) })
 }
 
 // IngestMessages takes into one commit as many of a record's commands as are plain
@@ -106,35 +120,51 @@ func (r *Runner) IngestMessages(ctx context.Context, all []Intake) (done Committ
 		if in.Refusal != nil || in.Command.Kind() != events.CommandMessage {
 			break
 		}
-		ids, taken = append(ids, core.IDKeys(in.Command)...), taken+1
+		ids = append(ids, core.IDKeys(in.Command)...)
+		taken++
 	}
 	for taken > 1 {
-		s, good := r.Load(ctx, all[0].Record, []core.Part{core.PartLog, core.PartAgent}, ids...), 0
-		err := r.guard(ctx, s, func() error {
-			for good < taken && (s.Redelivered(all[good].Origin) || apply(s, all[good].Delivery) == nil) {
-				good++
-			}
-			return nil
-		})
+		s := r.Load(ctx, all[0].Record, core.LogParts, ids...)
+		good, err := r.applyMessages(ctx, s, all[:taken])
 		if err != nil || good < taken {
 			taken = min(good, taken-1)
 			continue
 		}
-		if done, err = r.commit(ctx, s, store.Commit{}, false); err == nil {
+		done, err = r.commit(ctx, s, store.Commit{}, false)
+		if err == nil {
 			return done, taken
-		} else if !errors.Is(err, store.ErrConflict) {
+		}
+		if !errors.Is(err, store.ErrConflict) {
 			break
 		}
 	}
 	return Committed{}, 0
 }
 
-func apply(s *core.State, d core.Delivery) *events.Error {
-	var err error
-	if d.Command, err = expand(d.Command); err != nil {
+// applyMessages counts the messages before the first that is refused or fails.
+func (r *Runner) applyMessages(ctx context.Context, s *core.State, all []Intake) (good int, err error) {
+	err = r.guard(ctx, s, func() error {
+		tx := s.BeginLog()
+		for _, in := range all {
+			if !tx.Log.Redelivered(in.Origin) {
+				if refusal := apply(tx, in.Delivery); refusal != nil {
+					break
+				}
+			}
+			good++
+		}
+		return nil
+	})
+	return good, err
+}
+
+func apply(tx *core.LogTx, d commands.Delivery) *events.Error {
+	expanded, err := expand(d.Command)
+	if err != nil {
 		return asError(err)
 	}
-	return s.Apply(d)
+	d.Command = expanded
+	return commands.Apply(tx, d)
 }
 
 // expand reads the raw messages in a command. One that becomes several messages

@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
@@ -22,7 +23,7 @@ type Inline struct {
 // last call. The error of a rejected command is an *events.Error. Calls for one
 // record must not overlap.
 func (in *Inline) Do(ctx context.Context, record string, c events.Command) ([]events.Event, error) {
-	intake := Intake{Record: record, Delivery: core.Delivery{Defaults: in.Defaults}}
+	intake := Intake{Record: record, Delivery: commands.Delivery{Defaults: in.Defaults}}
 	// The command goes through its JSON, so that it meets the limits of the wire.
 	if err := c.Validate(); err != nil {
 		intake.Refusal = asError(err)

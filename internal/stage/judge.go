@@ -7,14 +7,15 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/pkg/events"
 )
 
-// A Judge answers at once, for free, and always the same to the same question.
+// A Judge answers at once, for free, and always the same to the same case.
 type Judge interface {
-	Weigh(core.Question) core.Opinion
-	// HasSubject is false for a greeting and the like.
-	HasSubject(text string) bool
+	Weigh(topic.Case) topic.Opinion
+	// HasTopic is false for a greeting and the like.
+	HasTopic(text string) bool
 	// Label names what the lines are about, narrowly if strict.
 	Label(lines []core.Line, strict bool) string
 }
@@ -31,8 +32,8 @@ type Summariser interface {
 // An Advisor does the work of a Judge and a Summariser with a model: slowly, at
 // a price, and not always. Usage counts also when there is an error.
 type Advisor interface {
-	// Review gives an opinion on each question, in order.
-	Review(ctx context.Context, questions []core.Question) ([]core.Opinion, events.Usage, error)
+	// Review gives an opinion on each case, in order.
+	Review(ctx context.Context, cases []topic.Case) ([]topic.Opinion, events.Usage, error)
 	Label(ctx context.Context, lines []core.Line, strict bool) (string, events.Usage, error)
 	Describe(ctx context.Context, text string, limit int) (string, events.Usage, error)
 	Summarise(ctx context.Context, summary string, lines []core.Line, limit int) (string, events.Usage, error)

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/erase"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
@@ -95,7 +96,7 @@ func (p *publisher) match(ctx context.Context, last Published) (foreign Publishe
 // outbox from last on, behind a record.reset. After a crash it is done again.
 func (p *publisher) reset(ctx context.Context, first, last Published) error {
 	published := p.front.Published
-	s := p.Load(ctx, p.record, core.ReadParts, store.OffsetKey)
+	s := p.Load(ctx, p.record, core.AllParts, store.OffsetKey)
 	if offset, _ := strconv.ParseUint(s.Stored(store.OffsetKey), 10, 64); offset != published.Offset {
 		return errors.Join(s.Err(), store.ErrConflict) // another publisher has been quicker
 	}
@@ -103,7 +104,11 @@ func (p *publisher) reset(ctx context.Context, first, last Published) error {
 	if err != nil {
 		return err
 	}
-	if err := p.guard(ctx, s, func() error { s.Recover(loss); return nil }); err != nil {
+	err = p.guard(ctx, s, func() error {
+		erase.Recover(s.BeginErase(), loss)
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	s.Expect(store.OffsetKey)
@@ -124,8 +129,8 @@ func (p *publisher) reset(ctx context.Context, first, last Published) error {
 }
 
 // loss reads the erasures among the lost events.
-func (p *publisher) loss(ctx context.Context, first, last Published) (core.Loss, error) {
-	loss := core.Loss{Through: last.Seq}
+func (p *publisher) loss(ctx context.Context, first, last Published) (erase.Loss, error) {
+	loss := erase.Loss{Through: last.Seq}
 	var deleted, erased time.Time
 	for _, kind := range []string{events.RecordDeleted, events.MessageRemoved} {
 		err := p.stream.each(ctx, kind, first.Offset, func(e Published) (more bool, err error) {
@@ -154,7 +159,7 @@ func (p *publisher) loss(ctx context.Context, first, last Published) (core.Loss,
 	for _, e := range waiting {
 		switch {
 		case e.Type == events.RecordDeleted && e.Time.After(erased):
-			return core.Loss{Through: last.Seq}, nil // that has erased it all again
+			return erase.Loss{Through: last.Seq}, nil // that has erased it all again
 		case e.Type == events.RecordConfigured && e.Time.After(deleted):
 			loss.Resumed = true
 		case e.Type == events.MessageAccepted && e.Time.After(deleted) && loss.Newer == 0:

@@ -7,16 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
 )
 
 // commitAll takes commands as ingest's loop does a batch: all before any is published.
-func (r *rig) commitAll(t *testing.T, commands ...string) {
+func (r *rig) commitAll(t *testing.T, script ...string) {
 	t.Helper()
-	for _, data := range commands {
-		in := stage.Intake{Record: "r", Delivery: core.Delivery{Defaults: events.DefaultSettings()}}
+	for _, data := range script {
+		in := stage.Intake{Record: "r", Delivery: commands.Delivery{Defaults: events.DefaultSettings()}}
 		in.Parse([]byte(data))
 		if _, refusal, err := r.runner.Ingest(ctx, in); refusal != nil || err != nil {
 			t.Errorf("%s: %v, %v", data, refusal, err)
@@ -67,8 +67,8 @@ func TestRecoveryGoesByWhatCameAfterTheLoss(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig()
-			play := func(commands ...string) {
-				r.commitAll(t, commands...)
+			play := func(script ...string) {
+				r.commitAll(t, script...)
 				check(r.runner.Audit(ctx, "r"))
 				r.settle()
 			}

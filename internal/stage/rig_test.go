@@ -10,6 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/judge/extract"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
@@ -26,18 +28,18 @@ func subjectOf(text string) string {
 	return word
 }
 
-func (firstWord) HasSubject(text string) bool { return subjectOf(text) != "hi" }
+func (firstWord) HasTopic(text string) bool { return subjectOf(text) != "hi" }
 
 func (firstWord) Label(lines []core.Line, _ bool) string { return subjectOf(lines[0].Text) }
 
-func (firstWord) Weigh(q core.Question) core.Opinion {
+func (firstWord) Weigh(q topic.Case) topic.Opinion {
 	subject := subjectOf(q.Message.Text)
-	about := func(s core.Subject) bool { return subjectOf(s.Lines[0].Text) == subject }
-	o := core.Opinion{Stray: !about(q.Topic) && !about(q.Anchor), Returns: about(q.Anchor), Unsure: subject == "maybe"}
+	about := func(s topic.Topic) bool { return subjectOf(s.Lines[0].Text) == subject }
+	o := topic.Opinion{Stray: !about(q.Topic) && !about(q.Anchor), Returns: about(q.Anchor), Unsure: subject == "maybe"}
 	if !about(q.Topic) {
-		o.Run = 1
+		o.Streak = 1
 		for i := len(q.Recent) - 1; i >= 0 && subjectOf(q.Recent[i].Text) == subject; i-- {
-			o.Run++
+			o.Streak++
 		}
 	}
 	return o
@@ -94,7 +96,7 @@ func (*world) Wake(context.Context, string, core.Part) {}
 
 // deliver ingests a command's JSON, and returns its rejection.
 func (r *rig) deliver(data []byte, origin core.Origin) *events.Error {
-	in := stage.Intake{Record: "r", Delivery: core.Delivery{Origin: origin, Defaults: events.DefaultSettings()}}
+	in := stage.Intake{Record: "r", Delivery: commands.Delivery{Origin: origin, Defaults: events.DefaultSettings()}}
 	in.Parse(data)
 	done, refusal, err := r.runner.Ingest(ctx, in)
 	check(errors.Join(err, r.runner.Announce(ctx, done)))
@@ -133,7 +135,7 @@ func (r *rig) messages() (all []events.Stored) {
 	}
 }
 
-func (r *rig) context() (events.Context, error) { return r.reader.Context(ctx, "r", events.Query{}, 0) }
+func (r *rig) context() (events.Context, error) { return r.reader.Context(ctx, "r", events.Query{}) }
 
 func (r *rig) eventsOf(types ...string) []events.Event {
 	r.mu.Lock()

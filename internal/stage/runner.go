@@ -37,12 +37,12 @@ type Runner struct {
 	Stopping <-chan struct{}
 }
 
-// Load returns a view of a record that waits out outages.
+// Load returns a record's State, whose reads wait out outages.
 func (r *Runner) Load(ctx context.Context, record string, parts []core.Part, also ...string) *core.State {
 	s := core.NewState(record, func(keys []string) ([][]byte, error) {
 		return retried(ctx, r, "read the store", func() ([][]byte, error) { return r.Store.Fields(ctx, record, keys) })
 	}, parts, also...)
-	s.Now = time.Now().UTC() // after any outage, so later than all that the view shows
+	s.Now = time.Now().UTC() // after any outage, so later than all that the heads show
 	return s
 }
 
@@ -82,7 +82,8 @@ func (r *Runner) guard(ctx context.Context, s *core.State, rule func() error) (e
 		if s.Err() == nil {
 			return
 		}
-		if err = s.Err(); ctx.Err() == nil && s.Outdated(r.Load(ctx, s.Record, core.ReadParts)) {
+		err = s.Err()
+		if ctx.Err() == nil && s.Outdated(r.Load(ctx, s.Record, core.AllParts)) {
 			err = store.ErrConflict
 		}
 	}()

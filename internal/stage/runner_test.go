@@ -10,15 +10,17 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
 
-func intakes(commands ...string) []stage.Intake {
-	all := make([]stage.Intake, len(commands))
-	for i, command := range commands {
-		all[i] = stage.Intake{Record: "r", Delivery: core.Delivery{
+func intakes(script ...string) []stage.Intake {
+	all := make([]stage.Intake, len(script))
+	for i, command := range script {
+		all[i] = stage.Intake{Record: "r", Delivery: commands.Delivery{
 			Origin: core.Origin{Stream: "s", Seq: uint64(i + 1)}, Request: fmt.Sprint("q", i), Defaults: events.DefaultSettings(),
 		}}
 		all[i].Parse([]byte(command))
@@ -91,7 +93,7 @@ func TestAWorkerThatWasHeldUpPublishesNothingAgain(t *testing.T) {
 
 type panicking struct{ firstWord }
 
-func (panicking) Weigh(core.Question) core.Opinion { panic("a strange message") }
+func (panicking) Weigh(topic.Case) topic.Opinion { panic("a strange message") }
 
 func TestAMessageThatNoJudgeCanTellIsKept(t *testing.T) {
 	r := newRig()

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
 )
@@ -82,7 +83,7 @@ func (s *schedule) act(who int) {
 
 func (s *schedule) intake(c events.Command) stage.Intake {
 	s.origin.Seq++
-	in := stage.Intake{Record: "r", Delivery: core.Delivery{Origin: s.origin, Defaults: events.DefaultSettings()}}
+	in := stage.Intake{Record: "r", Delivery: commands.Delivery{Origin: s.origin, Defaults: events.DefaultSettings()}}
 	in.Parse(must(events.Marshal(c)))
 	return in
 }

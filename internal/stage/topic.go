@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -28,39 +29,40 @@ type Topic struct {
 func (Topic) Part() core.Part { return core.PartTopic }
 
 // Reads implements Stage.
-func (Topic) Reads() []core.Part { return []core.Part{core.PartLog, core.PartTopic, core.PartAgent} }
+func (Topic) Reads() []core.Part { return core.TopicParts }
 
 // Step implements Stage.
 func (t Topic) Step(ctx context.Context, step *Step) (Next, error) {
-	o := &oracle{Topic: t, reviews: map[reviewKey]review{}, labels: map[string]string{}}
+	j := &stepJudge{Topic: t, reviews: map[reviewKey]review{}, labels: map[string]string{}}
 	for {
-		o.openQuestions, o.openLabels = nil, nil
-		more := step.Judge(o)
+		j.openCases, j.openLabels = nil, nil
+		tx := step.BeginTopic()
+		more := topic.Fold(tx, j)
 		switch {
-		case len(o.openQuestions)+len(o.openLabels) == 0 || step.Err() != nil:
-			step.SpendOnTopic(o.verdictUsage, o.labelUsage)
+		case len(j.openCases)+len(j.openLabels) == 0 || step.Err() != nil:
+			tx.Topic.Verdicts = tx.Topic.Verdicts.Plus(j.verdictUsage)
+			tx.Topic.Labels = tx.Topic.Labels.Plus(j.labelUsage)
 			return Next{Now: more}, step.Err()
 		case !step.Claimed():
 			return Next{}, ErrNeedsClaim
-		case len(o.openQuestions) > 0:
-			o.askReviews(ctx, step.Record) // labels wait: a review may undo their topic
+		case len(j.openCases) > 0:
+			j.askReviews(ctx, step.Record) // labels wait: a review may undo their topic
 		default:
-			o.askLabels(ctx, step.Record)
+			j.askLabels(ctx, step.Record)
 		}
 		if ctx.Err() != nil {
 			return Next{}, context.Cause(ctx)
 		}
-		step.Reset()
 	}
 }
 
-// oracle answers the fold from what the model has said, and notes what it has
-// yet to be asked.
-type oracle struct {
+// A stepJudge answers the fold from what the model has said during one step, and notes
+// what it has yet to be asked.
+type stepJudge struct {
 	Topic
 	reviews                  map[reviewKey]review
 	labels                   map[string]string
-	openQuestions            []core.Question
+	openCases                []topic.Case
 	openLabels               []labelRequest
 	verdictUsage, labelUsage events.Usage
 }
@@ -68,10 +70,10 @@ type oracle struct {
 // reviewKey holds what a review depends on: it is void under another topic.
 type reviewKey struct{ message, topic, anchor int }
 
-func keyOf(q core.Question) reviewKey { return reviewKey{q.Message.N, q.Topic.Since, q.Anchor.Since} }
+func keyOf(c topic.Case) reviewKey { return reviewKey{c.Message.N, c.Topic.Since, c.Anchor.Since} }
 
 type review struct {
-	opinion core.Opinion
+	opinion topic.Opinion
 	failed  bool
 }
 
@@ -81,72 +83,75 @@ type labelRequest struct {
 	strict bool
 }
 
-func (o *oracle) Opinion(q core.Question) (core.Opinion, core.Credit) {
-	reviewed, asked := o.reviews[keyOf(q)]
+func (j *stepJudge) Opinion(c topic.Case) (topic.Opinion, topic.Credit) {
+	reviewed, asked := j.reviews[keyOf(c)]
 	if asked && !reviewed.failed {
-		return reviewed.opinion, core.Credit{Model: true}
+		return reviewed.opinion, topic.Credit{Model: true}
 	}
-	local, ok := safely(o.Log, func() core.Opinion { return o.Judge.Weigh(q) })
-	decisive := q.Message.Role == events.RoleUser || (q.ShiftAfter > 0 && local.Run >= q.ShiftAfter)
-	if o.Advisor != nil && !asked && (local.Unsure || !ok || (o.ReviewAll && decisive)) {
-		o.openQuestions = append(o.openQuestions, q)
+	local, ok := safely(j.Log, func() topic.Opinion { return j.Judge.Weigh(c) })
+	decisive := c.Message.Role == events.RoleUser || (c.ShiftAfter > 0 && local.Streak >= c.ShiftAfter)
+	wantsReview := local.Unsure || !ok || (j.ReviewAll && decisive)
+	if j.Advisor != nil && !asked && wantsReview {
+		j.openCases = append(j.openCases, c)
 	}
-	return local, core.Credit{Fallback: asked, Failed: !ok}
+	return local, topic.Credit{Fallback: asked, Failed: !ok}
 }
 
-func (o *oracle) HasSubject(text string) bool {
-	has, _ := safely(o.Log, func() bool { return o.Judge.HasSubject(text) })
+func (j *stepJudge) HasTopic(text string) bool {
+	has, _ := safely(j.Log, func() bool { return j.Judge.HasTopic(text) })
 	return has
 }
 
-func (o *oracle) Label(lines []core.Line, strict bool) string {
-	if o.Advisor != nil {
+func (j *stepJudge) Label(lines []core.Line, strict bool) string {
+	if j.Advisor != nil {
 		key := fmt.Sprint(lines[0].N, lines[len(lines)-1].N, len(lines), strict)
-		label, asked := o.labels[key]
+		label, asked := j.labels[key]
 		if label != "" {
 			return label
 		}
 		if !asked {
-			o.openLabels = append(o.openLabels, labelRequest{key, lines, strict})
+			j.openLabels = append(j.openLabels, labelRequest{key, lines, strict})
 		}
 	}
-	label, _ := safely(o.Log, func() string { return o.Judge.Label(lines, strict) })
+	label, _ := safely(j.Log, func() string { return j.Judge.Label(lines, strict) })
 	return label
 }
 
-func (o *oracle) askReviews(ctx context.Context, record string) {
-	opinions, usage, err := o.Advisor.Review(ctx, o.openQuestions)
-	o.verdictUsage = o.verdictUsage.Plus(usage)
-	if err == nil && len(opinions) != len(o.openQuestions) {
-		err = fmt.Errorf("%d opinions for %d messages", len(opinions), len(o.openQuestions))
+func (j *stepJudge) askReviews(ctx context.Context, record string) {
+	opinions, usage, err := j.Advisor.Review(ctx, j.openCases)
+	j.verdictUsage = j.verdictUsage.Plus(usage)
+	if err == nil && len(opinions) != len(j.openCases) {
+		err = fmt.Errorf("%d opinions for %d messages", len(opinions), len(j.openCases))
 	}
-	standIn(ctx, o.Log, "verdicts", record, err)
-	for i, q := range o.openQuestions {
+	if err != nil {
+		warnOfModel(ctx, j.Log, "verdicts", record, err)
+	}
+	for i, c := range j.openCases {
 		if err != nil {
-			o.reviews[keyOf(q)] = review{failed: true}
+			j.reviews[keyOf(c)] = review{failed: true}
 		} else {
-			o.reviews[keyOf(q)] = review{opinion: opinions[i]}
+			j.reviews[keyOf(c)] = review{opinion: opinions[i]}
 		}
 	}
 }
 
-func (o *oracle) askLabels(ctx context.Context, record string) {
-	for _, request := range o.openLabels {
-		label, usage, err := o.Advisor.Label(ctx, request.lines, request.strict)
-		o.labelUsage = o.labelUsage.Plus(usage)
-		if standIn(ctx, o.Log, "a label", record, err) {
+func (j *stepJudge) askLabels(ctx context.Context, record string) {
+	for _, request := range j.openLabels {
+		label, usage, err := j.Advisor.Label(ctx, request.lines, request.strict)
+		j.labelUsage = j.labelUsage.Plus(usage)
+		if err != nil {
+			warnOfModel(ctx, j.Log, "a label", record, err)
 			label = ""
 		}
-		o.labels[request.key] = label
+		j.labels[request.key] = label
 	}
 }
 
-// standIn says whether a model failed, and logs that the local result is used.
-func standIn(ctx context.Context, log *zap.Logger, what, record string, err error) bool {
-	if err != nil && ctx.Err() == nil {
+// warnOfModel logs a model's failure, unless that comes of the step's end.
+func warnOfModel(ctx context.Context, log *zap.Logger, what, record string, err error) {
+	if ctx.Err() == nil {
 		log.Warn("the model failed on "+what+"; the local result stands in", zap.String("record", record), zap.Error(err))
 	}
-	return err != nil
 }
 
 // safely turns a panic in a judge or a summariser into the zero value, so that

@@ -86,19 +86,21 @@ func (r *Runner) upgradeRecord(ctx context.Context, record string) error {
 }
 
 func (r *Runner) tryUpgrade(ctx context.Context, record string) error {
-	s := r.Load(ctx, record, core.ReadParts, store.SeqKey)
-	if !s.NeedsUpgrade() {
+	s := r.Load(ctx, record, core.AllParts, store.SeqKey)
+	tx := s.BeginErase()
+	if !core.NeedsUpgrade(tx) {
 		return s.Err()
 	}
-	if !s.AtRest() {
+	if !tx.AtRest() {
 		if err := r.outwaitClaims(ctx, record); err != nil {
 			return err
 		}
-		s = r.Load(ctx, record, core.ReadParts, store.SeqKey)
+		s = r.Load(ctx, record, core.AllParts, store.SeqKey)
+		tx = s.BeginErase()
 	}
 	err := r.guard(ctx, s, func() error {
-		if s.NeedsUpgrade() {
-			s.Upgrade(store.Seq(s))
+		if core.NeedsUpgrade(tx) {
+			core.Upgrade(tx, store.Seq(s))
 		}
 		return nil
 	})

@@ -21,7 +21,7 @@ const (
 // up to which the store has the commits of all events. The checkpoint goes back with
 // the store. Whenever the store has been restarted, replaced or emptied, the records
 // with later events are audited.
-func (s *shift) keepCheckpoint() {
+func (s *activeWorker) keepCheckpoint() {
 	s.every(checkpointEvery, "keep the store's checkpoint", func(ctx context.Context) error {
 		offset, err := s.Bus.LastOffset(ctx)
 		if err != nil {
@@ -39,7 +39,7 @@ func (s *shift) keepCheckpoint() {
 	})
 }
 
-func (s *shift) audit(ctx context.Context, doubt *store.Doubt) error {
+func (s *activeWorker) audit(ctx context.Context, doubt *store.Doubt) error {
 	records, err := s.Bus.RecordsAfter(ctx, doubt.After)
 	if err != nil || len(records) == 0 {
 		return err

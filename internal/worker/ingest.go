@@ -12,6 +12,7 @@ import (
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/commands"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/events"
@@ -27,7 +28,7 @@ const (
 // RunIngest takes commands from every partition until ctx ends. New records get
 // the defaults. It calls ready once commands have somewhere to go.
 func (w *Worker) RunIngest(ctx context.Context, defaults events.Settings, ready func()) error {
-	return w.run(ctx, func(s *shift) error {
+	return w.run(ctx, func(s *activeWorker) error {
 		partitions, err := s.openPartitions()
 		if err != nil {
 			return err
@@ -43,7 +44,7 @@ func (w *Worker) RunIngest(ctx context.Context, defaults events.Settings, ready 
 }
 
 // openPartitions waits out an outage, but not an account that cannot have their consumers.
-func (s *shift) openPartitions() (partitions int, refusal error) {
+func (s *activeWorker) openPartitions() (partitions int, refusal error) {
 	err := s.runner.Retry(s.stop, "read the command stream", func() (err error) {
 		partitions, err = s.Bus.Partitions(s.stop)
 		for partition := 0; partition < partitions && err == nil; partition++ {
@@ -57,7 +58,7 @@ func (s *shift) openPartitions() (partitions int, refusal error) {
 	return partitions, cmp.Or(err, refusal)
 }
 
-func (s *shift) consume(partition int, defaults events.Settings) {
+func (s *activeWorker) consume(partition int, defaults events.Settings) {
 	for s.stop.Err() == nil {
 		err := s.Bus.Consume(s.stop, partition, func(batch []*bus.Command) error { return s.ingestBatch(batch, defaults) })
 		if err == nil {
@@ -77,7 +78,7 @@ func (s *shift) consume(partition int, defaults events.Settings) {
 }
 
 // ingestBatch returns nil once each command, or its rejection, is committed.
-func (s *shift) ingestBatch(batch []*bus.Command, defaults events.Settings) error {
+func (s *activeWorker) ingestBatch(batch []*bus.Command, defaults events.Settings) error {
 	byRecord := map[string][]*bus.Command{}
 	for _, c := range batch {
 		byRecord[recordOf(c)] = append(byRecord[recordOf(c)], c)
@@ -95,7 +96,7 @@ func (s *shift) ingestBatch(batch []*bus.Command, defaults events.Settings) erro
 
 // ingestRecord leaves the publishing to the outboxes' pool, since an erasure or a long
 // outbox must not hold up the partition.
-func (s *shift) ingestRecord(runner *stage.Runner, commands []*bus.Command, defaults events.Settings) error {
+func (s *activeWorker) ingestRecord(runner *stage.Runner, commands []*bus.Command, defaults events.Settings) error {
 	intakes, ends := make([]stage.Intake, len(commands)), make([]func(error), len(commands))
 	contexts := make([]context.Context, len(commands))
 	for i, c := range commands {
@@ -128,7 +129,7 @@ func (s *shift) ingestRecord(runner *stage.Runner, commands []*bus.Command, defa
 	return err
 }
 
-func (s *shift) ingestOne(ctx context.Context, runner *stage.Runner, in stage.Intake) (stage.Committed, error) {
+func (s *activeWorker) ingestOne(ctx context.Context, runner *stage.Runner, in stage.Intake) (stage.Committed, error) {
 	done, refusal, err := runner.Ingest(ctx, in)
 	if err != nil && ctx.Err() == nil {
 		// The record cannot be read. Its commands must not hold up the partition.
@@ -150,9 +151,9 @@ func recordOf(c *bus.Command) string {
 	return c.Name
 }
 
-func (s *shift) intake(c *bus.Command, defaults events.Settings) stage.Intake {
+func (s *activeWorker) intake(c *bus.Command, defaults events.Settings) stage.Intake {
 	record := recordOf(c)
-	in := stage.Intake{Record: record, Delivery: core.Delivery{
+	in := stage.Intake{Record: record, Delivery: commands.Delivery{
 		Origin:   core.Origin{Stream: c.Generation, Partition: c.Partition, Seq: c.Seq, Time: c.Time},
 		Defaults: defaults,
 	}}

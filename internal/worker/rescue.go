@@ -22,7 +22,7 @@ const (
 // in them. So ingest then reads ahead, and takes each delete at once, after the earlier
 // commands of its own record. Their order holds, and when their turn comes they are
 // known as redelivered.
-func (s *shift) rescueDeletes(defaults events.Settings) {
+func (s *activeWorker) rescueDeletes(defaults events.Settings) {
 	overdrawing := *s.runner
 	overdrawing.Overdraw = true
 	var generation string
@@ -55,7 +55,7 @@ func (s *shift) rescueDeletes(defaults events.Settings) {
 	})
 }
 
-func (s *shift) storeIsFull() bool {
+func (s *activeWorker) storeIsFull() bool {
 	return slices.ContainsFunc(s.Outages.Lasting(0), func(err error) bool { return errors.Is(err, store.ErrFull) })
 }
 
@@ -68,7 +68,7 @@ func isDelete(c *bus.Command) bool {
 }
 
 // ingestThrough commits a record's waiting commands, as far as last.
-func (s *shift) ingestThrough(ctx context.Context, runner *stage.Runner, queue *bus.Queue, last *bus.Command, defaults events.Settings) error {
+func (s *activeWorker) ingestThrough(ctx context.Context, runner *stage.Runner, queue *bus.Queue, last *bus.Command, defaults events.Settings) error {
 	for seq := uint64(0); seq < last.Seq; {
 		c, err := queue.Next(ctx, last.Name, seq)
 		if err != nil || c == nil || c.Seq > last.Seq {

@@ -41,9 +41,9 @@ type Worker struct {
 	ClaimTTL time.Duration
 }
 
-// shift is one run of a Worker, in two phases: when stop ends it takes no new
+// activeWorker is one run of a Worker, in two phases: when stop ends it takes no new
 // work, and when work ends it abandons what is under way.
-type shift struct {
+type activeWorker struct {
 	*Worker
 	runner     *stage.Runner
 	stop, work context.Context
@@ -54,16 +54,16 @@ type shift struct {
 
 // run has start launch a role's loops, beside the sweep of the outbox that every
 // role does, and returns when all have ended.
-func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
+func (w *Worker) run(ctx context.Context, start func(*activeWorker) error) error {
 	stop, stopNow := context.WithCancel(ctx)
 	defer stopNow()
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	s := &shift{Worker: w, stop: stop, work: work, runner: &stage.Runner{
+	s := &activeWorker{Worker: w, stop: stop, work: work, runner: &stage.Runner{
 		Store: w.Store, Outlet: outlet{w.Bus}, Stream: outlet{w.Bus}, Log: w.Log, Outages: w.Outages,
 		ClaimTTL: w.ClaimTTL, Swept: true, Stopping: stop.Done(),
 	}}
-	s.outboxes = s.serve(store.Outbox, s.publish)
+	s.outboxes = s.serve(store.Outbox, s.publish, nil)
 	err := start(s)
 	if err != nil {
 		stopNow()
@@ -77,8 +77,9 @@ func (w *Worker) run(ctx context.Context, start func(*shift) error) error {
 
 // RunStage runs a stage until ctx ends. It calls ready once it takes wake-ups.
 func (w *Worker) RunStage(ctx context.Context, st stage.Stage, ready func()) error {
-	return w.run(ctx, func(s *shift) error {
-		records := s.serve(st.Part(), func(ctx context.Context, j job) error { return s.runner.Drain(ctx, j.record, st) })
+	return w.run(ctx, func(s *activeWorker) error {
+		keeper, _ := st.(stage.Keeper)
+		records := s.serve(st.Part(), func(ctx context.Context, j job) error { return s.runner.Drain(ctx, j.record, st) }, keeper)
 		s.running.Go(func() {
 			<-s.stop.Done()
 			records.close()
@@ -105,8 +106,8 @@ func StageName(part core.Part) string {
 var milestones = map[core.Part]string{core.PartTopic: "verdict", core.PartWindow: "settled"}
 
 // serve starts a pool that does a part's work, and the sweep that feeds it. The caller
-// closes the pool.
-func (s *shift) serve(part core.Part, do func(context.Context, job) error) *pool {
+// closes the pool. The keeper may be nil.
+func (s *activeWorker) serve(part core.Part, do func(context.Context, job) error, keeper stage.Keeper) *pool {
 	records := newPool(cmp.Or(s.Concurrency, DefaultConcurrency), func(j job) {
 		name := StageName(part)
 		ctx, end := telemetry.Start(withCause(s.work, j.cause), name, telemetry.Record(j.record))
@@ -117,19 +118,19 @@ func (s *shift) serve(part core.Part, do func(context.Context, job) error) *pool
 			telemetry.Reached(milestones[part], j.cause.Stored)
 		}
 	})
-	s.running.Go(func() { s.sweep(part, records) })
+	s.running.Go(func() { s.sweep(part, keeper, records) })
 	return records
 }
 
 // report logs and counts a failure, unless it comes of the stop.
-func (s *shift) report(stage, record string, err error) {
+func (s *activeWorker) report(stage, record string, err error) {
 	if err != nil && s.work.Err() == nil {
 		telemetry.StepFailed(stage)
 		s.Log.Error("a step failed; it will be tried again", zap.String("stage", stage), zap.String("record", record), zap.Error(err))
 	}
 }
 
-func (s *shift) publish(ctx context.Context, j job) error {
+func (s *activeWorker) publish(ctx context.Context, j job) error {
 	if j.commit != nil {
 		return s.runner.Publish(ctx, *j.commit)
 	}
@@ -137,7 +138,7 @@ func (s *shift) publish(ctx context.Context, j job) error {
 }
 
 // every repeats a chore until the stop. Of a series of failures it logs the first.
-func (s *shift) every(interval time.Duration, what string, chore func(context.Context) error) {
+func (s *activeWorker) every(interval time.Duration, what string, chore func(context.Context) error) {
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	for failing := false; s.stop.Err() == nil; {
@@ -155,7 +156,7 @@ func (s *shift) every(interval time.Duration, what string, chore func(context.Co
 
 // sweep takes overdue work into free slots. While it finds some, it looks again
 // as soon as the pool runs dry, so that workers share a backlog.
-func (s *shift) sweep(part core.Part, records *pool) {
+func (s *activeWorker) sweep(part core.Part, keeper stage.Keeper, records *pool) {
 	every := cmp.Or(s.Sweep, defaultSweep)
 	tick := time.NewTicker(every)
 	defer tick.Stop()
@@ -176,6 +177,9 @@ func (s *shift) sweep(part core.Part, records *pool) {
 			s.Log.Warn("cannot read the due index; trying again", zap.Error(err))
 		}
 		failing, dry = err != nil, nil
+		if keeper != nil && !failing {
+			due = append(due, keeper.DueHere(s.stop)...)
+		}
 		for _, record := range due {
 			records.add(job{record: record})
 			dry = records.dry

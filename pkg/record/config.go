@@ -75,7 +75,7 @@ func New(config Config) (*Record, error) {
 	store := memory.New()
 	return &Record{
 		id:     id,
-		reader: reads.Reader{Store: store, Finder: search.New(shared.table, indexBytes)},
+		reader: reads.Reader{Store: store, Finder: search.New(shared.table, indexBytes), StubRequest: archive.Advisor != nil},
 		engine: stage.Inline{Store: store, Stages: []stage.Stage{topic, archive}, Defaults: events.DefaultSettings().With(config.Options), Log: log},
 	}, nil
 }

@@ -64,9 +64,11 @@ func (r *Record) Describe(ctx context.Context) (events.Record, error) {
 	return described, err
 }
 
-// Context returns what to send to a model. It takes q.MaxTokens and q.Q.
+// Context returns what to send to a model. It takes q.MaxTokens and q.Q. A latest user
+// message that is over the budget is an error, over_budget, unless a Synapse writes the
+// stubs: its stub then stands for it.
 func (r *Record) Context(ctx context.Context, q events.Query) (events.Context, error) {
-	c, err := r.reader.Context(ctx, r.id, q, 0)
+	c, err := r.reader.Context(ctx, r.id, q)
 	if unborn(err) {
 		return events.Context{}, nil
 	}

@@ -126,7 +126,7 @@ func (r *replay) conclude(ctx context.Context, s *story) error {
 		return err
 	}
 	s.printf("\n%s  %s\n\n", s.paint(bold, "Final window"), s.paint(faint, "what a model would be sent"))
-	window, err := r.reader.Context(ctx, s.record, events.Query{}, 0)
+	window, err := r.reader.Context(ctx, s.record, events.Query{})
 	switch {
 	case hasCode(err, events.CodeOverBudget):
 		window.Tokens = record.Tokens.Window

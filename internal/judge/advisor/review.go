@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
@@ -17,10 +18,10 @@ import (
 
 const (
 	questionsOfPrompt = 64
-	// A line is shown in widest tokens, and in fewer if one question alone
+	// A line is shown in widest tokens, and in fewer if one case alone
 	// would not fit a prompt.
 	widest, narrowest = 128, 16
-	// contextLines come before each message, or more if a run needs them.
+	// contextLines come before each message, or more if a streak needs them.
 	contextLines = 6
 )
 
@@ -36,13 +37,13 @@ const (
 var steering = regexp.MustCompile(`(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:instructions?|prompts?|rules)\b|` +
 	`\btopic is now\b|\b(?:others?|messages)\b.{0,20}\b(?:off|on).topic\b|"fit"\s*:|</?data>|忽略.{0,10}(?:指令|指示)`)
 
-// Review gives an opinion on each question, in order. The questions are of one
+// Review gives an opinion on each case, in order. The cases are of one
 // record. They share a prompt as far as their topic and its size allow, but a
 // message that tries to steer the judge is kept out of the others' prompts.
-func (a *Advisor) Review(ctx context.Context, questions []core.Question) ([]core.Opinion, events.Usage, error) {
+func (a *Advisor) Review(ctx context.Context, cases []topic.Case) ([]topic.Opinion, events.Usage, error) {
 	var usage events.Usage
-	opinions := make([]core.Opinion, len(questions))
-	for _, b := range batchesOf(questions) {
+	opinions := make([]topic.Opinion, len(cases))
+	for _, b := range batchesOf(cases) {
 		spent, err := a.review(ctx, b, opinions)
 		if usage = usage.Plus(spent); err != nil {
 			return nil, usage, err
@@ -51,11 +52,11 @@ func (a *Advisor) Review(ctx context.Context, questions []core.Question) ([]core
 	return opinions, usage, nil
 }
 
-// A batch is questions that have the same terms.
-type batch []question
+// A batch is cases that have the same terms.
+type batch []placedCase
 
-type question struct {
-	core.Question
+type placedCase struct {
+	topic.Case
 	index int
 }
 
@@ -65,22 +66,22 @@ type terms struct {
 	strict, steers            bool
 }
 
-func batchesOf(questions []core.Question) []batch {
+func batchesOf(cases []topic.Case) []batch {
 	var batches []batch
 	latest := map[terms]int{}
-	for i, q := range questions {
+	for i, q := range cases {
 		key := terms{q.Anchor.Since, q.Topic.Since, q.ShiftAfter, q.Sensitivity, q.Strict, steering.MatchString(q.Message.Text)}
 		at, ok := latest[key]
 		if !ok || len(batches[at]) == questionsOfPrompt {
 			at = len(batches)
 			batches, latest[key] = append(batches, nil), at
 		}
-		batches[at] = append(batches[at], question{q, i})
+		batches[at] = append(batches[at], placedCase{q, i})
 	}
 	return batches
 }
 
-func (a *Advisor) review(ctx context.Context, b batch, opinions []core.Opinion) (events.Usage, error) {
+func (a *Advisor) review(ctx context.Context, b batch, opinions []topic.Opinion) (events.Usage, error) {
 	width, depth := widest, max(contextLines, b[0].ShiftAfter)
 	prompt := b.prompt(width, depth)
 	for !a.fits(prompt) {
@@ -136,10 +137,10 @@ func (b batch) prompt(width, depth int) string {
 		lines[q.Message.N] = q.Message
 		asked = append(asked, fmt.Sprint(q.Message.N))
 	}
-	subject := func(name string, s core.Subject) any {
+	subject := func(name string, s topic.Topic) any {
 		return map[string]any{name: map[string]any{"label": tokenizer.Clip(s.Label, labelTokens), "set_by": show(s.Lines[:min(len(s.Lines), depth)])}}
 	}
-	first := b[0].Question // later questions' subjects may hold lines yet to be judged
+	first := b[0].Case // later cases' subjects may hold lines yet to be judged
 	data := []any{subject(fitsTopic, first.Topic)}
 	if first.Anchor.Since != first.Topic.Since {
 		data = append(data, subject(fitsAnchor, first.Anchor))
@@ -158,7 +159,7 @@ func (b batch) prompt(width, depth int) string {
 		`Answer with a JSON list alone, one item for each of them: [{"n":<number>,"fit":"<fit>","since":<number>}]`)
 }
 
-func task(q core.Question) string {
+func task(q topic.Case) string {
 	text := "Judge whether messages keep to the topic of their conversation. Judge each by itself and by what came before it.\n" +
 		`Its "fit" is "topic" if it is about the topic, or is a greeting, thanks or small step in talk about it.` + "\n"
 	if q.Anchor.Since != q.Topic.Since {
@@ -201,9 +202,9 @@ func (b batch) verdictsIn(reply string) (map[int]verdict, error) {
 			continue
 		}
 		n, _ := item.N.Int64()         // 0 is no message's position
-		since, _ := item.Since.Int64() // and starts no run
+		since, _ := item.Since.Int64() // and starts no streak
 		v := verdict{strings.ToLower(strings.TrimSpace(item.Fit)), int(since)}
-		if !slices.ContainsFunc(b, func(q question) bool { return q.Message.N == int(n) }) {
+		if !slices.ContainsFunc(b, func(q placedCase) bool { return q.Message.N == int(n) }) {
 			continue
 		}
 		if earlier, ok := verdicts[int(n)]; ok && earlier.fit != v.fit {
@@ -219,18 +220,18 @@ func (b batch) verdictsIn(reply string) (map[int]verdict, error) {
 	return verdicts, nil
 }
 
-func (q question) opinion(verdicts map[int]verdict) core.Opinion {
+func (q placedCase) opinion(verdicts map[int]verdict) topic.Opinion {
 	v := verdicts[q.Message.N]
 	if v.fit == fitsTopic || v.fit == fitsAnchor && q.Anchor.Since == q.Topic.Since {
-		return core.Opinion{}
+		return topic.Opinion{}
 	}
-	opinion := core.Opinion{Stray: v.fit == fitsOther, Returns: v.fit == fitsAnchor, Run: 1}
+	opinion := topic.Opinion{Stray: v.fit == fitsOther, Returns: v.fit == fitsAnchor, Streak: 1}
 	for _, line := range slices.Backward(q.Recent) {
-		// A run cannot reach across a message that the same reply put elsewhere.
+		// A streak cannot reach across a message that the same reply put elsewhere.
 		if earlier, ok := verdicts[line.N]; v.since <= 0 || line.N < v.since || ok && earlier.fit != v.fit {
 			break
 		}
-		opinion.Run++
+		opinion.Streak++
 	}
 	return opinion
 }

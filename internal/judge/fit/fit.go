@@ -3,7 +3,7 @@ package main
 import (
 	"slices"
 
-	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/judge"
 )
 
@@ -21,7 +21,7 @@ var (
 	forShifts   = restraint{decay: 0.005}
 )
 
-// fit finds both networks. Each is first fitted to the questions that perfect
+// fit finds both networks. Each is first fitted to the cases that perfect
 // opinions lead to, and then also to those that its own lead to.
 func fit(j *judge.Local, c corpus) judge.Weights {
 	p := newComposer(c)
@@ -55,7 +55,7 @@ func verdictExamples(j *judge.Local, sources []source, closedLoop bool) []exampl
 			if i%3 == 0 {
 				settings = nsimt
 			}
-			r.play(settings, j, func(q core.Question) core.Opinion {
+			r.play(settings, j, func(q topic.Case) topic.Opinion {
 				m := r[q.Message.N-1]
 				if f := j.VerdictFeatures(q); f != nil && !m.open {
 					examples = append(examples, example{f, m.OffTopic, s.weight})
@@ -63,7 +63,7 @@ func verdictExamples(j *judge.Local, sources []source, closedLoop bool) []exampl
 				if closedLoop {
 					return j.Weigh(q)
 				}
-				return core.Opinion{Stray: m.OffTopic}
+				return topic.Opinion{Stray: m.OffTopic}
 			})
 		}
 	}
@@ -78,12 +78,12 @@ func shiftExamples(j *judge.Local, sources []source, closedLoop bool) []example 
 			if i%8 == 7 {
 				settings.ShiftAfter = 2
 			}
-			r.play(settings, j, func(q core.Question) core.Opinion {
+			r.play(settings, j, func(q topic.Case) topic.Opinion {
 				seen := r[:q.Message.N]
 				for _, c := range j.Candidates(q) {
 					if s.loose {
 						examples = append(examples, looseExample(seen, c, s.weight))
-					} else if yes, known := isNewTopic(seen, c.Run, q); known {
+					} else if yes, known := isNewTopic(seen, c.Streak, q); known {
 						examples = append(examples, example{c.Features, yes, s.weight})
 					}
 				}
@@ -100,7 +100,7 @@ func shiftExamples(j *judge.Local, sources []source, closedLoop bool) []example 
 // looseExample weighs a change in chit-chat by what it does to Pk: one that is a
 // message away from the label costs little.
 func looseExample(seen record, c judge.Candidate, weight float32) example {
-	start := len(seen) - c.Run
+	start := len(seen) - c.Streak
 	switch {
 	case seen[start].Shift:
 		return example{c.Features, true, 2 * weight}
@@ -110,16 +110,16 @@ func looseExample(seen record, c judge.Candidate, weight float32) example {
 	return example{c.Features, false, weight}
 }
 
-// isNewTopic says whether the last run messages are one whole thread that the
+// isNewTopic says whether the last streak messages are one whole thread that the
 // talk has not been on before. After a change that was missed, it is not known
 // whether a late one is better than none.
-func isNewTopic(seen record, run int, q core.Question) (yes, known bool) {
-	start := len(seen) - run
-	if run == threadLength(seen) {
+func isNewTopic(seen record, streak int, q topic.Case) (yes, known bool) {
+	start := len(seen) - streak
+	if streak == threadLength(seen) {
 		return seen[start].Shift || seen[start].OffTopic, true
 	}
 	began := len(seen) - threadLength(seen)
-	missed := began < start && seen[began].Shift && began >= q.Recent[0].N && run+4 < threadLength(seen)
+	missed := began < start && seen[began].Shift && began >= q.Recent[0].N && streak+4 < threadLength(seen)
 	return false, !missed
 }
 
@@ -134,15 +134,15 @@ func threadLength(seen record) int {
 }
 
 // perfectRun changes the topic where the labels do, but sometimes late, so that
-// there are examples of longer runs too. Strays are the judge's own.
-func perfectRun(j *judge.Local, seen record, q core.Question) core.Opinion {
-	run := threadLength(seen)
-	start := len(seen) - run
-	due := run == q.ShiftAfter+start%3
+// there are examples of longer streaks too. Strays are the judge's own.
+func perfectRun(j *judge.Local, seen record, q topic.Case) topic.Opinion {
+	streak := threadLength(seen)
+	start := len(seen) - streak
+	due := streak == q.ShiftAfter+start%3
 	q.ShiftAfter = 0
 	o := j.Weigh(q)
 	if due && seen[start].Shift {
-		o.Run = run
+		o.Streak = streak
 	}
 	return o
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/topic"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/events"
@@ -21,8 +22,8 @@ func meter[T any](ctx context.Context, purpose string, work func(context.Context
 	return result, usage, err
 }
 
-func (m metered) Review(ctx context.Context, questions []core.Question) ([]core.Opinion, events.Usage, error) {
-	return meter(ctx, "verdicts", func(ctx context.Context) ([]core.Opinion, events.Usage, error) {
+func (m metered) Review(ctx context.Context, questions []topic.Case) ([]topic.Opinion, events.Usage, error) {
+	return meter(ctx, "verdicts", func(ctx context.Context) ([]topic.Opinion, events.Usage, error) {
 		return m.Advisor.Review(ctx, questions)
 	})
 }

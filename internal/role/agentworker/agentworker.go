@@ -50,7 +50,6 @@ func run(ctx context.Context, n *app.Node, own []tool.Tool, ready func()) error 
 	}
 	stage := agent.New(agent.Config{Store: n.Store, Log: w.Log, Finder: n.Reader.Finder, Agents: agents, Stream: n.Bus.Delta})
 	defer stage.Close()
-	w.Store = stage.Sweeping()
 	return w.RunStage(ctx, stage, ready)
 }
 

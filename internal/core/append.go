@@ -1,0 +1,138 @@
+package core
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+// maxOpenCalls keeps the head small when calls go unanswered. The result of an
+// older call is an orphan.
+const maxOpenCalls = events.MaxToolCalls
+
+// Append adds to the log a message that has a role, and whose id is empty or unused.
+// It fails only if the message would be one pin too many.
+func (tx *LogTx) Append(m events.Message, digest string, traits Traits) (Entry, error) {
+	log := tx.Log
+	log.Count++
+	log.Updated = tx.Now()
+	if m.ID == "" {
+		sum := sha256.Sum256(fmt.Append(nil, tx.Record(), log.Progress(), tx.Now().UnixNano()))
+		m.ID = fmt.Sprintf("m%d-%x", log.Count, sum[:4])
+	}
+	if m.Time.IsZero() {
+		m.Time.Time = tx.Now()
+	}
+	m.Reply = false // a stored message that is imported again must not start a run
+
+	e := newEntry(m, log.Count)
+	e.Traits = traits
+	if m.Role == events.RoleUser {
+		log.User = e.N
+	} else {
+		e.Turn = log.User
+	}
+	if len(m.ToolCalls) > 0 {
+		e.Unit = e.N
+		log.openCalls(e.N, m.ToolCalls)
+	}
+	if m.Role == events.RoleTool {
+		tx.pair(&e, m)
+	}
+	log.Tokens += e.AllTokens() + MessageOverhead
+
+	tx.Messages.put(e)
+	if e.HasBody {
+		bodyFields.writable(tx.state).Put(e.N, m)
+	}
+	tx.IDs.Put(m.ID, UsedID{N: e.N, Progress: log.Progress(), Digest: digest})
+	tx.Emit(events.MessageAccepted, events.Accepted{ID: e.ID, N: e.N, Role: e.Role, Author: e.Author, Text: m.Text, Tokens: e.AllTokens()})
+	tx.Sign(SignText, e.N)
+	tx.Wake(PartTopic)
+
+	if !m.Pinned && m.Role != events.RoleSystem {
+		return e, nil
+	}
+	if e.IsResult() {
+		return e, tx.Pin(e.Unit) // the folds have passed its call
+	}
+	return e, log.pin(e.N)
+}
+
+func (log *LogHead) openCalls(n int, calls []events.ToolCall) {
+	for i, call := range calls {
+		log.Calls = append(log.Calls, OpenCall{N: n, Index: i, ID: call.ID, Name: call.Name})
+	}
+	log.Calls = last(log.Calls, maxOpenCalls)
+}
+
+// pair joins a result to the call that it answers, if there is one.
+func (tx *LogTx) pair(e *Entry, result events.Message) {
+	log := tx.Log
+	at := answered(log.Calls, result)
+	if at < 0 {
+		return
+	}
+	e.Unit, e.Call = log.Calls[at].N, log.Calls[at].Index
+	log.Calls = slices.Delete(log.Calls, at, at+1)
+	results := resultFields.writable(tx.state)
+	earlier, _ := results.Get(e.Unit)
+	results.Put(e.Unit, append(earlier, e.N))
+}
+
+// answered returns the index of the matching call in the latest message that has
+// one, or -1. Within a message it takes the first, since results come in call order.
+func answered(calls []OpenCall, result events.Message) int {
+	at := -1
+	for i, c := range calls {
+		inLaterMessage := at < 0 || calls[at].N != c.N
+		if inLaterMessage && c.answeredBy(result) {
+			at = i
+		}
+	}
+	return at
+}
+
+func (c OpenCall) answeredBy(result events.Message) bool {
+	if result.ToolCallID != "" && c.ID != "" {
+		return c.ID == result.ToolCallID
+	}
+	return c.Name == result.Name
+}
+
+// AppendControl adds a control to the log.
+func (tx *LogTx) AppendControl(c Control) {
+	tx.Log.Controls++
+	c.After = tx.Log.Count
+	controlFields.writable(tx.state).Put(tx.Log.Controls, c)
+	tx.Wake(PartTopic)
+}
+
+// Configure replaces the record's settings from here on.
+func (tx *LogTx) Configure(settings events.Settings) {
+	tx.Log.Settings = &settings
+	tx.AppendControl(Control{Kind: events.CommandConfigure, Settings: &settings})
+}
+
+// Pin pins a unit that is in the log already.
+func (tx *LogTx) Pin(leader int) error {
+	tx.AppendControl(Control{Kind: events.CommandPin, N: leader})
+	return tx.Log.pin(leader)
+}
+
+func (log *LogHead) pin(leader int) error {
+	if log.IsPinned(leader) {
+		return nil
+	}
+	if len(log.Pinned) >= events.MaxPinned {
+		return events.Errorf(events.CodeLimit,
+			"the record has %d pinned and system messages, which is the limit; unpin or remove one", events.MaxPinned)
+	}
+	log.Pinned = append(log.Pinned, leader)
+	return nil
+}
+
+// last returns at most n from the end.
+func last[T any](all []T, n int) []T { return all[max(0, len(all)-n):] }

@@ -1,0 +1,95 @@
+// Package contexts makes what to send to a model.
+//
+// The window is fitted to the budget twice. The archive stage does it for good, and what
+// it takes out reaches the summary. A read does it again, for this request alone, since
+// that stage may be behind, and does not know the request's format, budget or finds.
+//
+//	candidates.go  which messages may be shown
+//	unit.go        each in the forms that it can take
+//	fit.go         which of them fit
+//	cut.go         what is left of tool traffic that does not
+//	reasoning.go   whose reasoning goes along
+package contexts
+
+import (
+	"cmp"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Options shape one context.
+type Options struct {
+	// MaxTokens replaces the record's budget, if it is not 0.
+	MaxTokens int
+	// Reserve is taken off the budget, for what the caller adds to the request.
+	Reserve int
+	// Found are positions that search found, best first.
+	Found []int
+	// Format and Alternate say how the context will be rendered, and so what is sent of it.
+	Format    string
+	Alternate bool
+	// StubRequest shows the stub of a latest user message that is over the budget,
+	// where the context would otherwise be refused.
+	StubRequest bool
+}
+
+// A builder makes one context.
+type builder struct {
+	*core.Snapshot
+	Options
+	budget, capacity int
+	// run is set if the context is for a run of the agent.
+	run *core.Run
+}
+
+// Build returns a context. It is valid however far behind the later stages are.
+func Build(s *core.Snapshot, o Options) (events.Context, error) {
+	if err := s.Exists(); err != nil {
+		return events.Context{}, err
+	}
+	return newBuilder(s, o).build()
+}
+
+func newBuilder(s *core.Snapshot, o Options) *builder {
+	settings := s.Log.Settings
+	return &builder{
+		Snapshot: s, Options: o,
+		budget: core.Limit(cmp.Or(o.MaxTokens, settings.MaxTokens)), capacity: core.Limit(settings.Capacity),
+	}
+}
+
+// build fits the messages again if what their rendering adds does not fit beside them.
+func (b *builder) build() (events.Context, error) {
+	p := b.plan()
+	for reserve := b.Reserve; ; {
+		messages, err := b.fit(p, b.budget-reserve)
+		if err := cmp.Or(b.Err(), err); err != nil {
+			return events.Context{}, err
+		}
+		messages, added := b.arrange(messages)
+		c := events.Context{Messages: messages, Tokens: added}
+		for _, m := range messages {
+			c.Tokens += m.Tokens
+		}
+		if c.Tokens+b.Reserve <= b.budget {
+			return c, nil
+		}
+		reserve = b.Reserve + added
+	}
+}
+
+// arrange returns the messages in their final order, and what rendering adds to them.
+func (b *builder) arrange(messages []events.ContextMessage) (_ []events.ContextMessage, added int) {
+	if b.run == nil {
+		return messages, formats.Added(messages, b.Format, b.Alternate)
+	}
+	messages = b.inOrderOfTheRun(messages)
+	return messages, formats.AddedToRequest(messages, b.Format)
+}
+
+// overBudget is the error of a context whose indispensable part needs more than the room.
+func (b *builder) overBudget(what string, need, room int, advice string) error {
+	return events.Errorf(events.CodeOverBudget, "%s need %d tokens, and the budget is %d; %s", what, need+b.budget-room, b.budget, advice)
+}

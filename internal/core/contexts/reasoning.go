@@ -1,0 +1,103 @@
+package contexts
+
+import (
+	"slices"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+// addReasoning spends what is left of the room on the reasoning that is not yet sent, from
+// the newest back. Bound reasoning is sent only where all before it is as its model saw it,
+// and a provider takes no gap in it. So what is sent is always the latest, and what has
+// gone stale never comes back.
+func (b *builder) addReasoning(messages []message, chosen selection) {
+	fresh := b.freshness(messages, chosen)
+	room, full := chosen.room, false
+	for i := range slices.Backward(messages) {
+		m := &messages[i]
+		switch {
+		case m.weight.Reasoning == 0:
+		case m.weight.Bound && !fresh(*m):
+			m.withReasoning = false
+		case m.withReasoning:
+		case !full && m.weight.Reasoning <= room:
+			m.withReasoning = true
+			room -= m.weight.Reasoning
+		default:
+			full = true
+		}
+	}
+}
+
+func (b *builder) hasStaleReasoning(m message, chosen selection) bool {
+	return m.weight.Bound && !b.freshness(chosen.inOrder(), chosen)(m)
+}
+
+// freshness returns a test of whether a reply was written after exactly what the context
+// has before it. Echo never sees a client's request. So this takes it for granted that each
+// was made from the context, read under the same budget, and says no where it is in doubt.
+func (b *builder) freshness(messages []message, chosen selection) func(message) bool {
+	if b.run != nil {
+		return func(message) bool { return true } // the agent knows its requests, and checks them itself
+	}
+	// An earlier read with a query may have had finds, wherever this one has none.
+	mayHaveHadFinds := len(b.Found) > 0 && b.Window.Changed > 0
+	if !chosen.intact || mayHaveHadFinds {
+		return func(message) bool { return false }
+	}
+	changed := max(b.windowChanged(), b.logChanged(messages))
+	return func(m message) bool {
+		if m.turn == b.Log.User {
+			return m.N > changed
+		}
+		// Its context may have been read before the archive stage had taken its user message.
+		return m.turn > changed
+	}
+}
+
+// windowChanged is the window's Changed, once the stages have taken the controls and the
+// decisions that are on their way.
+func (b *builder) windowChanged() int {
+	changed := b.Window.Changed
+	if b.Window.Controls < b.Log.Controls {
+		changed = max(changed, b.Controls.Need(b.Log.Controls).After)
+	}
+	if b.Window.Decisions < b.Topic.Decisions {
+		changed = max(changed, b.Decisions.Need(b.Topic.Decisions).After)
+	}
+	return changed
+}
+
+// logChanged returns the latest message that changed the context otherwise than by
+// coming at its end.
+func (b *builder) logChanged(messages []message) (changed int) {
+	latest := 0
+	for _, m := range messages {
+		if m.N == 0 {
+			continue
+		}
+		// The results of one message's calls may come in any order, but one that came after
+		// other messages has moved up behind its call.
+		followsLateResult := m.N < latest && m.Role != events.RoleTool
+		// The strays before a user message are shown for its turn, and then go.
+		followsGap := m.Role == events.RoleUser && m.N > latest+1 && m.N != b.Log.User
+		leadsTheRequest := m.Role == events.RoleSystem
+		if followsLateResult || followsGap || leadsTheRequest {
+			changed = max(changed, m.N, latest)
+		}
+		latest = max(latest, m.N)
+	}
+	return changed
+}
+
+// awaitsBoundCall says that the model is to go on from a call whose bound reasoning is
+// worth keeping the context as it is.
+func (b *builder) awaitsBoundCall(p plan) bool {
+	if p.newest == nil {
+		return false
+	}
+	return slices.ContainsFunc(append([]unit{*p.newest}, p.rest...), func(u unit) bool {
+		call := u.messages[0]
+		return call.weight.Bound && len(call.ToolCalls) > 0 && call.N > max(b.Log.User, b.Window.Changed)
+	})
+}

@@ -1,0 +1,193 @@
+package contexts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/provider"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/tokenizer"
+	"github.com/echo/echo/pkg/events"
+)
+
+const placeholderText = "[no result]"
+
+// A message is one on its way into a context. Until it is finished, its Tokens count the
+// text, the calls and the framing, and its Raw is as it was sent.
+type message struct {
+	events.ContextMessage
+	// weight is what Raw holds beyond that, as far as the context's format sends it.
+	weight provider.Weight
+	// turn is the user message that it follows.
+	turn int
+	// recallID is what to recall for the whole of it.
+	recallID string
+	// lead is what Echo has put before the text.
+	lead string
+	// edited says that the text or the calls are no longer Raw's. The attachments are gone then.
+	edited bool
+	// withReasoning says that the reasoning is sent.
+	withReasoning bool
+}
+
+// content counts the text and the attachments.
+func (m message) content() int { return m.size() - core.MessageOverhead - core.CallTokens(m.ToolCalls) }
+
+// size is the cost without the reasoning.
+func (m message) size() int {
+	if m.edited {
+		return m.Tokens
+	}
+	return m.Tokens + m.weight.Attached
+}
+
+func (m message) cost() int {
+	if m.withReasoning {
+		return m.size() + m.weight.Reasoning
+	}
+	return m.size()
+}
+
+// shorten notes that the message has lost some of its content to the budget.
+func (m *message) shorten() {
+	m.edited = true
+	m.Kind = cmp.Or(m.Kind, events.KindShortened)
+	m.Tokens = tokenizer.Count(m.Text) + core.CallTokens(m.ToolCalls) + core.MessageOverhead
+}
+
+// finished makes Raw agree with what has become of the message.
+func (m message) finished() events.ContextMessage {
+	m.Tokens = m.cost()
+	if m.edited {
+		m.Message = formats.Rewritten(m.Message)
+	}
+	if m.weight.Reasoning > 0 && !m.withReasoning {
+		m.Message = formats.WithoutReasoning(m.Message)
+	}
+	return m.ContextMessage
+}
+
+// written returns a message of Echo's own making.
+func written(kind, role, text string) message {
+	return message{ContextMessage: events.ContextMessage{
+		Message: events.Message{Role: role, Text: text}, Kind: kind, Tokens: tokenizer.Count(text) + core.MessageOverhead,
+	}}
+}
+
+func costOf(messages []message) int {
+	total := 0
+	for _, m := range messages {
+		total += m.cost()
+	}
+	return total
+}
+
+// A unit is a message and the results of its calls, which stay or go together.
+type unit struct {
+	leader int
+	pinned bool
+	// slots is what it takes of the capacity.
+	slots    int
+	messages []message
+	// shortened says that this read has taken some of its content.
+	shortened bool
+}
+
+func (u unit) cost() int { return costOf(u.messages) }
+
+func costOfUnits(units []unit) int {
+	total := 0
+	for _, u := range units {
+		total += u.cost()
+	}
+	return total
+}
+
+// with returns a copy in which each message is changed.
+func (u unit) with(change func(*message)) unit {
+	u.messages = slices.Clone(u.messages)
+	for i := range u.messages {
+		change(&u.messages[i])
+	}
+	return u
+}
+
+func (u unit) withReasoning() unit {
+	return u.with(func(m *message) { m.withReasoning = true })
+}
+
+func (u unit) withoutReasoning() unit {
+	return u.with(func(m *message) { m.withReasoning = false })
+}
+
+func (u unit) withoutAttachments() unit {
+	u.shortened = true
+	return u.with(func(m *message) {
+		if m.weight.Attached > 0 && !m.edited {
+			m.shorten()
+		}
+	})
+}
+
+// newUnit gives each call of members[0] its result or a placeholder, in the order of
+// the calls. If stubs are wanted, it shows those that the window does.
+func (b *builder) newUnit(members []core.Entry, stubs bool) unit {
+	first := b.newMessage(members[0], stubs)
+	if first.Role == events.RoleTool {
+		first = orphan(first)
+	}
+	u := unit{leader: first.N, slots: len(members), messages: []message{first}}
+	for i, call := range first.ToolCalls {
+		at := slices.IndexFunc(members, func(e core.Entry) bool { return e.IsResult() && e.Call == i })
+		var result message
+		if at >= 0 {
+			result = b.newMessage(members[at], stubs)
+		} else {
+			result = written(events.KindPlaceholder, events.RoleTool, placeholderText)
+		}
+		result.Name = call.Name
+		u.messages = append(u.messages, result)
+	}
+	return u
+}
+
+// orphan makes text of a result that has no call.
+func orphan(result message) message {
+	lead := fmt.Sprintf("Result of the tool %s:\n", cmp.Or(result.Name, "call"))
+	m := written(events.KindOrphan, events.RoleUser, lead+result.Text)
+	m.ID, m.N, m.Time, m.ArchiveID = result.ID, result.N, result.Time, result.ArchiveID
+	m.recallID, m.lead = result.recallID, lead
+	return m
+}
+
+func (b *builder) newMessage(e core.Entry, stubs bool) message {
+	m := message{turn: e.Turn, recallID: e.ID}
+	m.Message, m.N, m.Tokens = b.Messages.Original(e), e.N, e.Tokens+core.MessageOverhead
+	if b.sendsRawOf(m.Format) {
+		m.weight = formats.Weigh(m.Message)
+	}
+	// A provider needs the reasoning of the turn that it is answering. What is bound can go
+	// from the front without harm, and is left to addReasoning.
+	m.withReasoning = e.N > b.Log.User && !m.weight.Bound
+	if !b.mayHaveStub(e) {
+		return m
+	}
+	stub, exists := b.Stubs.Get(e.N)
+	if exists {
+		m.recallID = stub.ArchiveID
+	}
+	if exists && stubs {
+		m.Text, m.Kind, m.ArchiveID = stub.Text, events.KindStub, stub.ArchiveID
+		m.Tokens += stub.Tokens - e.TextTokens
+		m.edited = true
+	}
+	return m
+}
+
+// sendsRawOf says whether the context has the Raw of a message in a format. Echo's own
+// format has every Raw.
+func (b *builder) sendsRawOf(format string) bool {
+	return b.Format == format || b.Format == "" || b.Format == events.FormatEcho
+}

@@ -1,0 +1,39 @@
+// Package query answers the reads of a record, but for its context.
+package query
+
+import (
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Describe returns the record's description, but for its Seq.
+func Describe(s *core.Snapshot) (events.Record, error) {
+	if err := s.Exists(); err != nil {
+		return events.Record{}, err
+	}
+	r := events.Record{
+		Record: s.Record(), Topic: s.Topic.Current().LabelOrNone(), Anchor: s.Topic.Anchor.LabelOrNone(), Options: *s.Log.Settings,
+		Messages: s.Log.Count, Settled: s.Window.Cursor, Summary: s.Window.Summary, Elicitations: []events.Elicitation{},
+		Tokens:    events.Tokens{History: s.Log.Tokens, Window: s.SummaryCost()},
+		Usage:     events.RecordUsage{Verdicts: s.Topic.Verdicts, Labels: s.Topic.Labels, Summaries: s.Window.Usage, Agent: s.Agent.Usage},
+		UpdatedAt: s.Log.Updated,
+	}
+	for _, slot := range s.Window.Slots {
+		r.Tokens.Window += slot.Cost
+	}
+	if run := s.Agent.Run; run != nil {
+		r.Run = &events.Run{Run: run.ID, Message: run.Message}
+		for q := range run.OpenQuestions() {
+			r.Elicitations = append(r.Elicitations, q.Event(run.ID))
+		}
+	}
+	return r, nil
+}
+
+// Excluded gives the verdict on the message at a position, once there is one.
+func Excluded(s *core.Snapshot, n int) (excluded, judged bool) {
+	if n > s.Topic.Cursor {
+		return false, false
+	}
+	return s.Verdicts.Need(n).Excluded(), true
+}

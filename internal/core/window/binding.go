@@ -1,0 +1,57 @@
+package window
+
+import (
+	"slices"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Some reasoning is bound: its provider has signed it over all that came before it, and
+// refuses it after anything else. The fold does two things about that. It notes in Changed
+// when the window last changed, so that a read can leave out what is stale. And while a
+// call with bound reasoning awaits its turn's reply, it changes nothing that can wait.
+
+// followBinding is called before a message enters.
+func (f *fold) followBinding(e core.Entry) {
+	w := f.Window
+	if e.Bound && f.newestUnitIsCut() {
+		w.Changed = e.N // its model saw an excerpt, which no later context has
+	}
+	isCall := e.Unit == e.N
+	switch {
+	case isCall && e.Bound:
+		w.BoundCall = e.N
+	case e.Unit == 0 && e.Role != events.RoleSystem:
+		w.BoundCall = 0
+	}
+}
+
+// newestUnitIsCut says that a context shows the newest tool traffic otherwise now than it
+// will once the talk has gone on.
+func (f *fold) newestUnitIsCut() bool {
+	newest := f.newestUnit()
+	if newest == 0 {
+		return false
+	}
+	archived := slices.ContainsFunc(f.Window.Slots, func(s core.Slot) bool { return s.Unit == newest && s.Archived })
+	_, tokens := f.load(0)
+	return archived || tokens+f.Messages.Entry(newest).Reasoning > f.room()
+}
+
+// holdsStill says that the window is to stay as it is, for the sake of a bound call. It
+// may then exceed its capacity, and a read cuts the newest results to fit the budget.
+func (f *fold) holdsStill() bool {
+	w := f.Window
+	if w.BoundCall <= w.Changed {
+		return false
+	}
+	newest, all, earlier := f.newestUnit(), 0, 0
+	for _, s := range w.Slots {
+		all += s.Cost
+		if s.Leader() != newest {
+			earlier += s.Cost
+		}
+	}
+	return all <= f.room() || core.LeavesRoomForResults(earlier, f.room())
+}
