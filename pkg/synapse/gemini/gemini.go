@@ -32,7 +32,7 @@ type Config struct {
 // Client is a Synapse. It is safe for concurrent use, and it does not retry:
 // Echo does.
 type Client struct {
-	endpoint endpoint.Endpoint
+	endpoint *endpoint.Endpoint
 	client   *genai.Client
 	model    *genai.GenerativeModel
 }
@@ -52,7 +52,7 @@ func New(ctx context.Context, cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, e.Explain(err)
 	}
-	return &Client{e, client, client.GenerativeModel(e.Model)}, nil
+	return &Client{&e, client, client.GenerativeModel(e.Model)}, nil
 }
 
 // Close releases the client. Call it once no prompt is in progress.
