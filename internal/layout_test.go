@@ -85,17 +85,34 @@ func TestImportOrder(t *testing.T) {
 	}
 }
 
+// The rules meet only in the stored types, unless they are listed here.
+func TestTheRulesAreApart(t *testing.T) {
+	uses := map[string][]string{"commands": {"digest", "erase", "runs"}, "erase": {"digest", "runs"}, "runs": {"digest"}}
+	for line := range strings.Lines(list(t, "-f", `{{.Name}} {{join .Imports " "}}`, "./core/...")) {
+		names := strings.Fields(line)
+		for _, imported := range names[1:] {
+			if other, ok := strings.CutPrefix(imported, module+"internal/core/"); ok && !slices.Contains(uses[names[0]], other) {
+				t.Errorf("core/%s imports core/%s", names[0], other)
+			}
+		}
+	}
+}
+
 func TestCoreDoesNoIO(t *testing.T) {
 	packages := []string{"context", "os", "net", "io", "log", "syscall", "math/rand", "crypto/rand", "go.uber.org"}
 	functions := regexp.MustCompile(`^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|fmt\.(Print|Scan).*)$`)
-	files := list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}|{{end}}`, "./core/...", "./excerpt", "./jsontree", "./tokenizer", "../pkg/events")
+	files := list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}|{{end}}`, "./core/...", "./excerpt", "./jsontree", "./tokenizer", "./rawjson", "./provider/...", "../pkg/events")
 	for name := range strings.FieldsFuncSeq(files, func(r rune) bool { return r == '|' || r == '\n' }) {
+		if strings.Contains(name, "providertest") {
+			continue
+		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, imported := range file.Imports {
-			if slices.ContainsFunc(packages, within(strings.Trim(imported.Path.Value, `"`))) {
+			path := strings.Trim(imported.Path.Value, `"`)
+			if path != "net/url" && slices.ContainsFunc(packages, within(path)) {
 				t.Errorf("%s imports %s", name, imported.Path.Value)
 			}
 		}

@@ -8,13 +8,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/mcp"
 	"github.com/echo/echo/pkg/tool"
@@ -59,15 +57,8 @@ type Persona struct{ Role, Goal, Backstory string }
 // Task says what it does.
 type Task struct{ Description, ExpectedOutput string }
 
-// Validate names the first thing wrong with the agent.
+// Validate names the first thing wrong with the agent's tools.
 func (a *Agent) Validate() error {
-	if a.MaxSteps < 0 || a.MaxSteps > 1000 {
-		return fmt.Errorf("max_steps %d: want 1 to 1000", a.MaxSteps)
-	}
-	// A question must not outlive the secrets of its run.
-	if a.QuestionLife < 0 || a.QuestionLife > core.SecretLife/2 {
-		return fmt.Errorf("question_timeout %v: want at most %v", a.QuestionLife, core.SecretLife/2)
-	}
 	for i, t := range a.Tools {
 		if err := t.Validate(); err != nil {
 			return err

@@ -4,7 +4,6 @@ package excerpt
 
 import (
 	"fmt"
-	"regexp"
 	"sort"
 	"strings"
 	"unicode/utf8"
@@ -15,11 +14,8 @@ import (
 const (
 	// bareNote stands for what is left out, where there is no room to say more.
 	bareNote = "[cut]"
-	gap      = "[…]"
-	// lineTokens of a line that tells of an error are kept.
-	lineTokens = 60
-	// mostBytesPerToken bounds the search for a text's end.
-	mostBytesPerToken = 16
+	// chunkBytes are counted at once, in the search for a text's end.
+	chunkBytes = 256
 )
 
 // Text returns at most limit tokens of text: its start, its end, and the lines between
@@ -28,9 +24,10 @@ func Text(text string, limit int, id string) string {
 	if tokenizer.Clip(text, limit) == text {
 		return text
 	}
+	errors := findErrors(text)
 	// Tokens form where the pieces meet, and the note's numbers vary.
 	for room := limit - tokenizer.Count(note(id, len(text), len(text))); room > 0; {
-		shown := assemble(text, room, id)
+		shown := assemble(text, errors, room, id)
 		excess := tokenizer.Count(shown) - limit
 		if excess <= 0 {
 			return shown
@@ -51,96 +48,44 @@ func note(id string, offset, length int) string {
 }
 
 // assemble gives the errors up to a third of the room, and the start and the end the rest.
-func assemble(text string, room int, id string) string {
-	_, middle, _ := split(text, room*2/3)
-	errors := errorLines(middle, room/3)
-	start, middle, end := split(text, room-tokenizer.Count(errors))
-	errors = errorLines(middle, room/3) // but for those that the start or the end has now
-	return start + note(id, utf8.RuneCountInString(start), utf8.RuneCountInString(middle)) + errors + end
+func assemble(text string, errors []errorLine, room int, id string) string {
+	from, to := split(text, room*2/3)
+	needed := tokenizer.Count(showErrors(errors, from, to, room/3))
+	from, to = split(text, room-needed)
+	left := note(id, utf8.RuneCountInString(text[:from]), utf8.RuneCountInString(text[from:to]))
+	return text[:from] + left + showErrors(errors, from, to, room/3) + text[to:]
 }
 
-// split cuts a start and an end off text that have so many tokens together. It cuts at a
-// line's end, where that costs little.
-func split(text string, tokens int) (start, middle, end string) {
-	start = tokenizer.Clip(text, tokens/2)
+// split returns what to leave out of text, so that its start and its end have so many
+// tokens together. It cuts at a line's end, where that costs little.
+func split(text string, tokens int) (from, to int) {
+	start := tokenizer.Clip(text, tokens/2)
 	if at := strings.LastIndexByte(start, '\n'); at > len(start)*3/4 {
 		start = start[:at]
 	}
-	rest := text[len(start):]
-	end = clipEnd(rest, tokens-tokenizer.Count(start))
+	end := clipEnd(text[len(start):], tokens-tokenizer.Count(start))
 	if at := strings.IndexByte(end, '\n'); at >= 0 && at < len(end)/4 {
 		end = end[at+1:]
 	}
-	return start, rest[:len(rest)-len(end)], end
+	return len(start), len(text) - len(end)
 }
 
 // clipEnd returns an end of text that has about limit tokens, and cuts no character.
 func clipEnd(text string, limit int) string {
-	from := func(at int) string {
+	whole := func(at int) int {
 		for at < len(text) && !utf8.RuneStart(text[at]) {
 			at++
 		}
-		return text[at:]
+		return at
 	}
-	text = from(max(0, len(text)-max(limit, 0)*mostBytesPerToken))
-	return from(sort.Search(len(text), func(at int) bool { return tokenizer.Count(from(at)) <= limit }))
-}
-
-var (
-	// tellsOfError matches what test runners, compilers and logs write of a failure.
-	tellsOfError = regexp.MustCompile(`\b(?i:errors?|fail(s|ed|ure|ures)?|fatal|panic|exception|traceback|denied|not ok)\b|[a-z](Error|Exception)\b`)
-	// allIsWell matches what only counts them, and finds none.
-	allIsWell = regexp.MustCompile(`(?i)\b(0|no) (errors?|fail\w*)|"?(errors?|fail\w*)"?\s*[:=]\s*(0\b|null|false|\[\]|"")`)
-)
-
-// errorLines returns the lines of text that tell of errors, in about limit tokens. It
-// shows a line once, and where there are too many, the first and the last.
-func errorLines(text string, limit int) string {
-	var lines []string
-	seen := map[string]bool{}
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if at := findError(line); at >= 0 && !seen[line] {
-			seen[line] = true
-			lines = append(lines, around(line, at)+"\n")
+	for end := len(text); end > 0; {
+		start := whole(max(0, end-chunkBytes))
+		tokens := tokenizer.Count(text[start:end])
+		if tokens > limit || start == end {
+			skip := sort.Search(end-start, func(skip int) bool { return tokenizer.Count(text[whole(start+skip):end]) <= limit })
+			return text[whole(start+skip):]
 		}
+		end, limit = start, limit-tokens
 	}
-	limit -= tokenizer.Count(gap) + 1
-	first, last := 0, len(lines) // those between are left out
-	for first < last {
-		fromFront := first <= len(lines)-last
-		next := lines[last-1]
-		if fromFront {
-			next = lines[first]
-		}
-		limit -= tokenizer.Count(next)
-		if limit < 0 {
-			break
-		}
-		if fromFront {
-			first++
-		} else {
-			last--
-		}
-	}
-	kept := strings.Join(lines[:first], "") + strings.Join(lines[last:], "")
-	if kept == "" {
-		return ""
-	}
-	return kept + gap + "\n"
-}
-
-// findError returns where a line first tells of an error, or -1.
-func findError(line string) int {
-	blanked := allIsWell.ReplaceAllStringFunc(line, func(count string) string { return strings.Repeat(" ", len(count)) })
-	if at := tellsOfError.FindStringIndex(blanked); at != nil {
-		return at[0]
-	}
-	return -1
-}
-
-// around returns a line, or of a long one what is near a place in it.
-func around(line string, at int) string {
-	before := clipEnd(line[:at], lineTokens/3)
-	return before + tokenizer.Clip(line[at:], lineTokens-tokenizer.Count(before))
+	return text
 }

@@ -244,6 +244,9 @@ func (r *rig) contextProblem() string {
 		for _, tokens := range required {
 			need += tokens
 		}
+		if strings.Contains(err.Error(), "newest tool calls") {
+			need += 4 + 3*12 // at most three calls, bare, and their results
+		}
 		if code(err) != events.CodeOverBudget || need <= budget {
 			return fmt.Sprintf("%v, with %d tokens required", err, need)
 		}

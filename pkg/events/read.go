@@ -123,14 +123,15 @@ type Context struct {
 const (
 	KindSummary     = "summary"     // the running summary
 	KindStub        = "stub"        // stands for an archived message
-	KindShortened   = "shortened"   // a tool's result, cut to fit
+	KindShortened   = "shortened"   // cut to fit, or without its attachments
 	KindPlaceholder = "placeholder" // the result of a call that has none
 	KindOrphan      = "orphan"      // a result that has no call, as text
 	KindFound       = "found"       // what search found outside the window
 )
 
-// ContextMessage is one message of a [Context]. It has Raw only while its
-// content is unchanged; its call ids may still differ from those in Raw.
+// ContextMessage is one message of a [Context]. Its Raw, if it has one, agrees with
+// its text and its calls' arguments, and may lack the reasoning that it was sent with. Its
+// call ids may differ from those in Raw.
 type ContextMessage struct {
 	Message
 	// N is 0 for what Echo wrote itself.

@@ -20,6 +20,8 @@ type plan struct {
 	newest *unit
 	// rest is oldest first.
 	rest []unit
+	// boundCall is the builder's firstBoundCall.
+	boundCall int
 	// complete says that the search for candidates has passed none over.
 	complete bool
 }
@@ -44,6 +46,10 @@ func (b *builder) plan() plan {
 		default:
 			p.rest = append(p.rest, b.newUnit(members, true))
 		}
+	}
+	p.boundCall = b.firstBoundCall(p)
+	if p.boundCall != 0 {
+		p.exemptFromCapacity()
 	}
 	return p
 }
@@ -104,18 +110,20 @@ func (b *builder) tail() (found []int, complete bool) {
 		openStray, unseen := excluded && inOpenTurn, !excluded && !folded
 		if openStray || unseen {
 			found = append(found, n)
-			tokens += b.tokensIfItFits(b.Messages.Entry(n))
+			tokens += b.leastTokens(b.Messages.Entry(n))
 		}
 	}
 	return found, true
 }
 
-// tokensIfItFits is 0 for a message that is cut or left out in any case.
-func (b *builder) tokensIfItFits(e core.Entry) int {
-	if cost := e.Tokens + core.MessageOverhead; cost <= b.budget {
-		return cost
+// leastTokens is 0 for a message that may be cut, or is left out in any case.
+func (b *builder) leastTokens(e core.Entry) int {
+	cost := e.Tokens + core.MessageOverhead
+	inNewestUnit := e.IsToolTraffic() && e.Leader() == b.Messages.Entry(b.Log.Count).Leader()
+	if inNewestUnit || cost > b.budget {
+		return 0
 	}
-	return 0
+	return cost
 }
 
 // group returns the whole units that positions belong to, oldest first.

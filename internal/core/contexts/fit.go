@@ -2,7 +2,6 @@ package contexts
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/echo/echo/internal/core"
@@ -73,12 +72,8 @@ func (b *builder) fixed(p plan, room int) (selection, error) {
 func (b *builder) choose(p plan, s selection, finds []message) (selection, error) {
 	s.units = slices.Clone(s.units)
 	summary := b.summary()
-	awaitsBoundCall := b.awaitsBoundCall(p)
-	if awaitsBoundCall {
-		s.slots = math.MaxInt32 // as the archive stage does, to keep the prefix
-	}
 	if p.newest != nil {
-		newest, fits := fitNewest(*p.newest, s.room, costOf(summary), costOfUnits(p.rest), awaitsBoundCall)
+		newest, fits := fitNewest(*p.newest, s.room, costOf(summary), costOfUnits(p.rest), p.boundCall != 0)
 		if !fits {
 			fixed := costOfUnits(s.units)
 			return s, b.overBudget("the system, pinned and latest user messages and the newest tool calls", fixed+newest.cost(), fixed+s.room, "raise max_tokens")

@@ -45,7 +45,7 @@ func (b *builder) freshness(messages []message, chosen selection) func(message) 
 	if !chosen.intact || mayHaveHadFinds {
 		return func(message) bool { return false }
 	}
-	changed := max(b.windowChanged(), b.logChanged(messages))
+	changed := max(b.windowChanged(), b.logChanged(messages), b.sawExcerpt(messages))
 	return func(m message) bool {
 		if m.turn == b.Log.User {
 			return m.N > changed
@@ -90,14 +90,55 @@ func (b *builder) logChanged(messages []message) (changed int) {
 	return changed
 }
 
-// awaitsBoundCall says that the model is to go on from a call whose bound reasoning is
-// worth keeping the context as it is.
-func (b *builder) awaitsBoundCall(p plan) bool {
-	if p.newest == nil {
-		return false
+// addedMargin is more than rendering adds to a context that has bound reasoning.
+const addedMargin = 32
+
+// sawExcerpt returns the latest reply that was written while the tool traffic before it was
+// the newest, and may have been shown otherwise than it is now: cut to fit, or not yet a stub.
+func (b *builder) sawExcerpt(messages []message) (reply int) {
+	tokens := b.Reserve + addedMargin
+	var step struct {
+		open, edited bool
+		reasoning    int
 	}
-	return slices.ContainsFunc(append([]unit{*p.newest}, p.rest...), func(u unit) bool {
+	for _, m := range messages {
+		if step.open && m.Role != events.RoleTool {
+			if step.edited || tokens+step.reasoning > b.budget {
+				reply = m.N
+			}
+			step.open = false
+		}
+		if len(m.ToolCalls) > 0 || m.Kind == events.KindOrphan {
+			step.open, step.edited, step.reasoning = true, false, m.weight.Reasoning
+		}
+		step.edited = step.edited || m.edited
+		tokens += m.size()
+	}
+	return reply
+}
+
+// firstBoundCall returns the first call of the open turn whose bound reasoning is worth
+// keeping the context as it is, or 0. There is none once the turn has its reply.
+func (b *builder) firstBoundCall(p plan) int {
+	if p.newest == nil {
+		return 0
+	}
+	for _, u := range append(slices.Clip(p.rest), *p.newest) {
 		call := u.messages[0]
-		return call.weight.Bound && len(call.ToolCalls) > 0 && call.N > max(b.Log.User, b.Window.Changed)
-	})
+		if call.weight.Bound && len(call.ToolCalls) > 0 && call.N > max(b.Log.User, b.Window.Changed) {
+			return call.N
+		}
+	}
+	return 0
+}
+
+// exemptFromCapacity has the steps from a bound call on take no slots, so that they push
+// out nothing which came before it. The archive stage holds still likewise.
+func (p *plan) exemptFromCapacity() {
+	p.newest.slots = 0
+	for i := range p.rest {
+		if p.rest[i].leader >= p.boundCall {
+			p.rest[i].slots = 0
+		}
+	}
 }

@@ -1,8 +1,6 @@
 package window
 
 import (
-	"slices"
-
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
 )
@@ -12,31 +10,14 @@ import (
 // when the window last changed, so that a read can leave out what is stale. And while a
 // call with bound reasoning awaits its turn's reply, it changes nothing that can wait.
 
-// followBinding is called before a message enters.
+// followBinding keeps BoundCall as a message enters.
 func (f *fold) followBinding(e core.Entry) {
-	w := f.Window
-	if e.Bound && f.newestUnitIsCut() {
-		w.Changed = e.N // its model saw an excerpt, which no later context has
-	}
-	isCall := e.Unit == e.N
 	switch {
-	case isCall && e.Bound:
-		w.BoundCall = e.N
+	case e.Bound && e.Unit == e.N:
+		f.Window.BoundCall = e.N
 	case e.Unit == 0 && e.Role != events.RoleSystem:
-		w.BoundCall = 0
+		f.Window.BoundCall = 0
 	}
-}
-
-// newestUnitIsCut says that a context shows the newest tool traffic otherwise now than it
-// will once the talk has gone on.
-func (f *fold) newestUnitIsCut() bool {
-	newest := f.newestUnit()
-	if newest == 0 {
-		return false
-	}
-	archived := slices.ContainsFunc(f.Window.Slots, func(s core.Slot) bool { return s.Unit == newest && s.Archived })
-	_, tokens := f.load(0)
-	return archived || tokens+f.Messages.Entry(newest).Reasoning > f.room()
 }
 
 // holdsStill says that the window is to stay as it is, for the sake of a bound call. It

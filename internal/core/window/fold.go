@@ -82,9 +82,9 @@ func (f *fold) takeNext() {
 			return
 		}
 	}
-	e := f.Messages.Entry(w.Cursor + 1)
-	f.followBinding(e)
 	w.Cursor++
+	e := f.Messages.Entry(w.Cursor)
+	f.followBinding(e)
 	f.admit(e)
 	f.settle()
 }
