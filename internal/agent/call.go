@@ -45,17 +45,17 @@ func (s *Stage) dueCalls(run *core.Run, now time.Time) (due []int, wait time.Tim
 
 // call makes the calls of the run's latest reply side by side, and returns when
 // none is in flight. A call whose question is answered meanwhile goes on at once.
-func (s *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error {
+func (s *Stage) call(ctx context.Context, pass *stage.Pass, agent *Agent) error {
 	type landing struct {
 		index int
 		err   error
 	}
 	working, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	first := step.Run().Ref(0)
+	first := pass.Run().Ref(0)
 	flying, landed := map[int]bool{}, make(chan landing)
 	var failure error
-	for seen := step.State; ; seen = s.glance(ctx, step.Record) {
+	for seen := pass.State; ; seen = s.glance(ctx, pass.Record) {
 		switch run := seen.Run(); {
 		case seen.Err() != nil:
 			failure = cmp.Or(failure, seen.Err())
@@ -67,10 +67,10 @@ func (s *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error 
 			}
 			due, _ := s.dueCalls(run, seen.Now)
 			var jobs []job
-			jobs, failure = s.plan(ctx, step, agent, seen, slices.DeleteFunc(due, func(i int) bool { return flying[i] }))
+			jobs, failure = s.plan(ctx, pass, agent, seen, slices.DeleteFunc(due, func(i int) bool { return flying[i] }))
 			for _, j := range jobs {
 				flying[j.ref.Index] = true
-				go func() { landed <- landing{j.ref.Index, s.perform(ctx, working, step, agent, j)} }()
+				go func() { landed <- landing{j.ref.Index, s.perform(ctx, working, pass, agent, j)} }()
 			}
 		}
 		if len(flying) == 0 {
@@ -86,21 +86,21 @@ func (s *Stage) call(ctx context.Context, step *stage.Step, agent *Agent) error 
 }
 
 // perform calls a tool under working, and commits what came of it under ctx.
-func (s *Stage) perform(ctx, working context.Context, step *stage.Step, agent *Agent, j job) error {
+func (s *Stage) perform(ctx, working context.Context, pass *stage.Pass, agent *Agent, j job) error {
 	quotes := make(chan []int, 1)
 	working, end := startToolCall(context.WithValue(working, quotesKey{}, quotes), j)
 	result, err := j.offer.Invoke(working, j.call)
 	end(err)
 	if panicked, ok := errors.AsType[stacked](err); ok {
-		s.Log.Error("a tool panicked", zap.String("record", step.Record), zap.String("tool", j.offer.Name), zap.String("stack", panicked.Stack()))
+		s.Log.Error("a tool panicked", zap.String("record", pass.Record), zap.String("tool", j.offer.Name), zap.String("stack", panicked.Stack()))
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx) // the next worker decides whether to repeat it
 	}
 	if len(result.Questions) > 0 {
-		return s.ask(ctx, step, agent, j, result)
+		return s.ask(ctx, pass, agent, j, result)
 	}
-	ended := runs.CallResult{Text: result.Text, Outcome: events.OutcomeOK, Inputs: j.inputs, Settles: err == nil}
+	ended := runs.CallResult{Text: result.Text, Outcome: events.OutcomeOK, Inputs: j.inputs, Conclusive: err == nil}
 	switch {
 	case errors.Is(err, tool.ErrUnknownOutcome):
 		ended.Text, ended.Outcome = err.Error()+". "+doubtAdvice, events.OutcomeUnknown
@@ -110,21 +110,21 @@ func (s *Stage) perform(ctx, working context.Context, step *stage.Step, agent *A
 		ended.Quotes = <-quotes
 	}
 	ended.Text = j.secrets.hide(ended.Text)
-	return land(ctx, step, func(tx *core.LogTx) { runs.FinishCall(tx, j.ref, ended) })
+	return land(ctx, pass, func(tx *core.LogTx) { runs.FinishCall(tx, j.ref, ended) })
 }
 
-func (s *Stage) ask(ctx context.Context, step *stage.Step, agent *Agent, j job, result tool.Result) error {
+func (s *Stage) ask(ctx context.Context, pass *stage.Pass, agent *Agent, j job, result tool.Result) error {
 	asking := runs.Asking{Questions: j.secrets.hideIn(result.Questions), State: result.State, Life: agent.questionLife()}
 	if result.Release != nil {
 		asking.Keeper = s.self
 	}
 	var first string
-	err := land(ctx, step, func(tx *core.LogTx) {
+	err := land(ctx, pass, func(tx *core.LogTx) {
 		runs.Ask(tx, j.ref, asking)
 		first = firstQuestion(tx.Agent.Run.Call(j.ref))
 	})
 	if result.Release != nil {
-		s.keep(keptCall{step.Record, j.ref, first, result.Release})
+		s.keep(keptCall{pass.Record, j.ref, first, result.Release})
 	}
 	return err
 }

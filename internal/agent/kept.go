@@ -42,7 +42,7 @@ func (s *Stage) takeKept() []keptCall {
 	return kept
 }
 
-// Close gives up the calls that this process keeps. Call it once no step runs.
+// Close gives up the calls that this process keeps. Call it once no pass runs.
 func (s *Stage) Close() {
 	for _, kept := range s.takeKept() {
 		kept.release()

@@ -41,20 +41,20 @@ type planner struct {
 
 // plan commits, for each call that is due, its intent or the result that it gets
 // without the tool. It also ends a run whose question has expired.
-func (s *Stage) plan(ctx context.Context, step *stage.Step, agent *Agent, seen *core.State, due []int) (jobs []job, err error) {
+func (s *Stage) plan(ctx context.Context, pass *stage.Pass, agent *Agent, seen *core.State, due []int) (jobs []job, err error) {
 	run := seen.Run()
 	if len(due) == 0 && !run.Expired(seen.Now) {
 		return nil, nil
 	}
 	p := planner{agent: agent}
-	if p.secrets, err = s.vault(ctx, step, run); err != nil {
+	if p.secrets, err = s.vault(ctx, pass, run); err != nil {
 		return nil, err
 	}
 	p.offers, p.down = agent.Offers(ctx, p.secrets.toolContext)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	err = step.Update(ctx, func(tx *core.LogTx) {
+	err = pass.Update(ctx, func(tx *core.LogTx) {
 		runs.Expire(tx)
 		jobs = nil
 		for _, i := range due {

@@ -101,6 +101,9 @@ func TestACutReplyIsMarked(t *testing.T) {
 		if got := r.finished(events.StopLength); got.Text != "Good d" || got.Reply == "" {
 			t.Errorf("%s: got %+v", provider, got)
 		}
+		if !strings.Contains(r.stored(), `"metadata":{"stop":"length"}`) {
+			t.Errorf("%s: the stored reply is not marked", provider)
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ type Config struct {
 // Stage is the agent's stage.
 type Stage struct {
 	Config
-	// loader only reads. Commits go through a step.
+	// loader only reads. Commits go through a pass.
 	loader *stage.Runner
 	// self tells this process from others, for calls that it keeps.
 	self string
@@ -71,40 +71,40 @@ func (s *Stage) Reads() []core.Part { return core.AllParts }
 
 var again = stage.Next{Now: true}
 
-// Step implements [stage.Stage]. It starts a run, asks the model once, or makes
+// Pass implements [stage.Stage]. It starts a run, asks the model once, or makes
 // the calls that can be made.
-func (s *Stage) Step(ctx context.Context, step *stage.Step) (stage.Next, error) {
-	run := step.Run()
+func (s *Stage) Pass(ctx context.Context, pass *stage.Pass) (stage.Next, error) {
+	run := pass.Run()
 	if run == nil {
-		return s.start(step)
+		return s.start(pass)
 	}
-	if run.Expired(step.Now) {
-		runs.Expire(step.BeginLog())
+	if run.Expired(pass.Now) {
+		runs.Expire(pass.BeginLog())
 		return again, nil
 	}
-	due, wait := s.dueCalls(run, step.Now)
+	due, wait := s.dueCalls(run, pass.Now)
 	if len(run.Calls) > 0 && len(due) == 0 {
 		return stage.Next{At: wait}, nil
 	}
-	if !step.Claimed() {
+	if !pass.Claimed() {
 		return stage.Next{}, stage.ErrNeedsClaim
 	}
 	agent := s.Agents[run.Agent]
 	if code, cause := s.unfit(run.Agent); code != "" {
-		runs.Fail(step.BeginLog(), run.ID, code, cause)
+		runs.Fail(pass.BeginLog(), run.ID, code, cause)
 		return again, nil
 	}
-	// Whatever woke this step, its work belongs to the trace of the run's message.
+	// Whatever woke this pass, its work belongs to the trace of the run's message.
 	ctx = telemetry.WithTraceparent(ctx, run.Trace)
 	if len(run.Calls) > 0 {
-		return again, s.call(ctx, step, agent)
+		return again, s.call(ctx, pass, agent)
 	}
-	return again, s.think(ctx, step, agent)
+	return again, s.think(ctx, pass, agent)
 }
 
 // start begins the next run, and ends it at once if it needs no model.
-func (s *Stage) start(step *stage.Step) (stage.Next, error) {
-	seen := step.Snapshot()
+func (s *Stage) start(pass *stage.Pass) (stage.Next, error) {
+	seen := pass.Snapshot()
 	request, waiting := seen.Agent.NextRequest()
 	if !waiting {
 		return stage.Next{}, nil
@@ -120,7 +120,7 @@ func (s *Stage) start(step *stage.Step) (stage.Next, error) {
 		refused = excluded
 	}
 
-	tx := step.BeginLog()
+	tx := pass.BeginLog()
 	runs.Start(tx, request.ID)
 	switch {
 	case code != "":
@@ -151,19 +151,19 @@ func (s *Stage) glance(ctx context.Context, record string) *core.State {
 	return s.loader.Load(ctx, record, []core.Part{core.PartAgent})
 }
 
-func (s *Stage) vault(ctx context.Context, step *stage.Step, run *core.Run) (vault, error) {
+func (s *Stage) vault(ctx context.Context, pass *stage.Pass, run *core.Run) (vault, error) {
 	if len(run.Contexts)+len(run.Secrets) == 0 && !slices.ContainsFunc(run.Calls, func(c core.Call) bool { return c.State != "" }) {
 		return newVault(run, nil), nil
 	}
-	stored, err := step.Secrets(ctx)
+	stored, err := pass.Secrets(ctx)
 	return newVault(run, stored), err
 }
 
 // land commits what was paid for. It outlasts ctx by a moment, so that a worker
 // that is stopping does not throw it away.
-func land(ctx context.Context, step *stage.Step, rule func(*core.LogTx)) error {
+func land(ctx context.Context, pass *stage.Pass, rule func(*core.LogTx)) error {
 	landing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
-	return step.Update(landing, rule)
+	return pass.Update(landing, rule)
 }

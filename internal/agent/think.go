@@ -24,6 +24,8 @@ const (
 	maxTries = 20
 	// attemptsPerTry keeps the attempts of each try above those of the last.
 	attemptsPerTry = 100
+	// longestSettling is about the most that a step waits for the archive stage.
+	longestSettling = 512 * time.Millisecond
 	// searchedBytes of the message to answer are the query for its context.
 	searchedBytes = 2 << 10
 
@@ -32,35 +34,47 @@ const (
 )
 
 // think asks the model for the run's next message.
-func (s *Stage) think(ctx context.Context, step *stage.Step, agent *Agent) error {
-	begun := step.Run()
+func (s *Stage) think(ctx context.Context, pass *stage.Pass, agent *Agent) error {
+	begun := pass.Run()
 	id := begun.ID
 	if begun.Tries >= maxTries {
-		runs.Fail(step.BeginLog(), id, events.CodeInternal, fmt.Sprintf("the model's reply was interrupted %d times; see the agent-worker's log", maxTries))
+		runs.Fail(pass.BeginLog(), id, events.CodeInternal, fmt.Sprintf("the model's reply was interrupted %d times; see the agent-worker's log", maxTries))
 		return nil
 	}
-	if err := step.Update(ctx, func(tx *core.LogTx) { runs.BeginStep(tx, id) }); err != nil {
+	if err := pass.Update(ctx, func(tx *core.LogTx) { runs.BeginStep(tx, id) }); err != nil {
 		return err
 	}
-	seen := step.Fresh(ctx).Snapshot()
+	seen := settled(ctx, pass)
 	run := seen.Agent.Run
 	if run == nil || run.ID != id {
 		return seen.Err()
 	}
 	asked := premise{id, seen.Epoch()}
-	thinking, stop := s.watch(ctx, step.Record, asked)
-	reply, err := s.generate(thinking, step, seen, agent)
+	thinking, stop := s.watch(ctx, pass.Record, asked)
+	reply, err := s.generate(thinking, pass, seen, agent)
 	interrupted := err != nil && thinking.Err() != nil
 	stop()
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return land(ctx, step, func(tx *core.LogTx) {
+	return land(ctx, pass, func(tx *core.LogTx) {
 		runs.Spend(tx, id, reply.Usage)
 		if asked.stands(tx.Agent.Run, tx.Epoch()) && !interrupted {
 			conclude(tx, id, reply, err, run.Step >= agent.maxSteps())
 		}
 	})
+}
+
+// settled loads the record. Where reasoning is bound, it first gives the archive stage a
+// moment to catch up: a change after this request would cost the reply its reasoning.
+func settled(ctx context.Context, pass *stage.Pass) *core.Snapshot {
+	for wait := time.Millisecond; ; wait *= 2 {
+		seen := pass.Fresh(ctx).Snapshot()
+		behind := seen.Window.Binds && seen.Window.Cursor < seen.Log.Count
+		if !behind || wait > longestSettling/2 || !pause(ctx, wait) {
+			return seen
+		}
+	}
 }
 
 // A premise is what a reply depends on: that its run goes on, and that nothing has been
@@ -78,7 +92,7 @@ func (s *Stage) watch(ctx context.Context, record string, p premise) (_ context.
 	go func() {
 		defer close(done)
 		defer cancel()
-		for pause(ctx) {
+		for pause(ctx, watchEvery) {
 			seen := s.glance(ctx, record)
 			if !p.stands(seen.Run(), seen.Epoch()) {
 				return
@@ -88,24 +102,24 @@ func (s *Stage) watch(ctx context.Context, record string, p premise) (_ context.
 	return ctx, func() { cancel(); <-done }
 }
 
-func pause(ctx context.Context) bool {
+func pause(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(watchEvery):
+	case <-time.After(d):
 		return true
 	}
 }
 
-func (s *Stage) generate(ctx context.Context, step *stage.Step, seen *core.Snapshot, agent *Agent) (llm.Reply, error) {
+func (s *Stage) generate(ctx context.Context, pass *stage.Pass, seen *core.Snapshot, agent *Agent) (llm.Reply, error) {
 	run := seen.Agent.Run
-	request, tokens, err := s.request(ctx, step, seen, agent)
+	request, tokens, err := s.request(ctx, pass, seen, agent)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	ctx, end := startModelCall(ctx, step.Record, run.ID, run.Agent, run.Step+1)
+	ctx, end := startModelCall(ctx, pass.Record, run.ID, run.Agent, run.Step+1)
 	reply, err := agent.Guard.Generate(ctx, agent.Model, request, func(attempt int, text string) {
-		s.Stream(step.Record, events.Delta{Run: run.ID, Step: run.Step + 1, Attempt: (run.Tries-1)*attemptsPerTry + attempt, Text: text})
+		s.Stream(pass.Record, events.Delta{Run: run.ID, Step: run.Step + 1, Attempt: (run.Tries-1)*attemptsPerTry + attempt, Text: text})
 	})
 	if u := &reply.Usage; err == nil && u.InputTokens+u.OutputTokens == 0 {
 		u.InputTokens = tokens
@@ -116,9 +130,9 @@ func (s *Stage) generate(ctx context.Context, step *stage.Step, seen *core.Snaps
 }
 
 // request fits the prompt, the tools and the context together into the budget.
-func (s *Stage) request(ctx context.Context, step *stage.Step, seen *core.Snapshot, agent *Agent) (request llm.Request, tokens int, err error) {
+func (s *Stage) request(ctx context.Context, pass *stage.Pass, seen *core.Snapshot, agent *Agent) (request llm.Request, tokens int, err error) {
 	run := seen.Agent.Run
-	secrets, err := s.vault(ctx, step, run)
+	secrets, err := s.vault(ctx, pass, run)
 	if err != nil {
 		return request, 0, err
 	}
@@ -127,7 +141,7 @@ func (s *Stage) request(ctx context.Context, step *stage.Step, seen *core.Snapsh
 	if len(down) > 0 {
 		notes = append(notes, serverDownNote)
 		if run.Step == 0 && ctx.Err() == nil {
-			s.Log.Warn("a run goes without some of its tools", zap.String("record", step.Record), zap.String("cause", secrets.hide(errors.Join(down...).Error())))
+			s.Log.Warn("a run goes without some of its tools", zap.String("record", pass.Record), zap.String("cause", secrets.hide(errors.Join(down...).Error())))
 		}
 	}
 	request.NoTools = run.Step >= agent.maxSteps()
@@ -146,12 +160,22 @@ func (s *Stage) request(ctx context.Context, step *stage.Step, seen *core.Snapsh
 	if e, ok := errors.AsType[*events.Error](err); ok && e.Code == events.CodeOverBudget {
 		err = events.Errorf(e.Code, "%s (the agent's prompt and its %d tools take %d of those tokens)", e.Message, len(offers), reserve)
 	}
-	// Providers refuse a request that leaves the model nothing to answer.
+	if err != nil {
+		return request, 0, err
+	}
 	request.Messages = c.Messages
-	if n := len(c.Messages); n == 0 || c.Messages[n-1].Role != events.RoleUser && c.Messages[n-1].Role != events.RoleTool {
+	if !awaitsReply(c.Messages) { // providers refuse a request that leaves the model nothing to answer
 		request.Messages = append(c.Messages, events.ContextMessage{Message: events.Message{Role: events.RoleUser, Text: provider.Continuation}})
 	}
-	return request, c.Tokens + reserve, err
+	return request, c.Tokens + reserve, nil
+}
+
+func awaitsReply(messages []events.ContextMessage) bool {
+	if len(messages) == 0 {
+		return false
+	}
+	last := messages[len(messages)-1].Role
+	return last == events.RoleUser || last == events.RoleTool
 }
 
 // requestText returns the text of the message that a run answers.
@@ -165,7 +189,9 @@ func (s *Stage) found(ctx context.Context, seen *core.Snapshot, agent *Agent) []
 	if agent.Forgetful || run.N == 1 {
 		return nil
 	}
-	positions, err := reads.Finds(ctx, s.Finder, seen, tokenizer.ClipBytes(requestText(seen.Messages, run), searchedBytes))
+	earlier := *seen // the run's own steps would push the finds about from one step to the next
+	earlier.Log.Count = run.N - 1
+	positions, err := reads.Finds(ctx, s.Finder, &earlier, tokenizer.ClipBytes(requestText(seen.Messages, run), searchedBytes))
 	if err != nil && ctx.Err() == nil {
 		s.Log.Warn("a run goes without search", zap.String("record", seen.Record()), zap.Error(err))
 	}
@@ -188,6 +214,7 @@ func conclude(tx *core.LogTx, id string, generated llm.Reply, err error, last bo
 	case err != nil:
 		runs.Fail(tx, id, events.CodeInternal, err.Error())
 	case generated.Cut:
+		reply.Metadata = core.Encode(map[string]string{"stop": events.StopLength}) // it outlasts the event
 		runs.Finish(tx, id, reply, events.StopLength)
 	case last:
 		if len(reply.ToolCalls) > 0 {

@@ -18,7 +18,7 @@ type LogTx struct {
 	Tx
 	Log   *LogHead
 	Agent *AgentHead
-	// Messages are added by Append.
+	// Messages are written by Append, and the controls by AppendControl.
 	Messages Messages
 	IDs      Writable[string, UsedID]
 	Rejected Writable[string, bool]
@@ -92,6 +92,7 @@ func (s *State) BeginWindow() *WindowTx {
 // part in one commit. Whatever a stage commits meanwhile, such as a new stub, makes that
 // commit fail.
 type EraseTx struct {
+	// LogTx's Messages are also changed here, by Blank, Redact and Wipe.
 	*LogTx
 	Topic    *TopicHead
 	Window   *WindowHead

@@ -13,12 +13,12 @@ import (
 // AgentHead is the head of the agent part.
 type AgentHead struct {
 	Run   *Run         `json:"run,omitempty"`
-	Queue []Request    `json:"queue,omitempty"`
+	Queue []RunRequest `json:"queue,omitempty"`
 	Usage events.Usage `json:"usage,omitzero"`
 }
 
-// A Request asks an agent to answer the message at position N.
-type Request struct {
+// A RunRequest asks an agent to answer the message at position N.
+type RunRequest struct {
 	// ID is that of its run.
 	ID      string `json:"id"`
 	N       int    `json:"n"`
@@ -33,7 +33,7 @@ type Request struct {
 // A Run is a request in progress. It holds no text of any message, so that
 // erasure has little to find in it.
 type Run struct {
-	Request
+	RunRequest
 	// Step counts the model's replies, and Tries the beginnings of the next.
 	Step  int `json:"step,omitempty"`
 	Tries int `json:"tries,omitempty"`
@@ -68,9 +68,9 @@ type Secret struct {
 var SecretReference = regexp.MustCompile(`echo_secret_[0-9a-f]{8}`)
 
 // NextRequest returns the request whose turn it is.
-func (a *AgentHead) NextRequest() (Request, bool) {
+func (a *AgentHead) NextRequest() (RunRequest, bool) {
 	if a.Run != nil || len(a.Queue) == 0 {
-		return Request{}, false
+		return RunRequest{}, false
 	}
 	return a.Queue[0], true
 }

@@ -77,7 +77,8 @@ func (s *State) Change(version string) (Change, error) {
 		if h.writable {
 			c.Expect[versionKey(h.part)] = s.Stored(versionKey(h.part))
 		}
-		if i == 0 || heads[h.part] != nil {
+		own := i == 0 // each Begin opens its own part first
+		if own || heads[h.part] != nil {
 			c.Set[versionKey(h.part)] = []byte(version)
 		}
 	}

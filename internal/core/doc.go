@@ -2,7 +2,7 @@
 // The rules themselves are in its folders. None of them has I/O or a clock.
 //
 // A record has four parts, each with a head. A [State] caches one record's fields, and a
-// rule gets at them through one of five types, which list all that it can reach:
+// rule gets at them through one of five types, whose fields and methods are all that it can reach:
 //
 //	[LogTx]     commands, runs    append to the log, and change the runs
 //	[TopicTx]   topic             fold the log into verdicts and decisions

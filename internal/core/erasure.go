@@ -66,8 +66,8 @@ func (tx *EraseTx) Blank(e Entry) {
 	tx.Messages.put(Entry{ID: e.ID, N: e.N, Role: e.Role, Turn: e.Turn, Unit: e.Unit, Removed: true, Continued: continued})
 }
 
-// Replace gives a piece of tool traffic other content, and returns its new entry.
-func (tx *EraseTx) Replace(e Entry, m events.Message) Entry {
+// Redact gives a piece of tool traffic other content, and returns its new entry.
+func (tx *EraseTx) Redact(e Entry, m events.Message) Entry {
 	after := newEntry(m, e.N)
 	after.Turn, after.Unit, after.Call, after.Traits = e.Turn, e.Unit, e.Call, e.Traits
 	tx.Log.Tokens += after.AllTokens() - e.AllTokens()
@@ -92,7 +92,7 @@ const keptDeletes = 16
 func (tx *EraseTx) Wipe() {
 	log, change := tx.Log, &tx.state.change
 	*log = LogHead{Lasting: Lasting{Taken: log.Taken, Base: log.Progress(), Deletes: last(log.Deletes, keptDeletes)}}
-	tx.state.heads = tx.state.heads[:1]
+	tx.state.heads = tx.state.heads[:1] // BeginLog opened it first
 	clear(change.Set)
 	change.Wake, change.Secrets = nil, nil
 	for i := range change.Events {

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// A Source returns a record's fields, nil for those that do not exist. The
+// A Fetch returns a record's fields, nil for those that do not exist. The
 // fields of one call are from one moment.
-type Source func(keys []string) ([][]byte, error)
+type Fetch func(keys []string) ([][]byte, error)
 
 // State is a cache of one record's fields, and the change that a rule has made so far.
 //
@@ -23,7 +23,7 @@ type State struct {
 	// Now is set by whoever runs a rule that changes the record.
 	Now time.Time
 
-	source  Source
+	source  Fetch
 	stored  map[string][]byte
 	entries map[int]Entry
 	err     error
@@ -34,7 +34,7 @@ type State struct {
 }
 
 // NewState fetches the heads of parts, and the fields named by also, from one moment.
-func NewState(record string, source Source, parts []Part, also ...string) *State {
+func NewState(record string, source Fetch, parts []Part, also ...string) *State {
 	s := &State{Record: record, source: source, stored: map[string][]byte{}, entries: map[int]Entry{}}
 	s.begin()
 	keys := append([]string{epochKey}, also...)

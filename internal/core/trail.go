@@ -43,6 +43,8 @@ const (
 // End returns the sign that closes this one's stretch.
 func (s Sign) End() Sign { return Sign(strings.ToLower(string(s))) }
 
+func (s Sign) opens() bool { return s != s.End() }
+
 // A Place is where an event is.
 type Place struct {
 	// Seq is its number in the record.
@@ -110,11 +112,10 @@ func (r Reader) Trail(key string) []Stretch {
 			}
 		}
 		_, isOpen := open[sign]
-		opens := sign != sign.End()
 		switch {
 		case sign == SignText:
 			all = append(all, Stretch{sign, at, Place{Seq: at.Seq + 1}})
-		case opens && !isOpen:
+		case sign.opens() && !isOpen:
 			open[sign] = len(all)
 			all = append(all, Stretch{Sign: sign, From: at})
 		}

@@ -28,7 +28,9 @@ type WindowHead struct {
 	// reply up to there was written from a context that no longer is.
 	Changed int `json:"changed,omitempty"`
 	// BoundCall is the latest call with bound reasoning, until its turn has its reply.
-	BoundCall int `json:"bound_call,omitempty"`
+	// Binds says that there ever was one.
+	BoundCall int  `json:"bound_call,omitempty"`
+	Binds     bool `json:"binds,omitempty"`
 
 	Summary       string `json:"summary,omitempty"`
 	SummaryTokens int    `json:"summary_tokens,omitempty"`

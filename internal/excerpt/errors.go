@@ -31,32 +31,46 @@ type errorLine struct {
 	start, at int
 }
 
-// findErrors returns each such line of text once.
+// nearBytes on either side of a telling word stand for a line that is longer.
+const nearBytes = 200
+
+// findErrors returns each such line of text once. A line may end in the \n of a JSON
+// string, and a long one, such as all of a JSON list, may tell of several.
 func findErrors(text string) (found []errorLine) {
 	start, seen := 0, map[string]bool{}
-	for line := range strings.Lines(text) {
-		if !seen[line] {
-			if at := findError(line); at >= 0 {
-				seen[line] = true
-				found = append(found, errorLine{line, start, at})
+	for physical := range strings.Lines(text) {
+		for line := range strings.SplitAfterSeq(physical, `\n`) {
+			for _, e := range errorsIn(line, start) {
+				if !seen[e.text] {
+					seen[e.text] = true
+					found = append(found, e)
+				}
 			}
+			start += len(line)
 		}
-		start += len(line)
 	}
 	return found
 }
 
-// findError returns where a line first tells of an error, or -1.
-func findError(line string) int {
+// errorsIn returns the errors of a line that starts at an offset.
+func errorsIn(line string, start int) (found []errorLine) {
 	lower := strings.ToLower(line)
 	if !slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
-		return -1
+		return nil
 	}
 	blanked := allIsWell.ReplaceAllStringFunc(line, func(count string) string { return strings.Repeat(" ", len(count)) })
-	if at := tellsOfError.FindStringIndex(blanked); at != nil {
-		return at[0]
+	shownUpTo := 0
+	for _, match := range tellsOfError.FindAllStringIndex(blanked, -1) {
+		at := match[0]
+		if at < shownUpTo {
+			continue
+		}
+		before := strings.ToValidUTF8(line[max(0, at-nearBytes):at], "")
+		after := tokenizer.ClipBytes(line[at:], nearBytes)
+		found = append(found, errorLine{text: before + after, start: start + at - len(before), at: len(before)})
+		shownUpTo = at + len(after)/2
 	}
-	return -1
+	return found
 }
 
 // show returns the line, or of a long one what is near the telling word.

@@ -52,6 +52,21 @@ func TestErrorsInTheMiddleAreKept(t *testing.T) {
 	}
 }
 
+func TestErrorsInJSONAreKept(t *testing.T) {
+	half := strings.Repeat("ok shop/package 0.01s\n", 600)
+	quoted, _ := json.Marshal(map[string]string{"stdout": half + "FAIL TestRefund\n" + half})
+	if got := excerpt.Text(string(quoted), 300, ""); !strings.Contains(got, "FAIL TestRefund") {
+		t.Errorf("got %q", got)
+	}
+	var list strings.Builder
+	for n := range 1000 {
+		fmt.Fprintf(&list, `{"id":%d,"status":%q},`, n, map[bool]string{true: "failed", false: "paid"}[n%250 == 3])
+	}
+	if got := excerpt.Text(list.String(), 1000, ""); !strings.Contains(got, `253,"status":"failed"`) || !strings.Contains(got, `753,"status":"failed"`) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestOfManyErrorsTheFirstAndTheLastAreKept(t *testing.T) {
 	text := strings.Repeat("ok\n", 2000)
 	for n := range 500 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/provider/formats"
@@ -95,8 +96,12 @@ func guestMessage(m events.Message) (events.Message, bool) {
 }
 
 func guestStored(m events.Stored) (shown events.Stored, ok bool) {
-	m.Message, ok = guestMessage(m.Message)
-	return m, ok
+	shown = events.Stored{
+		ID: m.ID, N: m.N, Author: m.Author, Status: m.Status, Reason: m.Reason, Pinned: m.Pinned,
+		ArchiveID: m.ArchiveID, Stub: m.Stub, Tokens: m.Tokens, Score: m.Score,
+	}
+	shown.Message, ok = guestMessage(m.Message)
+	return shown, ok
 }
 
 func guestMessages(page events.Messages, err error) (events.Messages, error) {
@@ -108,7 +113,7 @@ func guestMessages(page events.Messages, err error) (events.Messages, error) {
 // call have the user's role. What search found came from the dialogue alone.
 func guestContextMessage(m events.ContextMessage) (shown events.ContextMessage, ok bool) {
 	m.Message, ok = guestMessage(m.Message)
-	return m, ok && (m.Kind == "" || m.Kind == events.KindStub || m.Kind == events.KindFound)
+	return m, ok && slices.Contains([]string{"", events.KindStub, events.KindShortened, events.KindFound}, m.Kind)
 }
 
 func guestEvent(e events.Event) (events.Event, bool) {

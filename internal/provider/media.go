@@ -56,17 +56,23 @@ type medium struct {
 	kind string
 	// data is base64, and empty if the message only links to the medium.
 	data string
+	// lowDetail says that the provider is to scale an image down to lowDetailSide.
+	lowDetail bool
 }
+
+const lowDetailSide = 512
 
 // mediumOf recognises the object that holds a medium, in any of the formats.
 func mediumOf(v gjson.Result) (medium, bool) {
 	mime := rawjson.First(v, "mimeType", "mime_type", "media_type").Str
 	if mime != "" && rawjson.Has(rawjson.First(v, "data", "fileUri", "file_uri")) && v.Get("type").Str != "text" {
-		return medium{kindOfMIME(mime), v.Get("data").Str}, true
+		return medium{kind: kindOfMIME(mime), data: v.Get("data").Str}, true
 	}
 	switch v.Get("type").Str {
 	case "image", "image_url", "input_image", "computer_screenshot":
-		return linked(kindImage, rawjson.First(v, "source.data", "image_url.url", "image_url", "data", "url").Str), true
+		m := linked(kindImage, rawjson.First(v, "source.data", "image_url.url", "image_url", "data", "url").Str)
+		m.lowDetail = rawjson.First(v, "image_url.detail", "detail").Str == "low"
+		return m, true
 	case "input_audio", "audio_url":
 		return linked(kindAudio, rawjson.First(v, "input_audio.data", "audio_url.url", "audio_url", "data").Str), true
 	case "video_url", "input_video_reference":
@@ -87,11 +93,11 @@ func linked(kind, source string) medium {
 	case isData && kind == kindDocument:
 		return m
 	case isData:
-		return medium{kind, m.data}
+		return medium{kind: kind, data: m.data}
 	case strings.Contains(source, "://"):
 		return medium{kind: kind}
 	}
-	return medium{kind, source}
+	return medium{kind: kind, data: source}
 }
 
 func mediumOfDataURL(text string) (medium, bool) {
@@ -100,7 +106,7 @@ func mediumOfDataURL(text string) (medium, bool) {
 		return medium{}, false
 	}
 	mime, data, isBase64 := strings.Cut(rest, ";base64,")
-	return medium{kindOfMIME(mime), data}, isBase64
+	return medium{kind: kindOfMIME(mime), data: data}, isBase64
 }
 
 func kindOfMIME(mime string) string {
@@ -127,6 +133,8 @@ func (m medium) sniff() string {
 func (r Rates) mediumTokens(m medium) int {
 	size := len(m.data) * 3 / 4
 	switch {
+	case m.lowDetail:
+		return r.Image(lowDetailSide, lowDetailSide)
 	case m.kind == kindImage:
 		return r.Image(m.imageSize())
 	case m.kind == kindAudio && size == 0:

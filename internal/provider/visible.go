@@ -75,7 +75,7 @@ func (v *Visible) release(trimmed string) string {
 }
 
 // String returns the whole text. Some templates write the opening tag themselves,
-// so that only a closing tag at the end of a line tells that all before it was
+// so that only a closing tag that ends a paragraph tells that all before it was
 // thought. Add cannot know that in time.
 func (v *Visible) String() string {
 	if v.closing != "" {
@@ -83,7 +83,8 @@ func (v *Visible) String() string {
 	}
 	text := v.text.String() + v.held
 	before, after, found := strings.Cut(text, "</think>\n")
-	if found && !v.thought && !ContainsAny(before, "<think>", "```") {
+	setApart := strings.HasSuffix(before, "\n") || strings.HasPrefix(after, "\n") // or a sentence only mentions it
+	if found && setApart && !v.thought && !ContainsAny(before, "<think>", "```") {
 		return strings.TrimLeftFunc(after, unicode.IsSpace)
 	}
 	return text

@@ -25,7 +25,7 @@ func TestVisibleLeavesOutThoughtsWhereverThePiecesEnd(t *testing.T) {
 }
 
 func TestVisibleDecidesTheRestAtTheEnd(t *testing.T) {
-	for written, want := range map[string]string{"<": "<", "the template opened this</think>\n\nHello": "Hello"} {
+	for written, want := range map[string]string{"<": "<", "End with </think>\nand answer.": "End with </think>\nand answer.", "the template opened this</think>\n\nHello": "Hello"} {
 		var v Visible
 		v.Add(written)
 		if v.String() != want {

@@ -44,8 +44,8 @@ func Finds(ctx context.Context, finder Finder, s *core.Snapshot, text string) ([
 type Reader struct {
 	Store  store.Store
 	Finder Finder
-	// StubRequest is that of contexts.Options.
-	StubRequest bool
+	// StubUser is that of contexts.Options.
+	StubUser bool
 }
 
 // Read answers a verb with JSON.
@@ -230,7 +230,7 @@ func (r *Reader) Context(ctx context.Context, record string, q events.Query) (ev
 			return events.Context{}, err
 		}
 		return contexts.Build(s, contexts.Options{
-			MaxTokens: q.MaxTokens, Found: found, Format: q.Format, Alternate: q.Alternate, StubRequest: r.StubRequest,
+			MaxTokens: q.MaxTokens, Found: found, Format: q.Format, Alternate: q.Alternate, StubUser: r.StubUser,
 		})
 	})
 }

@@ -27,30 +27,30 @@ func (Archive) Part() core.Part { return core.PartWindow }
 // Reads implements Stage.
 func (Archive) Reads() []core.Part { return core.WindowParts }
 
-// Step implements Stage.
-func (a Archive) Step(ctx context.Context, step *Step) (Next, error) {
-	s := &stepSummariser{Archive: a, texts: map[string]string{}}
+// Pass implements Stage.
+func (a Archive) Pass(ctx context.Context, pass *Pass) (Next, error) {
+	s := &passSummariser{Archive: a, texts: map[string]string{}}
 	for {
 		s.open = nil
-		tx := step.BeginWindow()
+		tx := pass.BeginWindow()
 		more := window.Fold(tx, s)
 		if len(s.open) == 0 || tx.Err() != nil {
 			tx.Window.Usage = tx.Window.Usage.Plus(s.usage)
 			return Next{Now: more}, tx.Err()
 		}
-		if !step.Claimed() {
+		if !pass.Claimed() {
 			return Next{}, ErrNeedsClaim
 		}
-		s.ask(ctx, step.Record)
+		s.ask(ctx, pass.Record)
 		if ctx.Err() != nil {
 			return Next{}, context.Cause(ctx)
 		}
 	}
 }
 
-// A stepSummariser answers the fold from what the model has written during one step,
+// A passSummariser answers the fold from what the model has written during one pass,
 // and notes what it has yet to be asked.
-type stepSummariser struct {
+type passSummariser struct {
 	Archive
 	// texts holds "" where the model failed.
 	texts map[string]string
@@ -58,7 +58,7 @@ type stepSummariser struct {
 	usage events.Usage
 }
 
-func (s *stepSummariser) ask(ctx context.Context, record string) {
+func (s *passSummariser) ask(ctx context.Context, record string) {
 	for _, request := range s.open {
 		text, usage, err := request.ask(ctx)
 		s.usage = s.usage.Plus(usage)
@@ -75,13 +75,13 @@ type textRequest struct {
 	ask       func(context.Context) (string, events.Usage, error)
 }
 
-func (s *stepSummariser) Describe(n int, text string, limit int) string {
+func (s *passSummariser) Describe(n int, text string, limit int) string {
 	return s.write(textRequest{"a stub", fmt.Sprint(n), func(ctx context.Context) (string, events.Usage, error) {
 		return s.Advisor.Describe(ctx, text, limit)
 	}}, func() string { return s.Summariser.Describe(text, limit) })
 }
 
-func (s *stepSummariser) Summarise(summary string, lines []core.Line, limit int) string {
+func (s *passSummariser) Summarise(summary string, lines []core.Line, limit int) string {
 	if len(s.open) > 0 {
 		return summary // what is evicted, and so the lines, may yet change
 	}
@@ -95,12 +95,12 @@ func (s *stepSummariser) Summarise(summary string, lines []core.Line, limit int)
 	return next
 }
 
-func (s *stepSummariser) Quote(line core.Line) string {
+func (s *passSummariser) Quote(line core.Line) string {
 	quotes, _ := safely(s.Log, func() string { return s.Summariser.Summarise("", []core.Line{line}, math.MaxInt) })
 	return quotes
 }
 
-func (s *stepSummariser) write(request textRequest, local func() string) string {
+func (s *passSummariser) write(request textRequest, local func() string) string {
 	text, asked := s.texts[request.key]
 	if s.Advisor != nil && !asked {
 		s.open = append(s.open, request)

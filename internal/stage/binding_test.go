@@ -124,6 +124,28 @@ func TestAFullWindowHoldsStillWhileACallAwaitsItsResult(t *testing.T) {
 	}
 }
 
+func TestAWindowAtItsBudgetLeavesRoomForBoundCalls(t *testing.T) {
+	t.Parallel()
+	b := newBinder(t, events.Options{Topic: "none", Capacity: new(0), MaxTokens: new(2000)})
+	for turn := range 30 {
+		b.add(words(40))
+		for step := range 3 {
+			b.settle()
+			id := fmt.Sprint("c", turn, "_", step)
+			b.reply(0, "Looking.", id)
+			b.addResult(id, words(50))
+		}
+		b.settle()
+		b.reply(0, words(100))
+		if len(b.sent) < 3 {
+			t.Fatalf("turn %d ended with %d of its blocks", turn, len(b.sent))
+		}
+	}
+	if len(b.eventsOf(events.MessageEvicted)) == 0 {
+		t.Error("the window never filled")
+	}
+}
+
 func TestNoBoundThinkingIsEverStale(t *testing.T) {
 	t.Parallel()
 	sent := 0
@@ -143,7 +165,7 @@ func TestNoBoundThinkingIsEverStale(t *testing.T) {
 		thinking := rapid.SampledFrom([]int{0, 0, 0, 200, 1200})
 		for range rapid.IntRange(1, 14).Draw(t, "turns") {
 			if messages := b.messages(); len(messages) > 0 && rapid.IntRange(0, 7).Draw(t, "control") == 0 {
-				target := rapid.SampledFrom(messages).Draw(t, "target")
+				target := messages[rapid.IntRange(0, len(messages)-1).Draw(t, "target")]
 				if kind := rapid.SampledFrom([]string{"pin", "unpin", "remove", "system"}).Draw(t, "kind"); kind == "system" {
 					b.addMessage(events.Message{Role: "system", Text: "Be brief."})
 				} else {
@@ -165,6 +187,9 @@ func TestNoBoundThinkingIsEverStale(t *testing.T) {
 				b.reply(thinking.Draw(t, "thinking"), text("sky"), ids...)
 				for _, id := range slices.Backward(ids) {
 					b.addResult(id, words(rapid.SampledFrom([]int{5, 5, 150, 700, 2400}).Draw(t, "result")))
+				}
+				if rapid.IntRange(0, 4).Draw(t, "remark") == 4 {
+					b.add("sky, and be brief")
 				}
 			}
 			sent += len(b.sent)

@@ -14,12 +14,12 @@ import (
 // A Stage does one part's work on records.
 type Stage interface {
 	Part() core.Part
-	// Reads names the heads that a step loads from one moment.
+	// Reads names the heads that a pass loads from one moment.
 	Reads() []core.Part
-	// Step may begin a transaction on step.State, and the Runner commits it. Before
-	// any work that is slow or paid for, a step that is not Claimed returns
+	// Pass may begin a transaction on pass.State, and the Runner commits it. Before
+	// any work that is slow or paid for, a pass that is not Claimed returns
 	// ErrNeedsClaim. ctx ends if the claim is lost.
-	Step(ctx context.Context, step *Step) (Next, error)
+	Pass(ctx context.Context, pass *Pass) (Next, error)
 }
 
 // A Keeper is a Stage that has work which only its own process can do.
@@ -29,8 +29,8 @@ type Keeper interface {
 	DueHere(ctx context.Context) []string
 }
 
-// ErrNeedsClaim asks the Runner to claim the record and begin the step again.
-var ErrNeedsClaim = errors.New("the step needs the claim")
+// ErrNeedsClaim asks the Runner to claim the record and begin the pass again.
+var ErrNeedsClaim = errors.New("the pass needs the claim")
 
 // Next says when a stage has more to do, unless it is woken sooner.
 type Next struct {
@@ -39,8 +39,8 @@ type Next struct {
 	At time.Time
 }
 
-// A Step is one turn of a stage on a record.
-type Step struct {
+// A Pass is one turn of a stage on a record.
+type Pass struct {
 	*core.State
 	runner *Runner
 	reads  []core.Part
@@ -48,13 +48,13 @@ type Step struct {
 }
 
 // Claimed says whether this worker alone is at the stage's work on the record.
-func (s *Step) Claimed() bool { return s.claim.Token != "" }
+func (s *Pass) Claimed() bool { return s.claim.Token != "" }
 
 // Fresh loads the record again.
-func (s *Step) Fresh(ctx context.Context) *core.State { return s.runner.Load(ctx, s.Record, s.reads) }
+func (s *Pass) Fresh(ctx context.Context) *core.State { return s.runner.Load(ctx, s.Record, s.reads) }
 
 // Secrets returns the record's secrets.
-func (s *Step) Secrets(ctx context.Context) (secrets map[string][]byte, err error) {
+func (s *Pass) Secrets(ctx context.Context) (secrets map[string][]byte, err error) {
 	err = s.runner.Retry(ctx, "read secrets", func() error {
 		secrets, err = s.runner.Store.Secrets(ctx, s.Record)
 		return err
@@ -62,10 +62,10 @@ func (s *Step) Secrets(ctx context.Context) (secrets map[string][]byte, err erro
 	return secrets, err
 }
 
-// Update commits a rule of the runs in the middle of a step, exactly once and under
+// Update commits a rule of the runs in the middle of a pass, exactly once and under
 // the claim. The rule runs on a fresh State, and again after each conflict, so it must
 // be quick and have no other effect. Update is safe for concurrent use.
-func (s *Step) Update(ctx context.Context, rule func(*core.LogTx)) error {
+func (s *Pass) Update(ctx context.Context, rule func(*core.LogTx)) error {
 	for {
 		state := s.runner.Load(ctx, s.Record, core.LogParts)
 		var done Committed
@@ -89,7 +89,7 @@ func (s *Step) Update(ctx context.Context, rule func(*core.LogTx)) error {
 // the work in hand. After an error the due index brings the record back.
 func (r *Runner) Drain(ctx context.Context, record string, stage Stage) error {
 	for {
-		err := r.steps(ctx, record, stage, store.Claim{})
+		err := r.passes(ctx, record, stage, store.Claim{})
 		if !errors.Is(err, ErrNeedsClaim) {
 			return err
 		}
@@ -100,27 +100,27 @@ func (r *Runner) Drain(ctx context.Context, record string, stage Stage) error {
 	}
 }
 
-func (r *Runner) steps(ctx context.Context, record string, stage Stage, claim store.Claim) error {
+func (r *Runner) passes(ctx context.Context, record string, stage Stage, claim store.Claim) error {
 	for {
 		select {
 		case <-r.Stopping:
 			return nil
 		default:
 		}
-		more, err := r.step(ctx, record, stage, claim)
+		more, err := r.pass(ctx, record, stage, claim)
 		if !errors.Is(err, store.ErrConflict) && (err != nil || !more) {
 			return err
 		}
 	}
 }
 
-func (r *Runner) step(ctx context.Context, record string, stage Stage, claim store.Claim) (more bool, err error) {
+func (r *Runner) pass(ctx context.Context, record string, stage Stage, claim store.Claim) (more bool, err error) {
 	wakes := store.WakesKey(stage.Part())
-	step := &Step{State: r.Load(ctx, record, stage.Reads(), wakes), runner: r, reads: stage.Reads(), claim: claim}
+	pass := &Pass{State: r.Load(ctx, record, stage.Reads(), wakes), runner: r, reads: stage.Reads(), claim: claim}
 	var next Next
-	err = r.guard(ctx, step.State, func() (err error) {
-		if step.Err() == nil {
-			next, err = stage.Step(ctx, step)
+	err = r.guard(ctx, pass.State, func() (err error) {
+		if pass.Err() == nil {
+			next, err = stage.Pass(ctx, pass)
 		}
 		return err
 	})
@@ -129,17 +129,17 @@ func (r *Runner) step(ctx context.Context, record string, stage Stage, claim sto
 	}
 	commit := store.Commit{Claim: claim}
 	if !next.Now {
-		step.ExpectHead(stage.Part()) // the work that it has seen done may have been lost since
-		commit.Rest = &store.Rest{Part: stage.Part(), Wakes: step.Stored(wakes), Until: next.At}
+		pass.ExpectHead(stage.Part()) // the work that it has seen done may have been lost since
+		commit.Rest = &store.Rest{Part: stage.Part(), Wakes: pass.Stored(wakes), Until: next.At}
 	}
-	done, err := r.commit(ctx, step.State, commit, false)
+	done, err := r.commit(ctx, pass.State, commit, false)
 	if err != nil {
 		return false, err
 	}
 	return next.Now || done.receipt.Woken, r.Announce(ctx, done)
 }
 
-// claimed runs steps under the claim, if it can be had. It says whether the stage
+// claimed runs passes under the claim, if it can be had. It says whether the stage
 // was woken while the claim kept other workers away.
 func (r *Runner) claimed(ctx context.Context, record string, stage Stage) (woken bool, err error) {
 	claim, ttl := store.Claim{Part: stage.Part(), Token: rand.Text()}, cmp.Or(r.ClaimTTL, DefaultClaimTTL)
@@ -158,7 +158,7 @@ func (r *Runner) claimed(ctx context.Context, record string, stage Stage) (woken
 		defer close(beating)
 		r.heartbeat(held, record, claim, ttl, lose)
 	}()
-	err = r.steps(held, record, stage, claim)
+	err = r.passes(held, record, stage, claim)
 	lost := errors.Is(err, store.ErrClaimLost) || errors.Is(context.Cause(held), store.ErrClaimLost)
 	lose(nil)
 	<-beating

@@ -249,6 +249,57 @@ func TestTheNewestResultShowsItsStartEndAndErrorsAndCanBeReadOn(t *testing.T) {
 	}
 }
 
+func TestAllOfTheLatestStepIsShownHoweverItWasSent(t *testing.T) {
+	t.Parallel()
+	log := testLog(600)
+	for format, raws := range map[string][]string{
+		"anthropic": {
+			`{"role":"assistant","content":[{"type":"thinking","thinking":"I will look.","signature":"s"},{"type":"tool_use","id":"a","name":"f","input":{}}]}`,
+			fmt.Sprintf(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":%q},{"type":"text","text":"Be brief, it is noon."}]}`, log),
+		},
+		"responses": {
+			fmt.Sprintf(`{"type":"reasoning","id":"rs_1","encrypted_content":%q,"summary":[{"type":"summary_text","text":"I will look."}]}`, strings.Repeat("ab", 6000)),
+			`{"type":"function_call","id":"fc_1","call_id":"a","name":"f","arguments":"{}"}`,
+			`{"type":"function_call","id":"fc_2","call_id":"b","name":"f","arguments":"{}"}`,
+			fmt.Sprintf(`{"type":"function_call_output","call_id":"a","output":%q}`, log),
+			`{"type":"function_call_output","call_id":"b","output":"noon"}`,
+		},
+	} {
+		for _, capacity := range []int{4, 50} {
+			r := newRig()
+			r.configure(events.Options{Topic: "none", Capacity: &capacity})
+			r.add("Run the tests.")
+			for _, raw := range raws {
+				r.addRaw(format, "%s", raw)
+			}
+			r.beforeAndAfterSettling(func() {
+				got := r.request(t, format)
+				for _, want := range []string{"Run the tests.", "I will look.", "FAIL TestRefund", "noon"} {
+					if !strings.Contains(got.Raw, want) || got.Get("tokens").Int() < 7500 {
+						t.Errorf("%s, capacity %d: no %q in %.300s", format, capacity, want, got.Raw)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestAStrayStaysWhileItsRepliesAwaitTheirVerdicts(t *testing.T) {
+	t.Parallel()
+	r := newRig()
+	r.configure(events.Options{Topic: "SIMT"})
+	r.add("sky", "pizza?")
+	r.settle()
+	r.addCall("a", "look", map[string]string{})
+	r.addResult("a", "Margherita.")
+	r.add("sky again")
+	r.beforeAndAfterSettling(func() {
+		if got := r.request(t, "openai").Raw; !strings.Contains(got, "pizza?") {
+			t.Errorf("got %s", got)
+		}
+	})
+}
+
 func TestNewestCallsThatCannotBeShownAreOverBudget(t *testing.T) {
 	t.Parallel()
 	r := budgeted(60)

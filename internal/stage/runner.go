@@ -33,7 +33,7 @@ type Runner struct {
 	Swept bool
 	// Overdraw has a full store take every commit.
 	Overdraw bool
-	// Stopping, once closed, makes Drain return after the step that it is in.
+	// Stopping, once closed, makes Drain return after the pass that it is in.
 	Stopping <-chan struct{}
 }
 

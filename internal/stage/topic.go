@@ -14,7 +14,7 @@ import (
 // Topic is the stage that finds the topic and gives the verdicts.
 //
 // An opinion depends on the verdicts before it, and yet a model should get many
-// messages in one call. So a step folds its batch with the local judge, asks the
+// messages in one call. So a pass folds its batch with the local judge, asks the
 // model what that left open, and folds again, until nothing is open.
 type Topic struct {
 	Judge Judge
@@ -31,24 +31,24 @@ func (Topic) Part() core.Part { return core.PartTopic }
 // Reads implements Stage.
 func (Topic) Reads() []core.Part { return core.TopicParts }
 
-// Step implements Stage.
-func (t Topic) Step(ctx context.Context, step *Step) (Next, error) {
-	j := &stepJudge{Topic: t, reviews: map[reviewKey]review{}, labels: map[string]string{}}
+// Pass implements Stage.
+func (t Topic) Pass(ctx context.Context, pass *Pass) (Next, error) {
+	j := &passJudge{Topic: t, reviews: map[reviewKey]review{}, labels: map[string]string{}}
 	for {
 		j.openCases, j.openLabels = nil, nil
-		tx := step.BeginTopic()
+		tx := pass.BeginTopic()
 		more := topic.Fold(tx, j)
 		switch {
-		case len(j.openCases)+len(j.openLabels) == 0 || step.Err() != nil:
+		case len(j.openCases)+len(j.openLabels) == 0 || pass.Err() != nil:
 			tx.Topic.Verdicts = tx.Topic.Verdicts.Plus(j.verdictUsage)
 			tx.Topic.Labels = tx.Topic.Labels.Plus(j.labelUsage)
-			return Next{Now: more}, step.Err()
-		case !step.Claimed():
+			return Next{Now: more}, pass.Err()
+		case !pass.Claimed():
 			return Next{}, ErrNeedsClaim
 		case len(j.openCases) > 0:
-			j.askReviews(ctx, step.Record) // labels wait: a review may undo their topic
+			j.askReviews(ctx, pass.Record) // labels wait: a review may undo their topic
 		default:
-			j.askLabels(ctx, step.Record)
+			j.askLabels(ctx, pass.Record)
 		}
 		if ctx.Err() != nil {
 			return Next{}, context.Cause(ctx)
@@ -56,9 +56,9 @@ func (t Topic) Step(ctx context.Context, step *Step) (Next, error) {
 	}
 }
 
-// A stepJudge answers the fold from what the model has said during one step, and notes
+// A passJudge answers the fold from what the model has said during one pass, and notes
 // what it has yet to be asked.
-type stepJudge struct {
+type passJudge struct {
 	Topic
 	reviews                  map[reviewKey]review
 	labels                   map[string]string
@@ -83,7 +83,7 @@ type labelRequest struct {
 	strict bool
 }
 
-func (j *stepJudge) Opinion(c topic.Case) (topic.Opinion, topic.Credit) {
+func (j *passJudge) Opinion(c topic.Case) (topic.Opinion, topic.Credit) {
 	reviewed, asked := j.reviews[keyOf(c)]
 	if asked && !reviewed.failed {
 		return reviewed.opinion, topic.Credit{Model: true}
@@ -97,12 +97,12 @@ func (j *stepJudge) Opinion(c topic.Case) (topic.Opinion, topic.Credit) {
 	return local, topic.Credit{Fallback: asked, Failed: !ok}
 }
 
-func (j *stepJudge) HasTopic(text string) bool {
+func (j *passJudge) HasTopic(text string) bool {
 	has, _ := safely(j.Log, func() bool { return j.Judge.HasTopic(text) })
 	return has
 }
 
-func (j *stepJudge) Label(lines []core.Line, strict bool) string {
+func (j *passJudge) Label(lines []core.Line, strict bool) string {
 	if j.Advisor != nil {
 		key := fmt.Sprint(lines[0].N, lines[len(lines)-1].N, len(lines), strict)
 		label, asked := j.labels[key]
@@ -117,7 +117,7 @@ func (j *stepJudge) Label(lines []core.Line, strict bool) string {
 	return label
 }
 
-func (j *stepJudge) askReviews(ctx context.Context, record string) {
+func (j *passJudge) askReviews(ctx context.Context, record string) {
 	opinions, usage, err := j.Advisor.Review(ctx, j.openCases)
 	j.verdictUsage = j.verdictUsage.Plus(usage)
 	if err == nil && len(opinions) != len(j.openCases) {
@@ -135,7 +135,7 @@ func (j *stepJudge) askReviews(ctx context.Context, record string) {
 	}
 }
 
-func (j *stepJudge) askLabels(ctx context.Context, record string) {
+func (j *passJudge) askLabels(ctx context.Context, record string) {
 	for _, request := range j.openLabels {
 		label, usage, err := j.Advisor.Label(ctx, request.lines, request.strict)
 		j.labelUsage = j.labelUsage.Plus(usage)
@@ -147,7 +147,7 @@ func (j *stepJudge) askLabels(ctx context.Context, record string) {
 	}
 }
 
-// warnOfModel logs a model's failure, unless that comes of the step's end.
+// warnOfModel logs a model's failure, unless that comes of the pass's end.
 func warnOfModel(ctx context.Context, log *zap.Logger, what, record string, err error) {
 	if ctx.Err() == nil {
 		log.Warn("the model failed on "+what+"; the local result stands in", zap.String("record", record), zap.Error(err))

@@ -21,7 +21,7 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// A Synapse is a language model. The packages under pkg/synapse have two.
+// A Synapse is a language model. The packages under pkg/synapse have one for each API.
 type Synapse interface {
 	Prompt(ctx context.Context, text string) (string, error)
 }
@@ -75,7 +75,7 @@ func New(config Config) (*Record, error) {
 	store := memory.New()
 	return &Record{
 		id:     id,
-		reader: reads.Reader{Store: store, Finder: search.New(shared.table, indexBytes), StubRequest: archive.Advisor != nil},
+		reader: reads.Reader{Store: store, Finder: search.New(shared.table, indexBytes), StubUser: archive.Advisor != nil},
 		engine: stage.Inline{Store: store, Stages: []stage.Stage{topic, archive}, Defaults: events.DefaultSettings().With(config.Options), Log: log},
 	}, nil
 }

@@ -13,9 +13,9 @@ const scanLimit = 2048
 
 // A plan is all that could be in a context.
 type plan struct {
-	// pinned and request, the latest user message, cannot be dropped.
-	pinned  []unit
-	request *unit
+	// pinned and user, the latest user message, cannot be dropped.
+	pinned []unit
+	user   *unit
 	// newest is the tool traffic that the model has yet to see. It is cut, but not dropped.
 	newest *unit
 	// rest is oldest first.
@@ -27,11 +27,18 @@ type plan struct {
 }
 
 func (b *builder) plan() plan {
-	positions, complete := b.candidates()
-	p := plan{complete: complete}
-	groups := b.group(positions)
-	newest := b.newestToolTraffic(groups)
+	positions := b.inWindow()
+	step := b.latestStep()
+	b.turn = b.Log.User
+	if len(step) > 0 && step[0] < b.Log.User {
+		b.turn = b.Messages.Entry(step[0]).Turn // the user's text has only come with the results
+	}
+	tail, complete := b.tail(step)
+	groups := b.group(slices.Concat(positions, tail, step))
 	b.prefetch(groups)
+
+	p, unseen := plan{complete: complete}, b.unseen(step, groups)
+	var newest []unit
 	for _, members := range groups {
 		leader := members[0].N
 		switch {
@@ -40,13 +47,14 @@ func (b *builder) plan() plan {
 			u.pinned = true
 			p.pinned = append(p.pinned, u)
 		case leader == b.Log.User:
-			p.request = new(b.newUnit(members, b.archivesOnArrival()))
-		case leader == newest:
-			p.newest = new(b.newUnit(members, b.archivesOnArrival()).withReasoning())
+			p.user = new(b.newUnit(members, b.archivesOnArrival()))
+		case slices.Contains(unseen, leader):
+			newest = append(newest, b.newUnit(members, b.archivesOnArrival()).withReasoning())
 		default:
 			p.rest = append(p.rest, b.newUnit(members, true))
 		}
 	}
+	p.newest = joined(newest)
 	p.boundCall = b.firstBoundCall(p)
 	if p.boundCall != 0 {
 		p.exemptFromCapacity()
@@ -57,11 +65,11 @@ func (b *builder) plan() plan {
 // archivesOnArrival says that the record wants stubs even of what the model has not seen.
 func (b *builder) archivesOnArrival() bool { return b.Log.Settings.KeepRecent == 0 }
 
-// candidates returns the positions that may be in the context, in no order: the
-// pinned, the window, what has yet to reach it, and the open turn.
-func (b *builder) candidates() (positions []int, complete bool) {
+// inWindow returns, in no order, the pinned messages, the latest user message, the window,
+// and what the topic stage has decided to put there. It prefetches the log's end too.
+func (b *builder) inWindow() []int {
 	log, t, w := &b.Log, &b.Topic, &b.Window
-	positions = slices.Clone(log.Pinned)
+	positions := slices.Clone(log.Pinned)
 	if log.User != 0 {
 		positions = append(positions, log.User)
 	}
@@ -69,30 +77,29 @@ func (b *builder) candidates() (positions []int, complete bool) {
 		positions = append(positions, slot.N)
 	}
 	unfolded := core.Range(max(w.Decisions+1, t.Decisions-scanLimit), t.Decisions)
-	tailStart := min(w.Cursor+1, log.User-1)
-	tail := core.Range(max(1, tailStart, log.Count-core.Batch+1), log.Count)
-	b.Prefetch(b.Messages.Keys(positions...), b.Decisions.Keys(unfolded...), b.Messages.Keys(tail...), b.Verdicts.Keys(tail...))
+	endStart := min(w.Cursor+1, log.User-1)
+	end := core.Range(max(1, endStart, log.Count-core.Batch+1), log.Count)
+	b.Prefetch(b.Messages.Keys(positions...), b.Decisions.Keys(unfolded...), b.Messages.Keys(end...), b.Verdicts.Keys(end...))
 	for _, k := range unfolded {
 		if d := b.Decisions.Need(k); d.Kind == core.KindInclude {
 			positions = append(positions, d.N)
 		}
 	}
-	tail, complete = b.tail()
-	return append(positions, tail...), complete
+	return positions
 }
 
 // tail walks back over the open turn and the messages that the archive stage has not
 // seen. It returns those that the window lacks and the context should have, and stops
-// early when it has more than a context can hold.
-func (b *builder) tail() (found []int, complete bool) {
-	inOpenTurn, tokens := b.Log.User != 0, 0
+// early when it has more than a context can hold beside the latest step.
+func (b *builder) tail(step []int) (found []int, complete bool) {
+	inOpenTurn, slots, tokens := b.Log.User != 0, 0, 0
 	for n := b.Log.Count; n > 0; n-- {
 		folded := n <= b.Window.Cursor
 		if folded && !inOpenTurn {
 			break
 		}
 		scanned := b.Log.Count - n
-		full := len(found) > b.capacity || tokens > b.budget
+		full := slots > b.capacity || tokens > b.budget
 		fruitless := scanned >= scanLimit && scanned > 2*len(found)
 		if full || fruitless || b.Err() != nil {
 			return found, false
@@ -103,27 +110,40 @@ func (b *builder) tail() (found []int, complete bool) {
 		}
 
 		// The open turn takes in the excluded messages directly before its user message.
-		excluded := n <= b.Topic.Cursor && b.Verdicts.Need(n).Excluded()
-		if n < b.Log.User && !excluded {
+		excluded := b.isExcluded(n)
+		if n < b.Log.User && !excluded && !b.willFollowAStray(n) {
 			inOpenTurn = false
 		}
-		openStray, unseen := excluded && inOpenTurn, !excluded && !folded
-		if openStray || unseen {
-			found = append(found, n)
+		openStray, onItsWay := excluded && inOpenTurn, !excluded && !folded
+		if !openStray && !onItsWay {
+			continue
+		}
+		found = append(found, n)
+		if !slices.Contains(step, n) {
+			slots++
 			tokens += b.leastTokens(b.Messages.Entry(n))
 		}
 	}
 	return found, true
 }
 
-// leastTokens is 0 for a message that may be cut, or is left out in any case.
-func (b *builder) leastTokens(e core.Entry) int {
-	cost := e.Tokens + core.MessageOverhead
-	inNewestUnit := e.IsToolTraffic() && e.Leader() == b.Messages.Entry(b.Log.Count).Leader()
-	if inNewestUnit || cost > b.budget {
-		return 0
+func (b *builder) isExcluded(n int) bool { return n <= b.Topic.Cursor && b.Verdicts.Need(n).Excluded() }
+
+// willFollowAStray says that a message has no verdict yet, and that its user message is excluded.
+func (b *builder) willFollowAStray(n int) bool {
+	if n <= b.Topic.Cursor {
+		return false
 	}
-	return cost
+	turn := b.Messages.Entry(n).Turn
+	return turn != 0 && b.isExcluded(turn)
+}
+
+// leastTokens is 0 for a message that is cut or left out in any case.
+func (b *builder) leastTokens(e core.Entry) int {
+	if cost := e.Tokens + core.MessageOverhead; cost <= b.budget {
+		return cost
+	}
+	return 0
 }
 
 // group returns the whole units that positions belong to, oldest first.
@@ -145,23 +165,6 @@ func (b *builder) group(positions []int) [][]core.Entry {
 		groups = append(groups, b.Messages.Unit(byLeader[leader], b.Log.Count))
 	}
 	return groups
-}
-
-// newestToolTraffic returns the leader of the unit with the latest message, if that is
-// a call or a result in the open turn, or 0.
-func (b *builder) newestToolTraffic(groups [][]core.Entry) (leader int) {
-	latest := b.Log.User
-	for _, members := range groups {
-		last := members[len(members)-1]
-		if last.N <= latest || b.Log.IsPinned(last.Leader()) {
-			continue
-		}
-		latest, leader = last.N, 0
-		if last.IsToolTraffic() {
-			leader = last.Leader()
-		}
-	}
-	return leader
 }
 
 func (b *builder) prefetch(groups [][]core.Entry) {

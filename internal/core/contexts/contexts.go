@@ -5,6 +5,7 @@
 // that stage may be behind, and does not know the request's format, budget or finds.
 //
 //	candidates.go  which messages may be shown
+//	unseen.go      which of them the model is waiting for
 //	unit.go        each in the forms that it can take
 //	fit.go         which of them fit
 //	cut.go         what is left of tool traffic that does not
@@ -30,9 +31,9 @@ type Options struct {
 	// Format and Alternate say how the context will be rendered, and so what is sent of it.
 	Format    string
 	Alternate bool
-	// StubRequest shows the stub of a latest user message that is over the budget,
+	// StubUser shows the stub of a latest user message that is over the budget,
 	// where the context would otherwise be refused.
-	StubRequest bool
+	StubUser bool
 }
 
 // A builder makes one context.
@@ -40,6 +41,8 @@ type builder struct {
 	*core.Snapshot
 	Options
 	budget, capacity int
+	// turn is the user message that the model is answering. It is set by plan.
+	turn int
 	// run is set if the context is for a run of the agent.
 	run *core.Run
 }
@@ -60,7 +63,8 @@ func newBuilder(s *core.Snapshot, o Options) *builder {
 	}
 }
 
-// build fits the messages again if what their rendering adds does not fit beside them.
+// build fits the messages again if what their rendering adds does not fit beside them. Each
+// round reserves more than the last, and too much is over_budget, so that ends.
 func (b *builder) build() (events.Context, error) {
 	p := b.plan()
 	for reserve := b.Reserve; ; {

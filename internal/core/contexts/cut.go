@@ -16,22 +16,22 @@ const leastShare = 64
 // bare calls do, it returns those, and false. The summary and the older units would like
 // so many tokens of the same room.
 func fitNewest(u unit, room, summary, older int, awaitsBoundCall bool) (_ unit, fits bool) {
-	share := room - summary
+	own := room - summary // what it may have, if the others get their due
 	switch {
 	case awaitsBoundCall && core.LeavesRoomForResults(summary+older, room):
-		share -= older
-	case u.cost() > share:
+		own -= older
+	case u.cost() > own:
 		// It is cut in any case. A model that saw nothing else would repeat its earlier steps.
-		share -= min(older, room/4)
+		own -= min(older, room/4)
 	}
-	if u.cost() <= share {
+	if u.cost() <= own {
 		return u, true
 	}
 	// The others give way before the reasoning does, and that before the texts lose their sense.
 	for _, try := range []struct {
 		unit unit
 		room int
-	}{{u, share}, {u, room}, {u.withoutReasoning(), share}, {u.withoutReasoning(), room}} {
+	}{{u, own}, {u, room}, {u.withoutReasoning(), own}, {u.withoutReasoning(), room}} {
 		if shortened, ok := cut(try.unit, try.room, leastShare); ok {
 			return shortened, true
 		}

@@ -11,8 +11,8 @@ import (
 // A selection is what fits.
 type selection struct {
 	units []unit
-	// notes are the summary and what search found.
-	notes []message
+	// quotes are the summary and what search found.
+	quotes []message
 	// room and slots are what is left of the budget and of the capacity.
 	room, slots int
 	// intact says that it is the window as it stands, with nothing left out or put in,
@@ -36,7 +36,7 @@ func (b *builder) fit(p plan, room int) ([]events.ContextMessage, error) {
 	if len(finds) > 0 {
 		chosen, _ = b.choose(p, fixed, finds)
 	}
-	if p.newest != nil && b.hasStaleReasoning(p.newest.messages[0], chosen) {
+	if p.newest != nil && b.hasStaleReasoning(*p.newest, chosen) {
 		p.newest = new(p.newest.withoutReasoning())
 		chosen, _ = b.choose(p, fixed, finds)
 	}
@@ -51,13 +51,13 @@ func (b *builder) fixed(p plan, room int) (selection, error) {
 	for _, u := range p.pinned {
 		s.units = append(s.units, u.withoutReasoning())
 	}
-	if p.request != nil {
-		request := *p.request
-		if b.StubRequest && costOfUnits(s.units)+request.cost() > room {
-			request = b.newUnit([]core.Entry{b.Messages.Entry(b.Log.User)}, true)
+	if p.user != nil {
+		user := *p.user
+		if b.StubUser && costOfUnits(s.units)+user.cost() > room {
+			user = b.newUnit([]core.Entry{b.Messages.Entry(b.Log.User)}, true)
 		}
-		s.units = append(s.units, request)
-		s.slots--
+		s.units = append(s.units, user)
+		s.slots -= user.slots
 	}
 	need := costOfUnits(s.units)
 	if need > room {
@@ -80,13 +80,13 @@ func (b *builder) choose(p plan, s selection, finds []message) (selection, error
 		}
 		s.add(newest) // whatever the capacity
 	}
-	for _, note := range slices.Concat(summary, finds) {
-		fits := note.cost() <= s.room
+	for _, quote := range slices.Concat(summary, finds) {
+		fits := quote.cost() <= s.room
 		if fits {
-			s.notes = append(s.notes, note)
-			s.room -= note.cost()
+			s.quotes = append(s.quotes, quote)
+			s.room -= quote.cost()
 		}
-		if !fits || note.Kind == events.KindFound {
+		if !fits || quote.Kind == events.KindFound {
 			s.intact = false
 		}
 	}
@@ -107,10 +107,13 @@ func (s *selection) addRest(rest []unit) {
 		u = lighten(u, s.room, most)
 		fits := u.cost() <= s.room && u.slots <= s.slots
 		s.intact = s.intact && fits && !u.shortened
-		if fits {
+		switch {
+		case fits:
 			s.add(u)
-		} else if u.cost() <= most {
-			return // one that could never fit is no reason to lose what came before
+		case u.cost() > most:
+			continue // it could never fit, which is no reason to lose what came before
+		default:
+			return
 		}
 	}
 }
@@ -137,19 +140,19 @@ func (s selection) shows(n int) bool {
 	})
 }
 
-// inOrder puts each unit in its place. The notes follow the system and pinned
+// inOrder puts each unit in its place. The quotes follow the system and pinned
 // messages that lead the context, and end it only if it has nothing else.
 func (s selection) inOrder() []message {
 	slices.SortFunc(s.units, func(a, b unit) int { return a.leader - b.leader })
-	notesAt := slices.IndexFunc(s.units, func(u unit) bool { return !u.pinned })
-	if notesAt < 0 {
-		notesAt = slices.IndexFunc(s.units, func(u unit) bool { return u.messages[0].Role != events.RoleSystem })
+	at := slices.IndexFunc(s.units, func(u unit) bool { return !u.pinned })
+	if at < 0 {
+		at = slices.IndexFunc(s.units, func(u unit) bool { return u.messages[0].Role != events.RoleSystem })
 	}
-	if notesAt < 0 {
-		notesAt = len(s.units)
+	if at < 0 {
+		at = len(s.units)
 	}
 	var messages []message
-	for _, u := range slices.Insert(slices.Clone(s.units), notesAt, unit{messages: s.notes}) {
+	for _, u := range slices.Insert(slices.Clone(s.units), at, unit{messages: s.quotes}) {
 		messages = append(messages, u.messages...)
 	}
 	return messages

@@ -29,8 +29,8 @@ func (b *builder) addReasoning(messages []message, chosen selection) {
 	}
 }
 
-func (b *builder) hasStaleReasoning(m message, chosen selection) bool {
-	return m.weight.Bound && !b.freshness(chosen.inOrder(), chosen)(m)
+func (b *builder) hasStaleReasoning(u unit, chosen selection) bool {
+	return slices.ContainsFunc(u.messages, func(m message) bool { return m.weight.Bound && !b.freshness(chosen.inOrder(), chosen)(m) })
 }
 
 // freshness returns a test of whether a reply was written after exactly what the context
@@ -38,16 +38,17 @@ func (b *builder) hasStaleReasoning(m message, chosen selection) bool {
 // was made from the context, read under the same budget, and says no where it is in doubt.
 func (b *builder) freshness(messages []message, chosen selection) func(message) bool {
 	if b.run != nil {
-		return func(message) bool { return true } // the agent knows its requests, and checks them itself
+		return func(message) bool { return true } // the provider package checks the agent's requests, by its stamps
 	}
-	// An earlier read with a query may have had finds, wherever this one has none.
+	// A client that searches may have had finds in an earlier read, though this one has none.
+	// Until the window first changes, all is whole, and so nothing is quoted.
 	mayHaveHadFinds := len(b.Found) > 0 && b.Window.Changed > 0
 	if !chosen.intact || mayHaveHadFinds {
 		return func(message) bool { return false }
 	}
 	changed := max(b.windowChanged(), b.logChanged(messages), b.sawExcerpt(messages))
 	return func(m message) bool {
-		if m.turn == b.Log.User {
+		if m.turn == b.turn {
 			return m.N > changed
 		}
 		// Its context may have been read before the archive stage had taken its user message.
@@ -68,26 +69,38 @@ func (b *builder) windowChanged() int {
 	return changed
 }
 
-// logChanged returns the latest message that changed the context otherwise than by
-// coming at its end.
+// logChanged returns the latest position at which the context changed otherwise than at
+// its end, for reasons that the window knows nothing of.
 func (b *builder) logChanged(messages []message) (changed int) {
 	latest := 0
 	for _, m := range messages {
-		if m.N == 0 {
-			continue
-		}
-		// The results of one message's calls may come in any order, but one that came after
-		// other messages has moved up behind its call.
-		followsLateResult := m.N < latest && m.Role != events.RoleTool
-		// The strays before a user message are shown for its turn, and then go.
-		followsGap := m.Role == events.RoleUser && m.N > latest+1 && m.N != b.Log.User
-		leadsTheRequest := m.Role == events.RoleSystem
-		if followsLateResult || followsGap || leadsTheRequest {
+		switch {
+		case m.N == 0:
+		case m.Role == events.RoleSystem: // it leads the request, wherever it was sent
 			changed = max(changed, m.N, latest)
+		case m.N < latest && m.Role != events.RoleTool: // a late result has moved up past it
+			changed = max(changed, latest)
+		case m.Role == events.RoleUser && m.N > latest+1:
+			changed = max(changed, b.sawGapFilled(m.N))
 		}
 		latest = max(latest, m.N)
 	}
 	return changed
+}
+
+// sawGapFilled is for a user message whose predecessor is not in the context. It returns
+// the position up to which replies may have been written while it was: strays are shown
+// for the turn after them, and results until the next reply.
+func (b *builder) sawGapFilled(user int) int {
+	switch {
+	case user == b.turn && user != b.Log.User && b.isExcluded(user-1): // a text beside the results has ended its turn
+		return b.Log.User
+	case b.Messages.Entry(user - 1).IsResult():
+		return user + 1
+	case user == b.Log.User:
+		return 0
+	}
+	return user
 }
 
 // addedMargin is more than rendering adds to a context that has bound reasoning.
@@ -102,7 +115,7 @@ func (b *builder) sawExcerpt(messages []message) (reply int) {
 		reasoning    int
 	}
 	for _, m := range messages {
-		if step.open && m.Role != events.RoleTool {
+		if step.open && m.Role == events.RoleAssistant {
 			if step.edited || tokens+step.reasoning > b.budget {
 				reply = m.N
 			}
@@ -124,9 +137,10 @@ func (b *builder) firstBoundCall(p plan) int {
 		return 0
 	}
 	for _, u := range append(slices.Clip(p.rest), *p.newest) {
-		call := u.messages[0]
-		if call.weight.Bound && len(call.ToolCalls) > 0 && call.N > max(b.Log.User, b.Window.Changed) {
-			return call.N
+		for _, m := range u.messages {
+			if m.weight.Bound && len(m.ToolCalls) > 0 && m.N > max(b.turn, b.Window.Changed) {
+				return m.N
+			}
 		}
 	}
 	return 0
@@ -136,6 +150,9 @@ func (b *builder) firstBoundCall(p plan) int {
 // out nothing which came before it. The archive stage holds still likewise.
 func (p *plan) exemptFromCapacity() {
 	p.newest.slots = 0
+	if p.user != nil && p.user.leader > p.boundCall {
+		p.user.slots = 0
+	}
 	for i := range p.rest {
 		if p.rest[i].leader >= p.boundCall {
 			p.rest[i].slots = 0

@@ -41,7 +41,7 @@ func asTheRunSeesIt(s core.Snapshot) *core.Snapshot {
 }
 
 func (b *builder) inOrderOfTheRun(messages []events.ContextMessage) []events.ContextMessage {
-	var before, request, steps []events.ContextMessage
+	var before, asked, steps []events.ContextMessage
 	part := &before
 	for _, m := range messages {
 		isStep := slices.Contains(b.run.Replies, m.N) || (m.Kind == events.KindOrphan && m.N > b.run.N)
@@ -52,15 +52,15 @@ func (b *builder) inOrderOfTheRun(messages []events.ContextMessage) []events.Con
 		case m.Role == events.RoleUser && b.isQueued(m.N):
 			continue
 		case m.Role == events.RoleUser && m.N >= b.run.N:
-			part = &request
+			part = &asked
 		default:
 			part = &before
 		}
 		*part = append(*part, m)
 	}
-	return slices.Concat(before, request, steps)
+	return slices.Concat(before, asked, steps)
 }
 
 func (b *builder) isQueued(n int) bool {
-	return slices.ContainsFunc(b.Agent.Queue, func(r core.Request) bool { return r.N == n })
+	return slices.ContainsFunc(b.Agent.Queue, func(r core.RunRequest) bool { return r.N == n })
 }

@@ -170,7 +170,7 @@ func (b *builder) newMessage(e core.Entry, stubs bool) message {
 	}
 	// A provider needs the reasoning of the turn that it is answering. What is bound can go
 	// from the front without harm, and is left to addReasoning.
-	m.withReasoning = e.N > b.Log.User && !m.weight.Bound
+	m.withReasoning = e.N > b.turn && !m.weight.Bound
 	if !b.mayHaveStub(e) {
 		return m
 	}

@@ -36,7 +36,8 @@ func withoutToolContexts(c events.Command) events.Command {
 	return c
 }
 
-// Same compares a digest with a stored one, which may be only its start.
+// Same compares a digest with a stored one, which may be only its start. The
+// empty one, of an agent's message or of a retired id, is the same as any.
 func Same(digest, stored string) bool { return strings.HasPrefix(digest, stored) }
 
 // Blurred is what is kept of an erased message's digest. Its 12 bits tell other

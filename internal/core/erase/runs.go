@@ -15,7 +15,7 @@ import (
 // removed. A run that answers e is cancelled. A reply that a model is still writing
 // cannot land, because the epoch has changed.
 func forgetInRuns(tx *core.EraseTx, e core.Entry, text string) {
-	runs.CancelQueued(tx.LogTx, func(r core.Request) bool { return r.N == e.N })
+	runs.CancelQueued(tx.LogTx, func(r core.RunRequest) bool { return r.N == e.N })
 	run := tx.Agent.Run
 	if run == nil {
 		return
@@ -106,7 +106,7 @@ func redactResult(tx *core.EraseTx, e core.Entry, quotes []string) {
 func redact(tx *core.EraseTx, e core.Entry, m events.Message) {
 	tx.Emit(events.MessageRedacted, events.Ref{ID: e.ID})
 	eraseEvents(tx, e)
-	after := core.WholeSlot(tx.Replace(e, m))
+	after := core.WholeSlot(tx.Redact(e, m))
 	tx.DropStub(e.N)
 	before, present := tx.Window.Slot(e.N)
 	tx.Window.Forget(e.N)

@@ -76,8 +76,8 @@ type CallResult struct {
 	// Inputs are texts that the tool was given and may repeat. They are taken
 	// out if the call's reply has been erased meanwhile.
 	Inputs []string
-	// Settles says that the call ran to its end, which lifts a doubt about it.
-	Settles bool
+	// Conclusive says that the call ran to its end, which lifts a doubt about it.
+	Conclusive bool
 }
 
 // FinishCall stores a call's result. One that quotes a message since removed is
@@ -138,7 +138,7 @@ func noteDoubt(run *core.Run, call *core.Call, result CallResult) {
 			run.Doubts = map[string]string{}
 		}
 		run.Doubts[call.Digest] = call.Key
-	case result.Settles:
+	case result.Conclusive:
 		delete(run.Doubts, call.Digest)
 	}
 }

@@ -102,7 +102,7 @@ func takeAnswer(tx *core.LogTx, call *core.Call, q *core.Question, c events.Comm
 		}
 	}
 	q.Answer = &answer
-	addToolContext(tx, &run.Request, c.ToolContext)
+	addToolContext(tx, &run.RunRequest, c.ToolContext)
 	tx.Emit(events.ElicitationClosed, events.Closed{ID: q.ID, Outcome: answerOutcomes[answer.Action]})
 	if !slices.ContainsFunc(call.Questions, isOpen) {
 		call.Phase, call.Answered = core.CallReady, tx.Now()

@@ -29,7 +29,7 @@ func Request(tx *core.LogTx, e core.Entry, toolContext map[string]any, trace str
 	if len(tx.Agent.Queue) >= maxQueued {
 		return events.Errorf(events.CodeLimit, "%d replies are waiting in this record, which is the limit; wait, or send cancel", maxQueued)
 	}
-	r := core.Request{
+	r := core.RunRequest{
 		ID: "r" + digest.Short(tx.Record(), tx.Log.Progress(), tx.Now().UnixNano()),
 		N:  e.N, Message: e.ID, Agent: tx.Log.Settings.Agent, Trace: trace,
 	}
@@ -39,7 +39,7 @@ func Request(tx *core.LogTx, e core.Entry, toolContext map[string]any, trace str
 	return nil
 }
 
-func addToolContext(tx *core.LogTx, r *core.Request, toolContext map[string]any) {
+func addToolContext(tx *core.LogTx, r *core.RunRequest, toolContext map[string]any) {
 	if len(toolContext) > 0 {
 		name := fmt.Sprintf("%s-context-%d", r.ID, len(r.Contexts))
 		r.Contexts = append(r.Contexts, name)
@@ -47,7 +47,7 @@ func addToolContext(tx *core.LogTx, r *core.Request, toolContext map[string]any)
 	}
 }
 
-func dropToolContexts(tx *core.LogTx, r core.Request) {
+func dropToolContexts(tx *core.LogTx, r core.RunRequest) {
 	for _, name := range r.Contexts {
 		tx.SetSecret(name, nil)
 	}
@@ -59,7 +59,7 @@ func Start(tx *core.LogTx, id string) {
 	if !waiting || r.ID != id {
 		return
 	}
-	tx.Agent.Run, tx.Agent.Queue = &core.Run{Request: r}, tx.Agent.Queue[1:]
+	tx.Agent.Run, tx.Agent.Queue = &core.Run{RunRequest: r}, tx.Agent.Queue[1:]
 	tx.Emit(events.RunStarted, events.Run{Run: r.ID, Message: r.Message})
 	tx.Sign(core.SignRun, r.N)
 }
@@ -118,7 +118,7 @@ func say(tx *core.LogTx, role string, m events.Message, traits core.Traits) core
 // end emits the last event of the run in progress.
 func end(tx *core.LogTx, kind string, data any) {
 	run := tx.Agent.Run
-	dropToolContexts(tx, run.Request)
+	dropToolContexts(tx, run.RunRequest)
 	for _, secret := range run.Secrets {
 		tx.SetSecret(secret.Reference, nil)
 	}
@@ -183,10 +183,10 @@ func Abandon(tx *core.LogTx) {
 	CancelQueued(tx, anyRequest)
 }
 
-func anyRequest(core.Request) bool { return true }
+func anyRequest(core.RunRequest) bool { return true }
 
 // CancelQueued ends the requests that match and have not started.
-func CancelQueued(tx *core.LogTx, matches func(core.Request) bool) {
+func CancelQueued(tx *core.LogTx, matches func(core.RunRequest) bool) {
 	for _, r := range tx.Agent.Queue {
 		if matches(r) {
 			dropToolContexts(tx, r)

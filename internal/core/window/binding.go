@@ -6,18 +6,31 @@ import (
 )
 
 // Some reasoning is bound: its provider has signed it over all that came before it, and
-// refuses it after anything else. The fold does two things about that. It notes in Changed
-// when the window last changed, so that a read can leave out what is stale. And while a
-// call with bound reasoning awaits its turn's reply, it changes nothing that can wait.
+// refuses it after anything else. The fold does three things about that. It notes in Changed
+// when the window last changed, so that a read can leave out what is stale. While a call with
+// bound reasoning awaits its turn's reply, it changes nothing that can wait. And between
+// such times it makes room, so that the next can wait long enough.
 
 // followBinding keeps BoundCall as a message enters.
 func (f *fold) followBinding(e core.Entry) {
+	w := f.Window
 	switch {
 	case e.Bound && e.Unit == e.N:
-		f.Window.BoundCall = e.N
-	case e.Unit == 0 && e.Role != events.RoleSystem:
-		f.Window.BoundCall = 0
+		w.BoundCall, w.Binds = e.N, true
+	case e.Unit != 0 || e.Role == events.RoleSystem:
+	case e.Role == events.RoleUser && f.resultAt(e.N-1) != 0: // its text has come with the results
+	default:
+		w.BoundCall = 0
 	}
+}
+
+// resultAt returns the call of the message at a position, if that is a result in the window, or 0.
+func (f *fold) resultAt(n int) int {
+	slot, _ := f.Window.Slot(n)
+	if slot.Unit == n {
+		return 0
+	}
+	return slot.Unit
 }
 
 // holdsStill says that the window is to stay as it is, for the sake of a bound call. It
@@ -27,7 +40,11 @@ func (f *fold) holdsStill() bool {
 	if w.BoundCall <= w.Changed {
 		return false
 	}
-	newest, all, earlier := f.newestUnit(), 0, 0
+	newest := f.newestUnit()
+	if w.Cursor == w.User {
+		newest = f.resultAt(w.User - 1)
+	}
+	all, earlier := 0, 0
 	for _, s := range w.Slots {
 		all += s.Cost
 		if s.Leader() != newest {
@@ -35,4 +52,17 @@ func (f *fold) holdsStill() bool {
 		}
 	}
 	return all <= f.room() || core.LeavesRoomForResults(earlier, f.room())
+}
+
+// leaveHeadroom evicts messages that are no longer recent, until a third of the room is free.
+func (f *fold) leaveHeadroom() {
+	for f.Window.Binds && f.Err() == nil {
+		_, tokens := f.load(0)
+		oldest := f.oldestToEvict()
+		at, _ := f.Window.Find(oldest)
+		if tokens <= f.room()/3*2 || oldest == 0 || at >= f.firstRecent() {
+			return
+		}
+		f.evictUnit(oldest)
+	}
 }

@@ -86,7 +86,7 @@ func (f *fold) takeNext() {
 	e := f.Messages.Entry(w.Cursor)
 	f.followBinding(e)
 	f.admit(e)
-	f.settle()
+	f.keepLimits()
 }
 
 func (f *fold) admit(e core.Entry) {
@@ -136,7 +136,7 @@ func (f *fold) takeDecision(d core.Decision) {
 	w.Changed = max(w.Changed, w.Cursor)
 	switch d.Kind {
 	case core.KindInclude:
-		// A unit comes in member by member. The message that caused it follows, and settles.
+		// A unit comes in member by member. The message that caused it follows, and has the limits kept.
 		f.readmit(f.Messages.Entry(d.N))
 		return
 	case events.CommandConfigure:
@@ -153,7 +153,7 @@ func (f *fold) takeDecision(d core.Decision) {
 		}
 	}
 	w.Controls++
-	f.settle()
+	f.keepLimits()
 }
 
 // readmit puts a message that was excluded in its place. One that got a stub as
@@ -178,7 +178,7 @@ func (f *fold) repin(e core.Entry, d core.Decision) {
 	switch {
 	case e.Removed:
 	case d.Kind == events.CommandPin:
-		s := core.WholeSlot(e)
+		s := f.newSlot(e)
 		s.Pinned = true
 		w.Put(s)
 	case d.OffTopic:

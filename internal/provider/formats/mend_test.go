@@ -160,6 +160,17 @@ func TestAForeignShapeIsRefusedByName(t *testing.T) {
 	}
 }
 
+func TestWhatIsNoResponsesItemIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, raw := range []string{
+		`{"type":"response.output_item.done","item":{}}`, `{"type":"error","error":{}}`, `{"type":"AIMessageChunk","content":"x"}`, `{"type":"human","content":"x"}`,
+	} {
+		if _, err := formats.Expand(own("responses", raw)); err == nil {
+			t.Errorf("%s is taken", raw)
+		}
+	}
+}
+
 func TestAForeignShapeThatWasStoredIsWrittenFromItsText(t *testing.T) {
 	t.Parallel()
 	for shape, raws := range shapes {

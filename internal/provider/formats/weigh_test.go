@@ -172,3 +172,15 @@ func BenchmarkWeigh(b *testing.B) {
 		})
 	}
 }
+
+func TestALowDetailImageIsLight(t *testing.T) {
+	t.Parallel()
+	for format, raw := range map[string]string{
+		"openai":    `{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://example.com/a.png","detail":"low"}}]}`,
+		"responses": `{"role":"user","content":[{"type":"input_image","image_url":"https://example.com/a.png","detail":"low"}]}`,
+	} {
+		if w := weigh(t, format, raw); w.Attached < 85 || w.Attached > 500 {
+			t.Errorf("%s: %d tokens", format, w.Attached)
+		}
+	}
+}

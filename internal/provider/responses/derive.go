@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -68,6 +69,9 @@ func rawsOf(items []gjson.Result) []string {
 	return raws
 }
 
+// itemType admits types that are newer than Echo.
+var itemType = regexp.MustCompile(`^[a-z0-9_]+$`)
+
 func checkItem(item gjson.Result) error {
 	if err := provider.CheckShape(item, events.FormatResponses); err != nil {
 		return err
@@ -78,6 +82,8 @@ func checkItem(item gjson.Result) error {
 		return provider.Invalid("item_reference stands for an item that only OpenAI has: send the item itself, or ask with store:false")
 	case !item.IsObject() || kind == "" || !isForeignPart(item):
 		return provider.Invalid(`want an item with a "type" or a "role", or a response with "output"`)
+	case !itemType.MatchString(kind) || kind == "error" || (kind != typeMessage && content.Type == gjson.String):
+		return provider.Invalid("type %.60q: want an item of a response's output or a request's input, and no event of a stream", kind)
 	case RoleOf(item) == "":
 		return provider.Invalid("role %.40q: want user, assistant, system or developer", item.Get("role").String())
 	case kind != typeMessage:

@@ -7,8 +7,8 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// settle archives and evicts until the window is within its limits.
-func (f *fold) settle() {
+// keepLimits archives and evicts until the window is within its limits.
+func (f *fold) keepLimits() {
 	if f.holdsStill() {
 		return
 	}
@@ -20,6 +20,7 @@ func (f *fold) settle() {
 		count, tokens := f.load(0)
 		overBudget, overCapacity := tokens > f.room(), count > core.Limit(w.Settings.Capacity)
 		if !overBudget && !overCapacity {
+			f.leaveHeadroom()
 			return
 		}
 		if recent := f.recentToArchive(); recent != nil {
