@@ -146,16 +146,22 @@ func (r *Runner) applyMessages(ctx context.Context, s *core.State, all []Intake)
 	err = r.guard(ctx, s, func() error {
 		tx := s.BeginLog()
 		for _, in := range all {
-			if !tx.Log.Redelivered(in.Origin) {
-				if refusal := apply(tx, in.Delivery); refusal != nil {
-					break
-				}
+			if !takeMessage(tx, in.Delivery) {
+				break
 			}
 			good++
 		}
 		return nil
 	})
 	return good, err
+}
+
+// takeMessage says false for a message that is refused.
+func takeMessage(tx *core.LogTx, d commands.Delivery) bool {
+	if tx.Log.Redelivered(d.Origin) {
+		return true
+	}
+	return apply(tx, d) == nil
 }
 
 func apply(tx *core.LogTx, d commands.Delivery) *events.Error {
