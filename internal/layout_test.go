@@ -87,7 +87,7 @@ func TestImportOrder(t *testing.T) {
 
 // The rules meet only in the stored types, unless they are listed here.
 func TestTheRulesAreApart(t *testing.T) {
-	uses := map[string][]string{"commands": {"digest", "erase", "runs"}, "erase": {"digest", "runs"}, "runs": {"digest"}}
+	uses := map[string][]string{"commands": {"digest", "erase", "runs"}, "erase": {"digest", "runs"}, "runs": {"digest"}, "window": {"compact"}}
 	for line := range strings.Lines(list(t, "-f", `{{.Name}} {{join .Imports " "}}`, "./core/...")) {
 		names := strings.Fields(line)
 		for _, imported := range names[1:] {

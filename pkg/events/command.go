@@ -15,6 +15,7 @@ const (
 	CommandUnpin     = "unpin"
 	CommandRestore   = "restore"
 	CommandRemove    = "remove"
+	CommandRewind    = "rewind"
 	CommandAnswer    = "answer"
 	CommandCancel    = "cancel"
 	CommandDelete    = "delete"
@@ -42,7 +43,7 @@ type Command struct {
 	Messages []Message `json:"messages,omitempty"`
 	// Options belong to configure.
 	Options *Options `json:"options,omitempty"`
-	// Target is the id of the message to pin, unpin, restore or remove.
+	// Target is the id of the message to pin, unpin, restore, remove or rewind to.
 	Target string `json:"message,omitempty"`
 	// Elicitation, Action and Value belong to answer.
 	Elicitation string          `json:"elicitation,omitempty"`

@@ -25,6 +25,8 @@ const (
 	TopicSet             = "topic.set"             // Topic
 	TopicChanged         = "topic.changed"         // Topic
 	SummaryUpdated       = "summary.updated"       // Summary
+	ContextCompacted     = "context.compacted"     // Compacted
+	RecordRewound        = "record.rewound"        // Rewound
 	RecordSettled        = "record.settled"        // Settled
 	RecordConfigured     = "record.configured"     // Configured
 	RecordDeleted        = "record.deleted"        // no data
@@ -135,6 +137,31 @@ type Archived struct {
 // Summary is the running summary of evicted messages.
 type Summary struct {
 	Text string `json:"text"`
+}
+
+// Reasons for a compaction.
+const (
+	CompactedForBudget   = "budget"   // the context was near max_tokens
+	CompactedForCapacity = "capacity" // the window was over its capacity
+	CompactedForSavings  = "savings"  // the reads that it saves outweigh writing the cache again
+	CompactedAfterLapse  = "lapsed"   // the cache had lapsed, so it cost nothing
+)
+
+// Compacted says that a stepped context has changed otherwise than by growing, after the
+// message at position Through.
+type Compacted struct {
+	Through      int    `json:"through"`
+	Reason       string `json:"reason"`
+	TokensBefore int    `json:"tokens_before"`
+	TokensAfter  int    `json:"tokens_after"`
+}
+
+// Rewound says that the message ID, at position N, and all up to position Through have
+// left the conversation.
+type Rewound struct {
+	ID      string `json:"id"`
+	N       int    `json:"n"`
+	Through int    `json:"through"`
 }
 
 // Settled says that messages up to position Through are judged, archived and

@@ -2,10 +2,23 @@ package events
 
 import (
 	"cmp"
-	"regexp"
-	"strconv"
-	"strings"
+	"slices"
+	"unicode/utf8"
 )
+
+// Ways to keep a window within its limits.
+const (
+	CompactionRolling = "rolling" // a little with every message
+	CompactionStepped = "stepped" // rarely and much, so that a provider's prompt cache holds in between
+)
+
+// Presets of options.
+const (
+	PresetClassic = "classic" // the DefaultSettings, but for the agent, the cache and the system prompt
+	PresetThrifty = "thrifty" // stepped compaction, no capacity, and 100,000 tokens
+)
+
+const thriftyTokens = 100_000
 
 // Options change a record's [Settings]. A field that is empty or nil changes
 // nothing.
@@ -21,6 +34,13 @@ type Options struct {
 	KeepRecent  *int     `json:"keep_recent,omitempty"`
 	Summary     *bool    `json:"summary,omitempty"`
 	Agent       string   `json:"agent,omitempty"`
+
+	// Preset sets several options at once. The other fields win over it.
+	Preset     string        `json:"preset,omitempty"`
+	Compaction string        `json:"compaction,omitempty"`
+	Cache      *CacheOptions `json:"cache,omitempty"`
+	// System replaces the system prompt, and takes it away if it points to "".
+	System *string `json:"system,omitempty"`
 }
 
 // Settings are the rules in force for a record.
@@ -47,6 +67,12 @@ type Settings struct {
 	Summary bool `json:"summary"`
 	// Agent names the configured agent that replies.
 	Agent string `json:"agent"`
+	// Compaction is CompactionRolling or CompactionStepped.
+	Compaction string `json:"compaction"`
+	// Cache tells stepped compaction what pays.
+	Cache Cache `json:"cache"`
+	// System is a system prompt that leads every context.
+	System string `json:"system,omitempty"`
 }
 
 // DefaultSettings returns the settings of a record that nothing configured.
@@ -56,11 +82,16 @@ func DefaultSettings() Settings {
 		Capacity: 50, MaxTokens: 8000,
 		Archive: true, ArchiveOver: 120, KeepRecent: 6,
 		Summary: true, Agent: "default",
+		Compaction: CompactionRolling, Cache: Cache{Read: 0.1, Write: 1.25, Lifetime: "5m"},
 	}
 }
 
 // With returns s changed by o, which must be valid.
 func (s Settings) With(o Options) Settings {
+	s = s.withPreset(o.Preset)
+	s.Compaction = cmp.Or(o.Compaction, s.Compaction)
+	s.Cache = s.Cache.with(o.Cache)
+	override(&s.System, o.System)
 	if algorithm, err := ParseAlgorithm(o.Topic); err == nil {
 		s.Topic = algorithm.String()
 	}
@@ -74,6 +105,18 @@ func (s Settings) With(o Options) Settings {
 	override(&s.ArchiveOver, o.ArchiveOver)
 	override(&s.KeepRecent, o.KeepRecent)
 	override(&s.Summary, o.Summary)
+	return s
+}
+
+func (s Settings) withPreset(name string) Settings {
+	switch name {
+	case PresetClassic:
+		classic := DefaultSettings()
+		classic.Agent, classic.Cache, classic.System = s.Agent, s.Cache, s.System
+		return classic
+	case PresetThrifty:
+		s.Compaction, s.Capacity, s.MaxTokens = CompactionStepped, 0, thriftyTokens
+	}
 	return s
 }
 
@@ -114,46 +157,15 @@ func (o Options) Validate() error {
 			return Errorf(CodeInvalid, "%s %d: want %d to %d", r.name, *r.value, r.low, r.high)
 		}
 	}
-	return nil
-}
-
-// Algorithm says how a record's topic is found. The zero value is "none".
-type Algorithm struct {
-	// Kind is "IMT", "NMT" or "ATE".
-	Kind string
-	// N first messages give the anchor.
-	N int
-	// Strict gives a narrow label and a somewhat higher bar.
-	Strict bool
-}
-
-var algorithmName = regexp.MustCompile(`^(N?S)(?:IMT|(NMT|ATE)([1-9][0-9]?|100))$`)
-
-// ParseAlgorithm reads a name such as SIMT, NSNMT5, sate2 or none.
-func ParseAlgorithm(name string) (Algorithm, error) {
-	if strings.EqualFold(name, "none") {
-		return Algorithm{}, nil
+	switch {
+	case !slices.Contains([]string{"", PresetClassic, PresetThrifty}, o.Preset):
+		return Errorf(CodeInvalid, "preset %.40q: want classic or thrifty", o.Preset)
+	case !slices.Contains([]string{"", CompactionRolling, CompactionStepped}, o.Compaction):
+		return Errorf(CodeInvalid, "compaction %.40q: want rolling or stepped", o.Compaction)
+	case o.System != nil && len(*o.System) > MaxTextBytes:
+		return Errorf(CodeLimit, "the system prompt has %d bytes; the limit is 512 KiB", len(*o.System))
+	case o.System != nil && !utf8.ValidString(*o.System):
+		return Errorf(CodeInvalid, "the system prompt is not valid UTF-8")
 	}
-	parts := algorithmName.FindStringSubmatch(strings.ToUpper(name))
-	if parts == nil {
-		return Algorithm{}, Errorf(CodeInvalid,
-			"topic %.40q: want SIMT, SNMT<n>, SATE<n>, NSIMT, NSNMT<n> or NSATE<n> with n from 1 to 100, or none", name)
-	}
-	n, _ := strconv.Atoi(cmp.Or(parts[3], "1")) // the pattern admits digits only
-	return Algorithm{Kind: cmp.Or(parts[2], "IMT"), N: n, Strict: parts[1] == "S"}, nil
-}
-
-// String returns the name that [ParseAlgorithm] reads.
-func (a Algorithm) String() string {
-	if a.Kind == "" {
-		return "none"
-	}
-	name := "S" + a.Kind
-	if !a.Strict {
-		name = "N" + name
-	}
-	if a.Kind != "IMT" {
-		name += strconv.Itoa(a.N)
-	}
-	return name
+	return o.Cache.validate()
 }

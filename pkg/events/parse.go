@@ -26,6 +26,7 @@ var commandFields = map[string][]string{
 	CommandUnpin:     {"message"},
 	CommandRestore:   {"message"},
 	CommandRemove:    {"message"},
+	CommandRewind:    {"message"},
 	CommandAnswer:    {"elicitation", "action", "value", "tool_context"},
 	CommandCancel:    {},
 	CommandDelete:    {"idle_since"},

@@ -84,6 +84,7 @@ const (
 	StatusIncluded = "included"
 	StatusExcluded = "excluded"
 	StatusEvicted  = "evicted"
+	StatusRewound  = "rewound"
 )
 
 // Stored is a message as it was sent, and where it stands.
@@ -121,6 +122,7 @@ type Context struct {
 
 // Kinds of [ContextMessage] that are not a message as it was sent.
 const (
+	KindSystem      = "system"      // the record's system prompt
 	KindSummary     = "summary"     // the running summary
 	KindStub        = "stub"        // stands for an archived message
 	KindShortened   = "shortened"   // cut to fit, or without its attachments

@@ -17,8 +17,9 @@ const (
 	MaxNameBytes     = 1024 // an author, a tool's name, a call's id
 	MaxDepth         = 64
 	MaxBatch         = 500
-	MaxToolCalls     = 256 // in one message
-	MaxPinned        = 100 // pinned and system messages in one record
+	MaxToolCalls     = 256    // in one message
+	MaxPinned        = 100    // pinned and system messages in one record
+	MaxRewound       = 10_000 // messages that one rewind takes
 )
 
 // InvalidRecord receives the rejections of commands that name no valid record.
@@ -55,7 +56,7 @@ func (c Command) Validate() error {
 			return Errorf(CodeInvalid, `configure needs "options", such as {"capacity":30}`)
 		}
 		return c.Options.Validate()
-	case CommandPin, CommandUnpin, CommandRestore, CommandRemove:
+	case CommandPin, CommandUnpin, CommandRestore, CommandRemove, CommandRewind:
 		return CheckID("message", c.Target)
 	case CommandAnswer:
 		if !slices.Contains([]string{"", ActionAccept, ActionDecline, ActionCancel}, c.Action) {
