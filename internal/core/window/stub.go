@@ -11,7 +11,7 @@ import (
 )
 
 // A stub's description has so many tokens.
-const leastDescriptionTokens, mostDescriptionTokens = 3, 48
+const leastDescriptionTokens, mostDescriptionTokens = 3, 64
 
 // isLong says that archive would try to replace the slot's text.
 func (f *fold) isLong(s core.Slot) bool {
