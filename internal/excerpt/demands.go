@@ -54,6 +54,7 @@ var (
 		in future, in the future, instead of, make me, makes me, gives me, give me a rash`)
 	// instructing opens an order about the way to work.
 	instructing = set(`answer assume be keep leave prefer remember reply respond skip speak stay stop treat use without only`)
+	universal   = set(`every everywhere always each replies answers responses`)
 	// limits state one by themselves, whatever the grammar around them.
 	limits = set(`allergic allergies allergy intolerance intolerant deadline forbidden prohibited mandatory`)
 )
@@ -61,7 +62,7 @@ var (
 // ofDemand returns the durability of what the clause orders or forbids.
 func (c clause) ofDemand() Durability {
 	switch {
-	case idioms.at(c, 0):
+	case idioms.at(c, 0), c.lacksSubject():
 		return Passing
 	case binding.in(c), forbidding.at(c, 0) && len(c.words) > 1:
 		return Rule
@@ -73,6 +74,19 @@ func (c clause) ofDemand() Durability {
 		return Told
 	}
 	return Passing
+}
+
+// isGeneral matches a want or an instruction for all cases: "Keep every reply short".
+func (c clause) isGeneral() bool {
+	wants := c.word(0) == "i" && wanting[c.word(1)] && c.word(2) != "to"
+	return (wants || instructing[c.word(0)]) && slices.ContainsFunc(c.words, universal.has)
+}
+
+// lacksSubject matches "never tried it" and "always learning", which order nothing.
+func (c clause) lacksSubject() bool {
+	verb := c.word(1)
+	gerund := strings.HasSuffix(verb, "ing") && len(verb) > len("bring")
+	return habitual[c.word(0)] && (gerund || isPast(verb) && !requesting[verb])
 }
 
 // refuses matches "no nuts", and not "no that is all".

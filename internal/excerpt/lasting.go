@@ -52,6 +52,9 @@ func MostDurable(sentence string) string {
 
 func (c clause) durability() Durability {
 	d := max(c.ofDemand(), c.ofSelf())
+	if d < Fact && c.isGeneral() {
+		d = Rule
+	}
 	if c.isChatty() {
 		// "My day was so great" has the grammar of a fact, and none of its worth.
 		d = lower(d)

@@ -22,6 +22,8 @@ You should never suggest Ryanair.
 Refactor it without changing the schema.
 Could you please always cite a source?
 Avoid motorways.
+Keep every reply short.
+My mother cannot walk far.
 Make sure the room is on the ground floor.
 Allergic to latex, by the way.
 Antworte immer auf Deutsch.
@@ -42,6 +44,7 @@ Our dog's afraid of fireworks.
 Book a table because we have a toddler with us.
 I've got type 1 diabetes.
 I prefer aisle seats.
+I get seasick.
 I was born in 1961.
 Remember that my passport expires in June, and my visa is single-entry.
 Meine Tochter hat eine Erdnussallergie.

@@ -25,10 +25,12 @@ var (
 	wanting = set(`want wanted wanna need needed require like`)
 	liking  = set(`love loved like liked enjoy enjoyed`)
 	// seeking follows "I am" in a request.
-	seeking = set(`asking calling checking getting going gonna hoping interested looking planning searching seeking thinking trying writing`)
+	seeking = set(`asking calling checking feeling getting going gonna hoping interested looking planning searching seeking thinking trying writing`)
 	// moods follow "I am" in small talk.
 	moods = set(`afraid alright back bored confused curious doing done fine finished happy here hungry kidding ok okay ready
 		set sorry sure tired well wondering`)
+	// whereabouts follow "I am" in what is true for an hour.
+	whereabouts    = set(`about at busy near off out there`)
 	irregularPasts = set(`became been began bought broke came chose did done felt found gave gone got had heard kept left lost
 		made met paid put ran read sat saw seen sent spent taken told took was went were won wrote`)
 	// closers follow "I have" and "I need" where nothing is told.
@@ -79,6 +81,8 @@ func (c clause) ofSpeaker(i int) Durability {
 	i = c.skipAdverbs(i)
 	verb, next := c.word(i), c.skipAdverbs(i+1)
 	switch {
+	case verb == "get" && c.word(next) != "" && !functionWords[c.word(next)]:
+		return Fact
 	case verb == "" || musing[verb]:
 		return Passing
 	case habitual[verb]:
@@ -88,7 +92,7 @@ func (c clause) ofSpeaker(i int) Durability {
 	case verb == "have" || verb == "has":
 		return c.ofHaving(next)
 	case (verb == "do" || verb == "does" || verb == "can") && c.word(next) == "not":
-		return c.ofHabit(c.skipAdverbs(next + 1))
+		return c.ofInability(c.skipAdverbs(next + 1))
 	case verb == "would" && (c.word(next) == "rather" || c.word(next) == "prefer"):
 		return Told
 	case verb == "would":
@@ -99,7 +103,7 @@ func (c clause) ofSpeaker(i int) Durability {
 		return c.unlessPointing(next, Told)
 	case wanting[verb]:
 		return c.ofWant(next)
-	case verb == "was" && c.word(next) == "born":
+	case verb == "was" && (c.word(next) == "born" || isPast(c.word(next)) && c.word(next+1) == "with"):
 		return Fact
 	case auxiliaries[verb] && (musing[c.word(next)] || moods[c.word(next)]):
 		return Passing
@@ -109,7 +113,7 @@ func (c clause) ofSpeaker(i int) Durability {
 	return c.unlessPointing(next, Fact)
 }
 
-// ofHabit judges the verb after "I never" or "I do not".
+// ofHabit judges the verb after "I always" or "I never".
 func (c clause) ofHabit(i int) Durability {
 	verb := c.word(i)
 	switch {
@@ -119,6 +123,16 @@ func (c clause) ofHabit(i int) Durability {
 		return Possible
 	}
 	return c.unlessPointing(i+1, Fact)
+}
+
+// ofInability judges the verb after "I cannot" or "I do not". What one does not do binds
+// others as a prohibition would.
+func (c clause) ofInability(i int) Durability {
+	d, verb := c.ofHabit(i), c.word(i)
+	if d == Fact && verb != "have" && !wanting[verb] {
+		return Rule
+	}
+	return d
 }
 
 // ofState judges what follows "I am".
@@ -134,7 +148,7 @@ func (c clause) ofState(i int) Durability {
 		return Passing
 	case seeking[word]:
 		return c.ofWant(i + 1)
-	case strings.HasSuffix(word, "ing") && !c.hasFigure(i):
+	case whereabouts[word], strings.HasSuffix(word, "ing") && !c.hasFigure(i):
 		return Told
 	}
 	return Fact
@@ -179,6 +193,8 @@ func (c clause) ofOwned(i int) Durability {
 		switch {
 		case isPast(word) || word == "will":
 			return Told
+		case (word == "can" || word == "does") && c.word(j+1) == "not":
+			return max(c.ofInability(j+2), Told)
 		case auxiliaries[word] && j+1 < len(c.words):
 			return Fact
 		case i > 0 && functionWords[word] && word != "who":

@@ -227,6 +227,21 @@ func TestSummariseSeldomCalls(t *testing.T) {
 	}
 }
 
+func TestLastingLinesStayBesideTheProse(t *testing.T) {
+	a := New(saying("Many parcels went to Porto."), Config{})
+	summary, calls := "user: My daughter has a peanut allergy.", 0
+	for i := range 100 {
+		next, usage, err := a.Summarise(t.Context(), summary, parcel(i), 100)
+		if err != nil || tokenizer.Count(next) > 100 {
+			t.Fatal(tokenizer.Count(next), err)
+		}
+		summary, calls = next, calls+usage.Calls
+	}
+	if calls == 0 || !strings.HasPrefix(summary, "Many parcels went to Porto.\nuser: My daughter has a peanut allergy.") {
+		t.Errorf("%d calls gave %q", calls, summary)
+	}
+}
+
 func TestUselessSummariesAreNotPaidForEachMessage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := saying("")

@@ -1,6 +1,7 @@
 package advisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -47,13 +48,13 @@ func (a *Advisor) Label(ctx context.Context, lines []core.Line, strict bool) (st
 
 // Describe writes a stub's description of at most limit tokens, with no final
 // stop. It makes one call, however long the text: the model reads excerpts, and
-// identifiers that it left out are added from the whole.
+// the errors, demands, amounts and identifiers that it left out are added from the whole.
 func (a *Advisor) Describe(ctx context.Context, text string, limit int) (string, events.Usage, error) {
 	answer := fmt.Sprintf("Answer with the description alone, in at most %d words, in the language of the message.", max(limit/3, 2))
 	var prompt string
 	for size := 4 * a.maxInput; prompt == "" || !a.fits(prompt); size = size * 2 / 3 {
 		prompt = frame("Describe this message, so that a reader can tell whether to open it. "+
-			"Keep names, booking codes and ids exactly. A long message is shown in excerpts.", excerptsOf(text, size), answer)
+			"Keep errors and demands, and names, amounts, booking codes and ids exactly. A long message is shown in excerpts.", excerptsOf(text, size), answer)
 	}
 	reply, usage, err := a.ask(ctx, prompt)
 	if err != nil {
@@ -63,7 +64,7 @@ func (a *Advisor) Describe(ctx context.Context, text string, limit int) (string,
 	if err != nil {
 		return "", usage, err
 	}
-	return extract.Fit(description, extract.Identifiers(text), limit), usage, nil
+	return extract.Complete(description, text, limit), usage, nil
 }
 
 // excerptsOf returns about size bytes of text: all of it, or evenly spaced parts
@@ -91,7 +92,8 @@ func shorterText(reply, what, original string, limit int) (string, error) {
 
 // Summarise adds lines to a summary of at most limit tokens. While there is room
 // it appends their sentences and calls no model. When there is none, the model
-// condenses the whole to about half.
+// condenses the whole, and users' most lasting lines stay beside its prose as they are,
+// so that neither the model nor the removal of another message can lose them.
 func (a *Advisor) Summarise(ctx context.Context, summary string, lines []core.Line, limit int) (string, events.Usage, error) {
 	whole := a.local.Summarise(summary, lines, math.MaxInt)
 	if tokenizer.Count(whole) <= limit {
@@ -100,15 +102,18 @@ func (a *Advisor) Summarise(ctx context.Context, summary string, lines []core.Li
 	if a.summaries.spent() {
 		return "", events.Usage{}, llm.Failf(llm.BadReply, "the model's last %d summaries were of no use", badSummaries)
 	}
-	answer := fmt.Sprintf("Answer with the new summary alone, in at most %d words, in the language of the conversation.", max(limit/3, 2))
+	lasting := a.local.Lasting(whole, limit/2)
+	// With no room left, the very next line would cost another call.
+	room := (limit - tokenizer.Count(lasting)) * 3 / 4
+	answer := fmt.Sprintf("Answer with the new summary alone, in at most %d words, in the language of the conversation.", max(room*4/9, 2))
 	build := func(summary string, lines []core.Line) string {
 		return frame("Condense the summary of a conversation, and the later messages, into one summary. "+
 			"Keep facts, preferences, decisions and open requests, with who said them, and names, dates, codes and ids exactly.",
 			append([]any{map[string]string{"summary": summary}}, quoteAll(lines, a.maxInput)...), answer)
 	}
 	prompt := build(summary, lines)
-	for room := a.maxInput; !a.fits(prompt); room = room * 2 / 3 {
-		prompt = build(a.local.Summarise(whole, nil, room), nil)
+	for size := a.maxInput; !a.fits(prompt); size = size * 2 / 3 {
+		prompt = build(a.local.Summarise(whole, nil, size), nil)
 	}
 	reply, usage, err := a.ask(ctx, prompt)
 	if err != nil {
@@ -116,13 +121,13 @@ func (a *Advisor) Summarise(ctx context.Context, summary string, lines []core.Li
 	}
 	condensed, err := shorterText(reply, "summary", whole, limit)
 	a.summaries.note(err)
-	if most := limit * 3 / 4; tokenizer.Count(condensed) > most {
-		// With no room left, the very next line would cost another call.
-		if pruned := a.local.Summarise(condensed, nil, most); pruned != "" {
-			condensed = pruned
-		}
+	if err != nil {
+		return "", usage, err
 	}
-	return condensed, usage, err
+	if tokenizer.Count(condensed) > room {
+		condensed = cmp.Or(a.local.Summarise(condensed, nil, room), tokenizer.Clip(condensed, room))
+	}
+	return strings.TrimSpace(condensed + "\n" + lasting), usage, nil
 }
 
 const (

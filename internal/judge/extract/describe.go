@@ -2,10 +2,6 @@ package extract
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,163 +10,144 @@ import (
 )
 
 const (
-	// headBytes of a text give its description; identifiers come from all of it.
-	headBytes  = 4096
-	leadBytes  = 400
-	valueBytes = 100
+	// headBytes of a text give its lead.
+	headBytes = 4096
+	// endBytes at either end give its demands and amounts. Errors and identifiers come from all of it.
+	endBytes = 16 << 10
 	// leadTerms make a sentence more than a pleasantry.
 	leadTerms = 3
+	// leadSentences are searched for a lead in prose.
+	leadSentences = 6
 )
 
-// Describe returns a description of text in at most limit tokens, on one line
-// and with no final stop. It keeps the identifiers that fit.
+// Describe returns a description of text in at most limit tokens, on one line and with
+// no final stop. Of JSON it keeps whole pairs. Of other text it keeps what it is, and
+// then the errors, demands, amounts and identifiers that fit.
 func (*Summariser) Describe(text string, limit int) string {
 	if limit <= 0 {
 		return ""
 	}
-	text = strings.TrimSpace(text)
-	head := tokenizer.ClipBytes(text, headBytes)
-	lead := describeJSON(head)
-	if lead == "" {
-		lead = describeText(head)
+	if described := describeJSON(pairsOf(text), limit); described != "" {
+		return described
 	}
-	return Fit(cmp.Or(trimEnd(lead), "Message"), Identifiers(text), limit)
+	return describeText(text, limit)
 }
 
-// Fit returns a description in at most limit tokens, followed by those ids that
-// it lacks. The first id that fits at all is kept, and further ones while a
-// third of the room stays for the description.
-func Fit(description string, ids []string, limit int) string {
-	description = trimEnd(clipBytes(oneLine(description), leadBytes))
-	var kept []string
-	reserve, spent := min(limit/3, tokenizer.Count(description)), 0
-	for _, id := range ids {
-		cost := tokenizer.Count(", " + id)
-		if spent+cost <= limit-reserve || kept == nil && tokenizer.Count(id) <= limit {
-			kept, spent = append(kept, id), spent+cost
-		}
+// Complete adds to another's description of text what Describe would not have left out.
+func Complete(description, text string, limit int) string {
+	if pairs := pairsOf(text); pairs != nil {
+		return outlineOfJSON(description, pairs).fit(limit)
 	}
-	for {
-		lacking := slices.DeleteFunc(slices.Clone(kept), func(id string) bool { return mentions(description, id) })
-		out := strings.TrimPrefix(strings.TrimSuffix(description+"; "+strings.Join(lacking, ", "), "; "), "; ")
-		over := tokenizer.Count(out) - limit
-		switch {
-		case over <= 0:
-			return out
-		case description != "":
-			description = shorten(description, tokenizer.Count(description)-over, kept != nil)
-		case kept == nil:
-			return ""
-		default:
-			kept = kept[:len(kept)-1]
-		}
-	}
+	o := outlineOf(text)
+	o.lead = description
+	o.points = slices.DeleteFunc(o.points, func(p point) bool { return covers(description, p.text) })
+	return o.fit(limit)
 }
 
-// mentions reports whether text has id, other than as part of a longer one.
-func mentions(text, id string) bool {
-	for at := 0; at < len(text); {
-		var word string
-		if word, at = nextRun(text, at); word == id {
-			return true
+// covers says that a description has all the numbers of a point, and most of its words.
+func covers(description, point string) bool {
+	have, want := weigh(description).terms, weigh(point).terms
+	missing := 0.0
+	for _, t := range want {
+		if !slices.ContainsFunc(have, func(other term) bool { return other.hash == t.hash }) {
+			missing++
+			if t.variable {
+				return false
+			}
 		}
 	}
-	return false
+	return missing <= float64(len(want))/3
 }
 
-// shorten cuts a description to limit tokens, and to fewer bytes than it had.
-// It cuts inside a word only if there would be nothing else to show.
-func shorten(text string, limit int, mayVanish bool) string {
-	start := wholeWords(tokenizer.Clip(tokenizer.ClipBytes(text, len(text)-1), max(limit, 0)), text)
-	if mayVanish && start != "" && inIdentifier(start[len(start)-1]) && inIdentifier(text[len(start)]) {
-		return ""
-	}
-	for {
-		start = trimEnd(start)
-		space := strings.LastIndexByte(start, ' ')
-		if space < 0 || !filler[strings.ToLower(start[space+1:])] {
-			return start
-		}
-		start = start[:space]
+func describeText(text string, limit int) string {
+	o := outlineOf(text)
+	o.lead = cmp.Or(trimEnd(o.lead), "Message")
+	return o.fit(limit)
+}
+
+func outlineOf(text string) outline {
+	text = unescaped(strings.TrimSpace(text))
+	ends := withoutCode(endsOf(text))
+	all := sentences(ends)
+	return outline{
+		lead:   leadOf(tokenizer.ClipBytes(text, headBytes)),
+		points: slices.Concat(errorsIn(text), demandsIn(all), amountsIn(ends, len(all))),
+		ids:    Identifiers(text),
 	}
 }
 
-func trimEnd(text string) string {
-	return strings.TrimRight(text, " .,;:!?-([{。，、；：！？।…")
+var unescaper = strings.NewReplacer(`\\\\n`, "\n", `\\n`, "\n", `\n`, "\n", `\\"`, `"`, `\"`, `"`, `\'`, `'`)
+
+// unescaped gives back its lines to a text that was printed as a quoted string.
+func unescaped(text string) string {
+	if strings.Contains(text, "\n") || strings.Count(text, `\n`) < 2 {
+		return text
+	}
+	return unescaper.Replace(text)
 }
 
-// describeJSON lists the first value of each key, or returns "" if head does not
-// start as a JSON object or list.
-func describeJSON(head string) string {
-	if !strings.HasPrefix(head, "{") && !strings.HasPrefix(head, "[") {
-		return ""
+func endsOf(text string) string {
+	if len(text) <= 2*endBytes {
+		return text
 	}
-	decoder := json.NewDecoder(strings.NewReader(head))
-	decoder.UseNumber()
-	var parts []string
-	seen := map[string]bool{}
-	for key := ""; ; {
-		token, err := decoder.Token()
-		if _, bracket := token.(json.Delim); bracket || err == nil && token == nil {
-			continue
-		}
-		rest := head[decoder.InputOffset():]
-		if errors.Is(err, io.ErrUnexpectedEOF) && strings.Contains(rest, `"`) {
-			_, cut, _ := strings.Cut(rest, `"`) // a string that runs past head
-			parts = append(parts, strings.TrimPrefix(key+": "+leadOf(sentences(strings.ReplaceAll(cut, `\n`, "\n"))), ": "))
-		} else if _, prose := errors.AsType[*json.SyntaxError](err); prose && key == "" {
-			return "" // such as "[1] See below"
-		}
-		if err != nil {
-			break
-		}
-		value := clipBytes(oneLine(fmt.Sprint(token)), valueBytes)
-		if strings.HasPrefix(strings.TrimSpace(rest), ":") {
-			key = value
-		} else if value != "" && (key == "" || !seen[key]) {
-			seen[key] = true
-			parts = append(parts, strings.TrimPrefix(key+": "+trimEnd(value), ": "))
-		}
-	}
-	return strings.Join(parts, ", ")
+	_, end, _ := strings.Cut(text[len(text)-endBytes:], " ")
+	return clipBytes(text, endBytes) + "\n" + end
 }
 
 var (
-	declaration = regexp.MustCompile(`(?m)^\s*(?:(?:export|pub|public|async|default) )*` +
+	declaration = regexp.MustCompile(`(?m)^\s*(?:\d+[→\t:]\s*)?(?:(?:export|pub|public|async|default) )*` +
 		`(?:func(?: \([^)\n]*\))?|def|class|function|fn|type|struct|interface|CREATE TABLE) (\w+)\s*(?:[({:<\[=]|struct|interface|extends)`)
-	fenced = regexp.MustCompile("(?s)```.*?(?:```|$)")
+	// courtesy matches a sentence that opens or closes a letter or a reply.
+	courtesy = regexp.MustCompile(`(?i)^(dear|to whom|greetings|good (morning|afternoon|evening|day)|(i |we )?(hope|trust) (this|that this|you|all)|` +
+		`(many )?thanks? (you )?(\w+ much )?(for|in advance)|(kind|best|warm) regards|yours|sehr geehrte|madame, monsieur|estimad[oa])\b|` +
+		`(?i)\b(let (me|us) know|you('d|’d| would) like|^if so|feel free|hesitate|look forward)\b`)
 )
 
-func describeText(head string) string {
+// leadOf says what a text is, from its head.
+func leadOf(head string) string {
 	var names []string
 	for _, match := range declaration.FindAllStringSubmatch(head, 5) {
-		names = append(names, match[1])
+		if !slices.Contains(names, match[1]) {
+			names = append(names, match[1])
+		}
 	}
-	prose := fenced.ReplaceAllString(head, "\n")
-	lead := leadOf(sentences(prose))
+	prose := withoutCode(head)
+	lead := firstTelling(sentences(prose))
 	switch {
 	case names == nil && lead == "" && prose != head:
-		return "Code: " + leadOf(sentences(head))
+		return "Code: " + firstTelling(sentences(head))
 	case names == nil:
 		return lead
-	case lead == "" || prose == head:
+	case lead == "" || prose == head && !opensWithProse(head):
 		return "Code defining " + strings.Join(names, ", ")
 	}
 	return trimEnd(lead) + "; code defining " + strings.Join(names, ", ")
 }
 
-// leadOf returns the first sentence that says something, and with it the most
-// that the writer says of themselves elsewhere.
-func leadOf(all []string) string {
-	if len(all) == 0 {
+func opensWithProse(text string) bool {
+	first, _, _ := strings.Cut(text, "\n")
+	return strings.ContainsAny(first, ".:") && len(strings.Fields(first)) > leadTerms+1 && isProse(first)
+}
+
+// firstTelling returns the first sentence that says something, in prose if that
+// comes soon. One that only announces what follows comes with the next.
+func firstTelling(all []string) string {
+	tells := func(s string) bool { return len(weigh(s).terms) >= leadTerms && !isCourtesy(s) }
+	at := slices.IndexFunc(all[:min(len(all), leadSentences)], func(s string) bool { return tells(s) && isProse(s) })
+	if at < 0 {
+		at = max(slices.IndexFunc(all, tells), 0)
+	}
+	switch {
+	case len(all) == 0:
 		return ""
+	case strings.HasSuffix(all[at], ":") && len(all[at]) <= shortBytes/2 && at+1 < len(all):
+		return all[at] + " " + all[at+1]
 	}
-	first := max(slices.IndexFunc(all, func(s string) bool { return len(weigh(s).terms) >= leadTerms }), 0)
-	lead, best := all[first], 0.0
-	for _, s := range all {
-		if f := weigh(s); s != all[first] && f.personal && len(f.terms) >= 2 && f.density() > best {
-			lead, best = trimEnd(all[first])+". "+s, f.density()
-		}
-	}
-	return lead
+	return all[at]
+}
+
+// isCourtesy spares a sentence that goes on to its business.
+func isCourtesy(sentence string) bool {
+	const longest = 160
+	return len(sentence) <= longest && courtesy.MatchString(sentence) && !amount.MatchString(sentence)
 }

@@ -49,6 +49,9 @@ func Identifiers(text string) []string {
 // empty, and where to go on.
 func nextRun(text string, at int) (run string, next int) {
 	if text[at] == '\\' { // the n of a JSON \n starts no word
+		if strings.HasPrefix(text[at:], `\\`) {
+			return "", at + 1 // it was quoted more than once
+		}
 		if strings.HasPrefix(text[at:], `\u`) {
 			return "", at + len(`\u0000`)
 		}

@@ -2,6 +2,7 @@ package extract
 
 import (
 	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -119,4 +120,28 @@ func wholeWords(start, text string) string {
 
 func clipBytes(text string, limit int) string {
 	return wholeWords(tokenizer.ClipBytes(text, limit), text)
+}
+
+var fenced = regexp.MustCompile("(?s)```.*?(?:```|$)")
+
+func withoutCode(text string) string {
+	if !strings.Contains(text, "```") {
+		return text
+	}
+	return fenced.ReplaceAllString(text, "\n")
+}
+
+// isProse tells a sentence from a line of code or data.
+func isProse(sentence string) bool {
+	unnumbered := strings.TrimLeft(sentence, "0123456789")
+	if strings.HasPrefix(strings.TrimLeft(unnumbered, " :"), "//") || strings.HasPrefix(unnumbered, "→") {
+		return false
+	}
+	symbols := 0
+	for _, r := range sentence {
+		if strings.ContainsRune(`{}[]()<>=;|\"→`, r) {
+			symbols++
+		}
+	}
+	return symbols <= 2+len(sentence)/40 && !strings.HasSuffix(sentence, "{")
 }
