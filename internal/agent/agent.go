@@ -77,7 +77,7 @@ func (a *Agent) maxSteps() int { return cmp.Or(a.MaxSteps, DefaultMaxSteps) }
 
 func (a *Agent) questionLife() time.Duration { return cmp.Or(a.QuestionLife, DefaultQuestionLife) }
 
-func (a *Agent) prompt(notes ...string) string {
+func (a *Agent) prompt() string {
 	var lines []string
 	for _, part := range [][2]string{
 		{"Your role: ", a.Persona.Role}, {"Your goal: ", a.Persona.Goal}, {"Your background: ", a.Persona.Backstory},
@@ -87,7 +87,7 @@ func (a *Agent) prompt(notes ...string) string {
 			lines = append(lines, part[0]+text)
 		}
 	}
-	return strings.Join(append(lines, notes...), "\n")
+	return strings.Join(lines, "\n")
 }
 
 // Offer is a tool as an agent has it.

@@ -97,8 +97,10 @@ func TestReferenceServersThroughARun(t *testing.T) {
 			r.result(events.OutcomeOK, "wrote")
 			r.result(events.OutcomeOK, "hello")
 			r.finished(events.StopEnd)
-			if system := model.Requests()[0].System; !strings.Contains(system, "unavailable") {
-				t.Errorf("the model was not told of the server that is down: %s", system)
+			for _, request := range model.Requests() {
+				if strings.Count(request.Body, "tools are unavailable") != 1 || request.System != "" {
+					t.Errorf("request %d does not tell once, after the prompt, of the server that is down: %s", request.N, request.Body)
+				}
 			}
 		})
 	}

@@ -126,7 +126,7 @@ func (s *Stage) start(pass *stage.Pass) (stage.Next, error) {
 	case code != "":
 		runs.Fail(tx, request.ID, code, cause)
 	case refused:
-		runs.Finish(tx, request.ID, events.Message{Text: cmp.Or(agent.Refusal, DefaultRefusal)}, events.StopOffTopic)
+		runs.Finish(tx, request.ID, events.Message{Text: cmp.Or(agent.Refusal, DefaultRefusal)}, core.Preface{}, events.StopOffTopic)
 	}
 	return again, nil
 }

@@ -71,6 +71,7 @@ type WindowTx struct {
 	Decisions Table[int, Decision]
 
 	Window   *WindowHead
+	Slots    Slots
 	Stubs    Writable[int, Stub]
 	Archives Writable[string, int]
 }
@@ -83,6 +84,7 @@ func (s *State) BeginWindow() *WindowTx {
 		Window: writeHead[WindowHead](s, PartWindow), Stubs: stubFields.writable(s), Archives: archiveFields.writable(s),
 	}
 	tx.Tx = Tx{Reader{s}, &tx.Log}
+	tx.Slots = slotsOf(s, tx.Window)
 	readHead(s, PartLog, &tx.Log)
 	readHead(s, PartTopic, &tx.Topic)
 	return tx
@@ -96,16 +98,19 @@ type EraseTx struct {
 	*LogTx
 	Topic    *TopicHead
 	Window   *WindowHead
+	Slots    Slots
 	Stubs    Writable[int, Stub]
 	Archives Writable[string, int]
 }
 
 // BeginErase drops the State's changes, and begins anew.
 func (s *State) BeginErase() *EraseTx {
-	return &EraseTx{
+	tx := &EraseTx{
 		LogTx: s.BeginLog(), Topic: writeHead[TopicHead](s, PartTopic), Window: writeHead[WindowHead](s, PartWindow),
 		Stubs: stubFields.writable(s), Archives: archiveFields.writable(s),
 	}
+	tx.Slots = slotsOf(s, tx.Window)
+	return tx
 }
 
 // A Snapshot is for reads. Nothing that is done to it is committed.
@@ -116,6 +121,7 @@ type Snapshot struct {
 	Window WindowHead
 	Agent  AgentHead
 
+	Slots     Slots
 	Messages  Messages
 	Controls  Table[int, Control]
 	Verdicts  Table[int, Verdict]
@@ -126,12 +132,14 @@ type Snapshot struct {
 
 // Snapshot returns the record as it is stored. Take it before any rule has run.
 func (s *State) Snapshot() *Snapshot {
-	return &Snapshot{
+	seen := &Snapshot{
 		Reader: Reader{s}, Log: decodeHead[LogHead](s, PartLog), Topic: decodeHead[TopicHead](s, PartTopic),
 		Window: decodeHead[WindowHead](s, PartWindow), Agent: decodeHead[AgentHead](s, PartAgent),
 		Messages: messagesOf(s), Controls: controlFields.table(s), Verdicts: verdictFields.table(s),
 		Decisions: decisionFields.table(s), Stubs: stubFields.table(s), Archives: archiveFields.table(s),
 	}
+	seen.Slots = slotsOf(s, &seen.Window)
+	return seen
 }
 
 // Exists returns not_found for a record that does not.

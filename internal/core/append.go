@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -41,7 +42,7 @@ func (tx *LogTx) Append(m events.Message, digest string, traits Traits) (Entry, 
 	if m.Role == events.RoleTool {
 		tx.pair(&e, m)
 	}
-	log.Tokens += e.AllTokens() + MessageOverhead
+	log.Tokens += e.historyTokens()
 
 	tx.Messages.put(e)
 	if e.HasBody {
@@ -52,7 +53,7 @@ func (tx *LogTx) Append(m events.Message, digest string, traits Traits) (Entry, 
 	tx.Sign(SignText, e.N)
 	tx.Wake(PartTopic)
 
-	if !m.Pinned && m.Role != events.RoleSystem {
+	if (!m.Pinned && m.Role != events.RoleSystem) || e.RewoundBy(log.Controls) {
 		return e, nil
 	}
 	if e.IsResult() {
@@ -77,6 +78,9 @@ func (tx *LogTx) pair(e *Entry, result events.Message) {
 	}
 	e.Unit, e.Call = log.Calls[at].N, log.Calls[at].Index
 	log.Calls = slices.Delete(log.Calls, at, at+1)
+	if log.Rewound != 0 && tx.Messages.Entry(e.Unit).RewoundBy(log.Controls) {
+		e.Rewind = Rewind{Control: tx.Messages.Entry(e.Unit).Rewind.Control, From: e.N}
+	}
 	results := resultFields.writable(tx.state)
 	earlier, _ := results.Get(e.Unit)
 	results.Put(e.Unit, append(earlier, e.N))
@@ -95,6 +99,8 @@ func answered(calls []OpenCall, result events.Message) int {
 	return at
 }
 
+func (c OpenCall) compare(other OpenCall) int { return cmp.Or(c.N-other.N, c.Index-other.Index) }
+
 func (c OpenCall) answeredBy(result events.Message) bool {
 	if result.ToolCallID != "" && c.ID != "" {
 		return c.ID == result.ToolCallID
@@ -108,12 +114,6 @@ func (tx *LogTx) AppendControl(c Control) {
 	c.After = tx.Log.Count
 	controlFields.writable(tx.state).Put(tx.Log.Controls, c)
 	tx.Wake(PartTopic)
-}
-
-// Configure replaces the record's settings from here on.
-func (tx *LogTx) Configure(settings events.Settings) {
-	tx.Log.Settings = &settings
-	tx.AppendControl(Control{Kind: events.CommandConfigure, Settings: &settings})
 }
 
 // Pin pins a unit that is in the log already.

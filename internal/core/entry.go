@@ -23,7 +23,7 @@ const (
 // Limit returns a setting's limit, for which 0 stands for none.
 func Limit(setting int) int { return cmp.Or(setting, math.MaxInt32) }
 
-// An Entry is what the rules need of a message. Only erasure changes it.
+// An Entry is what the rules need of a message. Only an erasure or a rewind changes it.
 type Entry struct {
 	ID string `json:"id"`
 	// N is its position among the record's messages, from 1.
@@ -50,26 +50,44 @@ type Entry struct {
 	// of the former. Call is the index of the call that a result answers.
 	Unit int `json:"un,omitempty"`
 	Call int `json:"c,omitempty"`
+	// Calls counts its own calls. It is zero in an entry from format 1.
+	Calls int `json:"cs,omitempty"`
 	// SentPinned says how it arrived. LogHead.Pinned says how it stands.
 	SentPinned bool `json:"p,omitempty"`
 	Traits
-	Removed bool `json:"x,omitempty"`
+	Rewind  Rewind `json:"w,omitzero"`
+	Removed bool   `json:"x,omitempty"`
 	// Continued keeps a removed message's Continues.
 	Continued bool `json:"xc,omitempty"`
 }
 
-// Traits are set by the agent on the tool results that it writes.
+// Traits are set by the agent on the messages that it writes.
 type Traits struct {
 	// Answer holds a user's answer to a question, and is never excluded.
 	Answer bool `json:"an,omitempty"`
 	// Recalled repeats an archived original, and is never archived itself.
 	Recalled bool `json:"rc,omitempty"`
+	// Preface belongs to a reply.
+	Preface Preface `json:"pf,omitzero"`
+}
+
+// A Preface is what the agent's request ended in, beyond the conversation. Later requests have
+// it in the same place, just before the reply, so that their prefix stays the same.
+type Preface struct {
+	// Found are the positions that it quoted, each in up to Limit tokens.
+	Found []int `json:"found,omitempty"`
+	Limit int   `json:"limit,omitempty"`
+	// Note is Echo's own word to the model.
+	Note string `json:"note,omitempty"`
+	// Tokens counts those two, and Reserve the agent's prompt and tools.
+	Tokens  int `json:"k,omitempty"`
+	Reserve int `json:"reserve,omitempty"`
 }
 
 func newEntry(m events.Message, n int) Entry {
 	weight := formats.Weigh(m)
 	e := Entry{
-		ID: m.ID, N: n, Role: m.Role, Author: m.Author, Time: m.Time, SentPinned: m.Pinned,
+		ID: m.ID, N: n, Role: m.Role, Author: m.Author, Time: m.Time, SentPinned: m.Pinned, Calls: len(m.ToolCalls),
 		Gist: tokenizer.ClipBytes(m.Text, gistBytes), TextTokens: tokenizer.Count(m.Text), TextBytes: len(m.Text),
 		Attached: weight.Attached, Reasoning: weight.Reasoning, Bound: weight.Bound,
 	}
@@ -91,6 +109,22 @@ func CallTokens(calls []events.ToolCall) int {
 // AllTokens counts all that its own provider would be sent of the message.
 func (e Entry) AllTokens() int { return e.Tokens + e.Attached + e.Reasoning }
 
+// historyTokens is its share of LogHead.Tokens.
+func (e Entry) historyTokens() int {
+	if e.Removed || e.Rewind.Control != 0 {
+		return 0
+	}
+	return e.AllTokens() + MessageOverhead
+}
+
+// ownTurn is Turn, but for a user's message its own position.
+func (e Entry) ownTurn() int {
+	if e.Role == events.RoleUser {
+		return e.N
+	}
+	return e.Turn
+}
+
 // Leader returns the position that stands for the message's unit.
 func (e Entry) Leader() int { return cmp.Or(e.Unit, e.N) }
 
@@ -110,7 +144,7 @@ type Line struct {
 	N      int
 	Role   string
 	Author string
-	// Text is the message's first 1,000 bytes.
+	// Text is the message's first 1,000 bytes, but all of a user's for the summary.
 	Text string
 	// Stray says that the message was found off topic, or follows a user
 	// message that was.

@@ -61,16 +61,17 @@ func (tx *EraseTx) AdvanceEpoch(floor uint64) {
 // Blank leaves of a message only its place in the log.
 func (tx *EraseTx) Blank(e Entry) {
 	continued := tx.Messages.Original(e).Continues
-	tx.Log.Tokens -= e.AllTokens() + MessageOverhead
+	tx.Log.Tokens -= e.historyTokens()
 	bodyFields.writable(tx.state).Drop(e.N)
-	tx.Messages.put(Entry{ID: e.ID, N: e.N, Role: e.Role, Turn: e.Turn, Unit: e.Unit, Removed: true, Continued: continued})
+	tx.Messages.put(Entry{ID: e.ID, N: e.N, Role: e.Role, Turn: e.Turn, Unit: e.Unit, Rewind: e.Rewind, Removed: true, Continued: continued})
 }
 
 // Redact gives a piece of tool traffic other content, and returns its new entry.
 func (tx *EraseTx) Redact(e Entry, m events.Message) Entry {
 	after := newEntry(m, e.N)
 	after.Turn, after.Unit, after.Call, after.Traits = e.Turn, e.Unit, e.Call, e.Traits
-	tx.Log.Tokens += after.AllTokens() - e.AllTokens()
+	after.Rewind = e.Rewind
+	tx.Log.Tokens += after.historyTokens() - e.historyTokens()
 	bodyFields.writable(tx.state).Put(e.N, m)
 	tx.Messages.put(after)
 	return after

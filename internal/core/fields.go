@@ -21,6 +21,7 @@ const (
 // docs/architecture.md describes. Changing their meaning needs a new Format.
 const (
 	epochKey    = "epoch"
+	systemKey   = "system"
 	formatKey   = "format"
 	untracedKey = "untraced"
 )
@@ -41,6 +42,7 @@ const (
 	rejectedFields family[string, bool]        = "r:" // a command or message of this id was rejected
 	verdictFields  family[int, Verdict]        = "v:"
 	decisionFields family[int, Decision]       = "d:"
+	pageFields     family[int, Page]           = "w:" // by their first position
 	stubFields     family[int, Stub]           = "s:"
 	archiveFields  family[string, int]         = "a:" // from an archive id to its message
 )

@@ -60,7 +60,7 @@ func TestTheStoredFormat(t *testing.T) {
 	var got strings.Builder
 	for _, value := range []any{
 		&core.LogHead{}, &core.Entry{}, &events.Message{}, &core.UsedID{}, &core.Control{}, &core.AgentHead{}, &core.TopicHead{},
-		&core.Verdict{}, &core.Decision{}, &core.WindowHead{}, &core.Stub{}, &core.Untraced{}, &core.Note{},
+		&core.Verdict{}, &core.Decision{}, &core.WindowHead{}, &core.Page{}, &core.Stub{}, &core.Untraced{}, &core.Note{},
 	} {
 		fill(reflect.ValueOf(value).Elem(), "", new(0))
 		fmt.Fprintf(&got, "%s %s\n", reflect.TypeOf(value).Elem().Name(), core.Encode(value))

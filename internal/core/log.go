@@ -14,9 +14,13 @@ type LogHead struct {
 	Lasting
 	// Settings is nil until the record's first command.
 	Settings *events.Settings `json:"settings,omitempty"`
+	// SystemCost is what the system prompt takes of a context.
+	SystemCost int `json:"system,omitempty"`
 	// Count and Controls count the messages and the controls.
 	Count    int `json:"count,omitempty"`
 	Controls int `json:"controls,omitempty"`
+	// Rewound is the number of the latest rewind among the controls.
+	Rewound int `json:"rewound,omitempty"`
 	// User is the latest user message.
 	User int `json:"user,omitempty"`
 	// Pinned has the leaders of the system and pinned units.
@@ -81,11 +85,16 @@ func IDKeys(c events.Command) []string {
 // after message After and before the next.
 type Control struct {
 	After int `json:"after"`
-	// Kind is configure, pin, unpin or remove.
+	// Kind is configure, pin, unpin, remove or rewind.
 	Kind string `json:"kind"`
-	// N is the leader of the unit that it names.
+	// N is the leader of the unit that it names, or the first message that a rewind takes.
 	N        int              `json:"n,omitempty"`
 	Settings *events.Settings `json:"settings,omitempty"`
+	// SystemCost is the log's after a configure, and NewSystem says that the prompt has changed.
+	SystemCost int  `json:"system,omitempty"`
+	NewSystem  bool `json:"new_system,omitempty"`
+	// User is the log's after a rewind.
+	User int `json:"user,omitempty"`
 }
 
 func without[T comparable](all []T, unwanted T) []T {

@@ -18,6 +18,9 @@ type Fetch func(keys []string) ([][]byte, error)
 // a field that is added comes with a new version of its part's head, which a commit
 // checks if it may write that part. So a rule may rely on a field being absent only in
 // a part that it may write.
+//
+// The exceptions see to themselves: a page of the window knows its version, and a rewind's
+// marks their control. A later stub or system prompt than the heads know is as good as theirs.
 type State struct {
 	Record string
 	// Now is set by whoever runs a rule that changes the record.

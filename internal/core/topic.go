@@ -25,6 +25,8 @@ type TopicHead struct {
 	Recent []Recent `json:"recent,omitempty"`
 	// Cleared has the sources of a label that was dropped, until the next event.
 	Cleared []int `json:"cleared,omitempty"`
+	// Shift is the message at which the topic last changed.
+	Shift int `json:"shift,omitempty"`
 	// InStrayTurn says that the latest user message was a stray.
 	InStrayTurn bool         `json:"astray,omitempty"`
 	Verdicts    events.Usage `json:"verdicts,omitzero"`
@@ -110,6 +112,26 @@ type Verdict struct {
 	// ExcludedOnArrival never changes. The archive stage goes by it, and learns of
 	// later verdicts from the decisions, in their order.
 	ExcludedOnArrival bool `json:"f,omitempty"`
+	// Included is the number of the decision that has included it after all.
+	Included int `json:"i,omitempty"`
+	// Shift is set if the topic changed at this message, and never changes.
+	Shift *Shift `json:"s,omitempty"`
+}
+
+// A Shift is a change of topic, with what a rewind needs to undo it.
+type Shift struct {
+	// Since is the new topic's first message.
+	Since int `json:"since"`
+	// Left has the Messages of the topic before, unless that was the anchor.
+	Left []int `json:"left,omitempty"`
+	// Earlier is TopicHead.Shift as it was.
+	Earlier int `json:"earlier,omitempty"`
+}
+
+// IncludedBy says whether the message was included once so many decisions were taken. Pins do
+// not count.
+func (v Verdict) IncludedBy(decisions int) bool {
+	return !v.ExcludedOnArrival || (v.Included != 0 && v.Included <= decisions)
 }
 
 // Excluded says that the message is kept out of the window.

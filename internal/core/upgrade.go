@@ -34,11 +34,16 @@ func Upgrade(tx *EraseTx, seq uint64) {
 	// Nothing says which message a line of the summary came from, or when the window
 	// last changed.
 	w := tx.Window
-	w.Sources = slices.Repeat([]int{NoSource}, len(SummaryLines(w.Summary)))
-	if w.Summary != "" {
-		w.Condensed = w.Evicted
+	if w.Text != "" {
+		w.Sources = slices.Repeat([]int{w.AddSegment(0, w.Evicted)}, len(SummaryLines(w.Text)))
 	}
-	w.Changed = w.Cursor
+	if w.Dropped {
+		w.Dropped, w.LostLines, w.LostSegments = false, true, map[int]int{0: w.Evicted}
+	}
+	w.Changed, w.EvictedAt = w.Cursor, w.Cursor
+
+	settings, defaults := tx.Log.Settings, events.DefaultSettings()
+	settings.Compaction, settings.Cache = defaults.Compaction, defaults.Cache
 	openTrails(tx, Place{Seq: seq + 1})
 	dropStubsOfRemoved(tx)
 }

@@ -25,6 +25,7 @@ const (
 	contextHits     = 8
 	mostQueryBytes  = 8 << 10
 	longestThrough  = 10 * time.Second
+	readTries       = 6
 	firstThroughTry = 2 * time.Millisecond
 )
 
@@ -82,8 +83,8 @@ func marshalled[T any](answer T, err error) (json.RawMessage, error) {
 	return data, err
 }
 
-// view runs a read on a record, and again if a field that it needs is missing, as after
-// an erasure between its fetches. A read that begins after an erasure has none of its text.
+// view runs a read on a record, and again if a field that it needs is missing or later than
+// the heads, as after an erasure between its fetches. A read that begins after an erasure has none of its text.
 func view[T any](ctx context.Context, r *Reader, record string, read func(*core.State) (T, error)) (answer T, err error) {
 	if err := events.CheckID("record", record); err != nil {
 		return answer, err
@@ -92,7 +93,7 @@ func view[T any](ctx context.Context, r *Reader, record string, read func(*core.
 		values, err := r.Store.Fields(ctx, record, keys)
 		return values, unavailable(err)
 	}
-	for range 3 {
+	for range readTries {
 		s := core.NewState(record, source, core.AllParts, store.SeqKey)
 		answer, err = read(s)
 		err = cmp.Or(s.Err(), err)
@@ -144,7 +145,7 @@ func (r *Reader) Records(ctx context.Context, q events.Query) (events.Records, e
 		} else if err != nil {
 			return page, err
 		}
-		record.Summary = "" // a list is for choosing, and must fit a NATS message
+		record.Summary, record.Options.System = "", "" // a list is for choosing, and must fit a NATS message
 		page.Records = append(page.Records, record)
 	}
 	return page, nil
@@ -224,14 +225,33 @@ func (r *Reader) Context(ctx context.Context, record string, q events.Query) (ev
 			return events.Context{}, err
 		}
 	}
-	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Context, error) {
-		found, err := Finds(ctx, r.Finder, s, q.Q)
-		if err != nil {
-			return events.Context{}, err
-		}
-		return contexts.Build(s, contexts.Options{
-			MaxTokens: q.MaxTokens, Found: found, Format: q.Format, Alternate: q.Alternate, StubUser: r.StubUser,
+	for wait := time.Millisecond; ; wait *= 2 {
+		early := false
+		c, err := snapshot(ctx, r, record, func(s *core.Snapshot) (events.Context, error) {
+			// A reply to a context that is about to be compacted would have stale thinking.
+			early = s.Window.Steps.Thinks && s.Unsettled() && wait < core.LongestSettling && ctx.Err() == nil
+			if early {
+				return events.Context{}, nil
+			}
+			return r.context(ctx, s, q)
 		})
+		if !early {
+			return c, err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (r *Reader) context(ctx context.Context, s *core.Snapshot, q events.Query) (events.Context, error) {
+	found, err := Finds(ctx, r.Finder, s, q.Q)
+	if err != nil {
+		return events.Context{}, err
+	}
+	return contexts.Build(s, contexts.Options{
+		MaxTokens: q.MaxTokens, Found: found, Searched: q.Q != "", Format: q.Format, Alternate: q.Alternate, StubUser: r.StubUser,
 	})
 }
 

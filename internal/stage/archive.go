@@ -9,6 +9,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/window"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -78,27 +79,45 @@ type textRequest struct {
 func (s *passSummariser) Describe(n int, text string, limit int) string {
 	return s.write(textRequest{"a stub", fmt.Sprint(n), func(ctx context.Context) (string, events.Usage, error) {
 		return s.Advisor.Describe(ctx, text, limit)
-	}}, func() string { return s.Summariser.Describe(text, limit) })
+	}}, func() string { return s.Local().Describe(n, text, limit) })
 }
 
 func (s *passSummariser) Summarise(summary string, lines []core.Line, limit int) string {
 	if len(s.open) > 0 {
 		return summary // what is evicted, and so the lines, may yet change
 	}
+	if s.Advisor != nil { // while there is room, quoting is free, and needs no claim
+		quoted := s.Local().Summarise(summary, lines, math.MaxInt)
+		if quoted != "" && tokenizer.Count(quoted) <= limit {
+			return quoted
+		}
+	}
 	key := fmt.Sprint(lines[0].N, lines[len(lines)-1].N, len(lines), limit, " ", summary)
 	next := s.write(textRequest{"the summary", key, func(ctx context.Context) (string, events.Usage, error) {
 		return s.Advisor.Summarise(ctx, summary, lines, limit)
-	}}, func() string { return s.Summariser.Summarise(summary, lines, limit) })
+	}}, func() string { return s.Local().Summarise(summary, lines, limit) })
 	if next == "" {
 		return summary
 	}
 	return next
 }
 
-func (s *passSummariser) Quote(line core.Line) string {
-	quotes, _ := safely(s.Log, func() string { return s.Summariser.Summarise("", []core.Line{line}, math.MaxInt) })
-	return quotes
+func (s *passSummariser) Local() window.Summariser { return localSummariser{s.Archive} }
+
+// A localSummariser gives "" where the Summariser fails.
+type localSummariser struct{ Archive }
+
+func (s localSummariser) Describe(_ int, text string, limit int) string {
+	description, _ := safely(s.Log, func() string { return s.Summariser.Describe(text, limit) })
+	return description
 }
+
+func (s localSummariser) Summarise(summary string, lines []core.Line, limit int) string {
+	next, _ := safely(s.Log, func() string { return s.Summariser.Summarise(summary, lines, limit) })
+	return next
+}
+
+func (s localSummariser) Local() window.Summariser { return s }
 
 func (s *passSummariser) write(request textRequest, local func() string) string {
 	text, asked := s.texts[request.key]
@@ -106,7 +125,7 @@ func (s *passSummariser) write(request textRequest, local func() string) string 
 		s.open = append(s.open, request)
 	}
 	if text == "" {
-		text, _ = safely(s.Log, local)
+		text = local()
 	}
 	return text
 }

@@ -118,9 +118,12 @@ func execute(tx *core.LogTx, d Delivery) (repeated int, err error) {
 	case events.CommandBatch:
 		return addBatch(tx, c, d.Trace)
 	case events.CommandConfigure:
-		tx.Configure(tx.Log.Settings.With(*c.Options))
-		tx.Emit(events.RecordConfigured, events.Configured{Options: *tx.Log.Settings})
+		settings := tx.Settings().With(*c.Options)
+		tx.Configure(settings)
+		tx.Emit(events.RecordConfigured, events.Configured{Options: settings})
 		return 0, nil
+	case events.CommandRewind:
+		return 0, rewind(tx, c.Target)
 	case events.CommandAnswer:
 		return 0, runs.Answer(tx, c)
 	case events.CommandCancel:

@@ -7,7 +7,7 @@ import (
 
 // pin serves restore too: the two differ only in their event.
 func pin(tx *core.LogTx, id, event string) error {
-	e, err := findUnremoved(tx, id)
+	e, err := findPresent(tx, id)
 	if err != nil {
 		return err
 	}
@@ -16,7 +16,7 @@ func pin(tx *core.LogTx, id, event string) error {
 }
 
 func unpin(tx *core.LogTx, id string) error {
-	e, err := findUnremoved(tx, id)
+	e, err := findPresent(tx, id)
 	if err != nil {
 		return err
 	}
@@ -29,16 +29,20 @@ func unpin(tx *core.LogTx, id string) error {
 	return nil
 }
 
-func findUnremoved(tx *core.LogTx, id string) (core.Entry, error) {
+// findPresent returns a message that is still part of the conversation.
+func findPresent(tx *core.LogTx, id string) (core.Entry, error) {
 	e, err := tx.Messages.Find(id)
-	if err == nil && e.Removed {
+	switch {
+	case e.Removed:
 		err = events.Errorf(events.CodeNotFound, "message %q was removed", id)
+	case e.RewoundBy(tx.Log.Controls):
+		err = events.Errorf(events.CodeInvalid, "message %q was rewound; send it again under a new id", id)
 	}
 	return e, err
 }
 
 func emitForUnit(tx *core.LogTx, e core.Entry, event string) {
-	for _, member := range tx.Messages.Unit(e, tx.Log.Count) {
+	for _, member := range tx.Messages.Remaining(e, tx.Log.Count, tx.Log.Controls) {
 		tx.Emit(event, events.Ref{ID: member.ID})
 	}
 }

@@ -13,7 +13,8 @@ const scanLimit = 2048
 
 // A plan is all that could be in a context.
 type plan struct {
-	// pinned and user, the latest user message, cannot be dropped.
+	// system, pinned and user, the latest user message, cannot be dropped.
+	system []message
 	pinned []unit
 	user   *unit
 	// newest is the tool traffic that the model has yet to see. It is cut, but not dropped.
@@ -37,18 +38,19 @@ func (b *builder) plan() plan {
 	groups := b.group(slices.Concat(positions, tail, step))
 	b.prefetch(groups)
 
-	p, unseen := plan{complete: complete}, b.unseen(step, groups)
+	p, unseen := plan{system: b.system(), complete: complete}, b.unseen(step, groups)
 	var newest []unit
 	for _, members := range groups {
 		leader := members[0].N
 		switch {
+		case b.awaitsItsOwnRun(members[0]):
 		case b.Log.IsPinned(leader):
 			u := b.newUnit(members, false)
 			u.pinned = true
 			p.pinned = append(p.pinned, u)
 		case leader == b.Log.User:
 			p.user = new(b.newUnit(members, b.archivesOnArrival()))
-		case slices.Contains(unseen, leader):
+		case slices.Contains(unseen, leader) && !b.interjects(members[0]):
 			newest = append(newest, b.newUnit(members, b.archivesOnArrival()).withReasoning())
 		default:
 			p.rest = append(p.rest, b.newUnit(members, true))
@@ -63,7 +65,7 @@ func (b *builder) plan() plan {
 }
 
 // archivesOnArrival says that the record wants stubs even of what the model has not seen.
-func (b *builder) archivesOnArrival() bool { return b.Log.Settings.KeepRecent == 0 }
+func (b *builder) archivesOnArrival() bool { return b.Log.Settings.KeepRecent == 0 && !b.stepped }
 
 // inWindow returns, in no order, the pinned messages, the latest user message, the window,
 // and what the topic stage has decided to put there. It prefetches the log's end too.
@@ -73,15 +75,13 @@ func (b *builder) inWindow() []int {
 	if log.User != 0 {
 		positions = append(positions, log.User)
 	}
-	for _, slot := range w.Slots {
-		positions = append(positions, slot.N)
-	}
+	positions = append(positions, b.window.Positions()...)
 	unfolded := core.Range(max(w.Decisions+1, t.Decisions-scanLimit), t.Decisions)
 	endStart := min(w.Cursor+1, log.User-1)
 	end := core.Range(max(1, endStart, log.Count-core.Batch+1), log.Count)
-	b.Prefetch(b.Messages.Keys(positions...), b.Decisions.Keys(unfolded...), b.Messages.Keys(end...), b.Verdicts.Keys(end...))
+	b.Prefetch(b.Messages.Keys(positions...), b.Decisions.Keys(unfolded...), b.Messages.Keys(end...), b.Verdicts.Keys(end...), b.SystemKeys())
 	for _, k := range unfolded {
-		if d := b.Decisions.Need(k); d.Kind == core.KindInclude {
+		if d := b.Decisions.Need(k); d.Kind == core.KindInclude && !b.stepped {
 			positions = append(positions, d.N)
 		}
 	}
@@ -92,20 +92,19 @@ func (b *builder) inWindow() []int {
 // seen. It returns those that the window lacks and the context should have, and stops
 // early when it has more than a context can hold beside the latest step.
 func (b *builder) tail(step []int) (found []int, complete bool) {
-	inOpenTurn, slots, tokens := b.Log.User != 0, 0, 0
-	for n := b.Log.Count; n > 0; n-- {
+	inOpenTurn, slots, tokens := b.Log.User != 0 && !b.stepped, 0, 0
+	for n, scanned := b.before(b.Log.Count+1), 0; n > 0; n, scanned = b.before(n), scanned+1 {
 		folded := n <= b.Window.Cursor
 		if folded && !inOpenTurn {
 			break
 		}
-		scanned := b.Log.Count - n
 		full := slots > b.capacity || tokens > b.budget
 		fruitless := scanned >= scanLimit && scanned > 2*len(found)
 		if full || fruitless || b.Err() != nil {
 			return found, false
 		}
-		if scanned > 0 && scanned%core.Batch == 0 {
-			next := core.Range(max(1, n-core.Batch+1), n)
+		if scanned%core.Batch == core.Batch-1 {
+			next := core.Range(max(1, n-core.Batch), n)
 			b.Prefetch(b.Messages.Keys(next...), b.Verdicts.Keys(next...))
 		}
 
@@ -127,7 +126,10 @@ func (b *builder) tail(step []int) (found []int, complete bool) {
 	return found, true
 }
 
-func (b *builder) isExcluded(n int) bool { return n <= b.Topic.Cursor && b.Verdicts.Need(n).Excluded() }
+// isExcluded is false in a stepped context, which a verdict does not change.
+func (b *builder) isExcluded(n int) bool {
+	return !b.stepped && n <= b.Topic.Cursor && b.Verdicts.Need(n).Excluded()
+}
 
 // willFollowAStray says that a message has no verdict yet, and that its user message is excluded.
 func (b *builder) willFollowAStray(n int) bool {
@@ -151,7 +153,7 @@ func (b *builder) group(positions []int) [][]core.Entry {
 	byLeader := map[int]core.Entry{}
 	var calls []int
 	for _, e := range b.Messages.Entries(positions) {
-		if e.Removed {
+		if e.Removed || e.RewoundBy(b.Log.Controls) {
 			continue
 		}
 		byLeader[e.Leader()] = e
@@ -162,13 +164,13 @@ func (b *builder) group(positions []int) [][]core.Entry {
 	b.Prefetch(b.Messages.UnitKeys(calls...))
 	var groups [][]core.Entry
 	for _, leader := range slices.Sorted(maps.Keys(byLeader)) {
-		groups = append(groups, b.Messages.Unit(byLeader[leader], b.Log.Count))
+		groups = append(groups, b.Messages.Remaining(byLeader[leader], b.Log.Count, b.Log.Controls))
 	}
 	return groups
 }
 
 func (b *builder) prefetch(groups [][]core.Entry) {
-	var bodies, stubs []int
+	var bodies, stubs, found []int
 	for _, e := range slices.Concat(groups...) {
 		if e.HasBody {
 			bodies = append(bodies, e.N)
@@ -176,8 +178,23 @@ func (b *builder) prefetch(groups [][]core.Entry) {
 		if b.mayHaveStub(e) {
 			stubs = append(stubs, e.N)
 		}
+		if b.run != nil {
+			found = append(found, e.Preface.Found...)
+		}
 	}
-	b.Prefetch(b.Messages.BodyKeys(bodies...), b.Stubs.Keys(stubs...))
+	b.Prefetch(b.Messages.BodyKeys(bodies...), b.Stubs.Keys(stubs...), b.Messages.Keys(found...), b.Messages.BodyKeys(found...))
 }
 
-func (b *builder) mayHaveStub(e core.Entry) bool { return e.Stubbable() && b.Window.ShowsStub(e.N) }
+// mayHaveStub says that a message which is not pinned is shown by its stub, if it has one.
+func (b *builder) mayHaveStub(e core.Entry) bool {
+	if slot, present := b.window.Get(e.N); present {
+		return slot.Archived
+	}
+	return e.Stubbable() && !b.stepped
+}
+
+// hasExtra says that no compaction has taken a message's reasoning and preface.
+func (b *builder) hasExtra(e core.Entry) bool {
+	slot, _ := b.window.Get(e.N)
+	return !b.stepped || slot.Extra > 0 || e.N > b.Window.Cursor
+}

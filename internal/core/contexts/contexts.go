@@ -9,11 +9,14 @@
 //	unit.go        each in the forms that it can take
 //	fit.go         which of them fit
 //	cut.go         what is left of tool traffic that does not
+//	quotes.go      what Echo adds: the system prompt, the summary and the finds
+//	run.go         what is otherwise for the agent
 //	reasoning.go   whose reasoning goes along
 package contexts
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/provider/formats"
@@ -28,6 +31,8 @@ type Options struct {
 	Reserve int
 	// Found are positions that search found, best first.
 	Found []int
+	// Searched says that the read has a query, whatever that found.
+	Searched bool
 	// Format and Alternate say how the context will be rendered, and so what is sent of it.
 	Format    string
 	Alternate bool
@@ -41,10 +46,15 @@ type builder struct {
 	*core.Snapshot
 	Options
 	budget, capacity int
+	// stepped says that the context is to extend the last: it has all that the window has,
+	// as the window has it, and all that is on its way there.
+	stepped bool
+	window  core.SlotList
 	// turn is the user message that the model is answering. It is set by plan.
 	turn int
 	// run is set if the context is for a run of the agent.
-	run *core.Run
+	run     *core.Run
+	preface core.Preface
 }
 
 // Build returns a context. It is valid however far behind the later stages are.
@@ -52,16 +62,30 @@ func Build(s *core.Snapshot, o Options) (events.Context, error) {
 	if err := s.Exists(); err != nil {
 		return events.Context{}, err
 	}
-	return newBuilder(s, o).build()
+	seen := *s
+	return newBuilder(&seen, o).build()
 }
 
+// newBuilder may change the snapshot's heads.
 func newBuilder(s *core.Snapshot, o Options) *builder {
 	settings := s.Log.Settings
-	return &builder{
-		Snapshot: s, Options: o,
+	b := &builder{
+		Snapshot: s, Options: o, stepped: core.Stepped(*settings), window: s.Slots.All(),
 		budget: core.Limit(cmp.Or(o.MaxTokens, settings.MaxTokens)), capacity: core.Limit(settings.Capacity),
 	}
+	if b.stepped {
+		b.capacity += len(b.window) // only a compaction takes anything out for that
+	} else {
+		b.window = slices.DeleteFunc(b.window, func(slot core.Slot) bool { return slot.Stray })
+	}
+	if from := s.PendingRewind(); from != core.End {
+		s.Window.Forget(from, core.End)
+	}
+	return b
 }
+
+// before returns the position that precedes n in the conversation, or 0.
+func (b *builder) before(n int) int { return b.Messages.Latest(n-1, b.Log.Controls) }
 
 // build fits the messages again if what their rendering adds does not fit beside them. Each
 // round reserves more than the last, and too much is over_budget, so that ends.
@@ -72,7 +96,7 @@ func (b *builder) build() (events.Context, error) {
 		if err := cmp.Or(b.Err(), err); err != nil {
 			return events.Context{}, err
 		}
-		messages, added := b.arrange(messages)
+		added := b.added(messages)
 		c := events.Context{Messages: messages, Tokens: added}
 		for _, m := range messages {
 			c.Tokens += m.Tokens
@@ -84,13 +108,12 @@ func (b *builder) build() (events.Context, error) {
 	}
 }
 
-// arrange returns the messages in their final order, and what rendering adds to them.
-func (b *builder) arrange(messages []events.ContextMessage) (_ []events.ContextMessage, added int) {
+// added returns what rendering adds to the messages.
+func (b *builder) added(messages []events.ContextMessage) int {
 	if b.run == nil {
-		return messages, formats.Added(messages, b.Format, b.Alternate)
+		return formats.Added(messages, b.Format, b.Alternate)
 	}
-	messages = b.inOrderOfTheRun(messages)
-	return messages, formats.AddedToRequest(messages, b.Format)
+	return formats.AddedToRequest(messages, b.Format)
 }
 
 // overBudget is the error of a context whose indispensable part needs more than the room.

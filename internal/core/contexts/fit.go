@@ -1,6 +1,7 @@
 package contexts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,7 +33,10 @@ func (b *builder) fit(p plan, room int) ([]events.ContextMessage, error) {
 	}
 	// What to quote depends on what is shown, and then pushes some of that out. So does
 	// reasoning, which may then turn out to be stale. Neither can make a choice fail.
-	finds := b.finds(chosen, min(room/4, fixed.room))
+	var finds []message
+	if !b.stepped {
+		finds = b.finds(chosen, min(room/4, fixed.room))
+	}
 	if len(finds) > 0 {
 		chosen, _ = b.choose(p, fixed, finds)
 	}
@@ -41,25 +45,26 @@ func (b *builder) fit(p plan, room int) ([]events.ContextMessage, error) {
 		chosen, _ = b.choose(p, fixed, finds)
 	}
 	messages := chosen.inOrder()
-	b.addReasoning(messages, chosen)
-	return finish(messages), nil
+	left := b.addReasoning(messages, chosen)
+	return finish(slices.Concat(p.system, messages, b.ending(chosen, min(room/4, left)))), nil
 }
 
 // fixed selects what cannot be dropped or cut.
 func (b *builder) fixed(p plan, room int) (selection, error) {
 	s := selection{room: room, slots: b.capacity, intact: p.complete}
+	own := costOf(p.system) + costOf(note(b.preface.Note))
 	for _, u := range p.pinned {
 		s.units = append(s.units, u.withoutReasoning())
 	}
 	if p.user != nil {
 		user := *p.user
-		if b.StubUser && costOfUnits(s.units)+user.cost() > room {
+		if b.StubUser && own+costOfUnits(s.units)+user.cost() > room {
 			user = b.newUnit([]core.Entry{b.Messages.Entry(b.Log.User)}, true)
 		}
 		s.units = append(s.units, user)
 		s.slots -= user.slots
 	}
-	need := costOfUnits(s.units)
+	need := own + costOfUnits(s.units)
 	if need > room {
 		return s, b.overBudget("the system, pinned and latest user messages", need, room, "raise max_tokens, or unpin or remove one")
 	}
@@ -75,7 +80,7 @@ func (b *builder) choose(p plan, s selection, finds []message) (selection, error
 	if p.newest != nil {
 		newest, fits := fitNewest(*p.newest, s.room, costOf(summary), costOfUnits(p.rest), p.boundCall != 0)
 		if !fits {
-			fixed := costOfUnits(s.units)
+			fixed := costOf(p.system) + costOfUnits(s.units)
 			return s, b.overBudget("the system, pinned and latest user messages and the newest tool calls", fixed+newest.cost(), fixed+s.room, "raise max_tokens")
 		}
 		s.add(newest) // whatever the capacity
@@ -143,7 +148,7 @@ func (s selection) shows(n int) bool {
 // inOrder puts each unit in its place. The quotes follow the system and pinned
 // messages that lead the context, and end it only if it has nothing else.
 func (s selection) inOrder() []message {
-	slices.SortFunc(s.units, func(a, b unit) int { return a.leader - b.leader })
+	slices.SortFunc(s.units, func(a, b unit) int { return cmp.Or(a.place-b.place, a.leader-b.leader) })
 	at := slices.IndexFunc(s.units, func(u unit) bool { return !u.pinned })
 	if at < 0 {
 		at = slices.IndexFunc(s.units, func(u unit) bool { return u.messages[0].Role != events.RoleSystem })

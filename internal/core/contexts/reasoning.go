@@ -9,8 +9,8 @@ import (
 // addReasoning spends what is left of the room on the reasoning that is not yet sent, from
 // the newest back. Bound reasoning is sent only where all before it is as its model saw it,
 // and a provider takes no gap in it. So what is sent is always the latest, and what has
-// gone stale never comes back.
-func (b *builder) addReasoning(messages []message, chosen selection) {
+// gone stale never comes back. It returns the room that is then left.
+func (b *builder) addReasoning(messages []message, chosen selection) (left int) {
 	fresh := b.freshness(messages, chosen)
 	room, full := chosen.room, false
 	for i := range slices.Backward(messages) {
@@ -27,6 +27,7 @@ func (b *builder) addReasoning(messages []message, chosen selection) {
 			full = true
 		}
 	}
+	return room
 }
 
 func (b *builder) hasStaleReasoning(u unit, chosen selection) bool {
@@ -42,13 +43,13 @@ func (b *builder) freshness(messages []message, chosen selection) func(message) 
 	}
 	// A client that searches may have had finds in an earlier read, though this one has none.
 	// Until the window first changes, all is whole, and so nothing is quoted.
-	mayHaveHadFinds := len(b.Found) > 0 && b.Window.Changed > 0
+	mayHaveHadFinds := b.Searched && b.Window.Changed > 0
 	if !chosen.intact || mayHaveHadFinds {
 		return func(message) bool { return false }
 	}
 	changed := max(b.windowChanged(), b.logChanged(messages), b.sawExcerpt(messages))
 	return func(m message) bool {
-		if m.turn == b.turn {
+		if m.turn == b.turn || b.stepped { // whose reads wait for the archive stage
 			return m.N > changed
 		}
 		// Its context may have been read before the archive stage had taken its user message.
@@ -59,7 +60,7 @@ func (b *builder) freshness(messages []message, chosen selection) func(message) 
 // windowChanged is the window's Changed, once the stages have taken the controls and the
 // decisions that are on their way.
 func (b *builder) windowChanged() int {
-	changed := b.Window.Changed
+	changed := max(b.Window.Changed, b.Window.Steps.Stale)
 	if b.Window.Controls < b.Log.Controls {
 		changed = max(changed, b.Controls.Need(b.Log.Controls).After)
 	}
@@ -80,7 +81,7 @@ func (b *builder) logChanged(messages []message) (changed int) {
 			changed = max(changed, m.N, latest)
 		case m.N < latest && m.Role != events.RoleTool: // a late result has moved up past it
 			changed = max(changed, latest)
-		case m.Role == events.RoleUser && m.N > latest+1:
+		case m.Role == events.RoleUser && m.N > latest+1 && !b.stepped:
 			changed = max(changed, b.sawGapFilled(m.N))
 		}
 		latest = max(latest, m.N)

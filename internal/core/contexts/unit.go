@@ -86,8 +86,9 @@ func costOf(messages []message) int {
 
 // A unit is a message and the results of its calls, which stay or go together.
 type unit struct {
-	leader int
-	pinned bool
+	// Units are in the order of their places, and then of their leaders.
+	place, leader int
+	pinned        bool
 	// slots is what it takes of the capacity.
 	slots    int
 	messages []message
@@ -138,7 +139,7 @@ func (b *builder) newUnit(members []core.Entry, stubs bool) unit {
 	if first.Role == events.RoleTool {
 		first = orphan(first)
 	}
-	u := unit{leader: first.N, slots: len(members), messages: []message{first}}
+	u := unit{place: b.place(members[0]), leader: first.N, slots: len(members), messages: append(b.prefaceOf(members[0]), first)}
 	for i, call := range first.ToolCalls {
 		at := slices.IndexFunc(members, func(e core.Entry) bool { return e.IsResult() && e.Call == i })
 		var result message
@@ -168,6 +169,9 @@ func (b *builder) newMessage(e core.Entry, stubs bool) message {
 	if b.sendsRawOf(m.Format) {
 		m.weight = formats.Weigh(m.Message)
 	}
+	if m.weight.Reasoning > 0 && !b.hasExtra(e) {
+		m.Message, m.weight = formats.WithoutReasoning(m.Message), provider.Weight{Attached: m.weight.Attached}
+	}
 	// A provider needs the reasoning of the turn that it is answering. What is bound can go
 	// from the front without harm, and is left to addReasoning.
 	m.withReasoning = e.N > b.turn && !m.weight.Bound
@@ -180,7 +184,7 @@ func (b *builder) newMessage(e core.Entry, stubs bool) message {
 	}
 	if exists && stubs {
 		m.Text, m.Kind, m.ArchiveID = stub.Text, events.KindStub, stub.ArchiveID
-		m.Tokens += stub.Tokens - e.TextTokens
+		m.ToolCalls, m.Tokens = stub.Calls(m.ToolCalls), stub.Cost(e)
 		m.edited = true
 	}
 	return m

@@ -15,32 +15,34 @@ const mostStepMessages = 2*events.MaxToolCalls + core.Batch
 // as one for its reasoning and one for each call. A user's text may follow the results,
 // since some providers have both in one message.
 func (b *builder) latestStep() []int {
-	last := b.Log.Count
-	if last == b.Log.User {
-		last--
+	n := b.before(b.Log.Count + 1)
+	if n == b.Log.User {
+		n = b.before(n)
 	}
-	floor := max(0, last-mostStepMessages)
-	n, answered := last, map[int]bool{}
-	for n > floor && b.Messages.Entry(n).IsResult() {
+	var step []int
+	answered := map[int]bool{}
+	for ; n > 0 && len(step) < mostStepMessages && b.Messages.Entry(n).IsResult(); n = b.before(n) {
 		answered[b.Messages.Entry(n).Unit] = true
-		n--
+		step = append(step, n)
 	}
 	if len(answered) == 0 {
 		return nil
 	}
-	first := 0
-	for ; n > floor && b.Messages.Entry(n).Role == events.RoleAssistant; n-- {
+	length := 0
+	for ; n > 0 && len(step) < mostStepMessages && b.Messages.Entry(n).Role == events.RoleAssistant; n = b.before(n) {
 		e := b.Messages.Entry(n)
+		step = append(step, n)
 		onlyReasoning := e.Tokens == 0 && e.Reasoning > 0
 		if answered[n] || onlyReasoning {
-			first = n
+			length = len(step)
 		}
 		delete(answered, n)
 	}
 	if len(answered) > 0 {
 		return nil // a result has come late, for an earlier step
 	}
-	return core.Range(first, last)
+	slices.Reverse(step[:length])
+	return step[:length]
 }
 
 // unseen returns the leaders of the tool traffic that the model has yet to see: those of the
@@ -68,7 +70,7 @@ func joined(units []unit) *unit {
 	if len(units) == 0 {
 		return nil
 	}
-	all := unit{leader: units[0].leader}
+	all := unit{leader: units[0].leader, place: units[0].place}
 	for _, u := range units {
 		all.slots += u.slots
 		all.messages = slices.Concat(all.messages, u.messages)

@@ -81,7 +81,8 @@ func removeMessage(tx *core.EraseTx, e core.Entry) {
 	tx.Blank(e)
 	tx.DropStub(e.N)
 	tx.Topic.Forget(e.N)
-	tx.Window.Forget(e.N)
+	tx.Slots.Drop(e.N)
+	tx.Window.Forget(e.N, e.N)
 	forgetInRuns(tx, e, text)
 	removeCopies(tx, e.N)
 }

@@ -99,6 +99,8 @@ func redactResult(tx *core.EraseTx, e core.Entry, quotes []string) {
 	if kept != result.Text {
 		result.Text = kept
 		redact(tx, e, result)
+	} else {
+		unstub(tx, e) // a stub may quote the call
 	}
 }
 
@@ -106,12 +108,16 @@ func redactResult(tx *core.EraseTx, e core.Entry, quotes []string) {
 func redact(tx *core.EraseTx, e core.Entry, m events.Message) {
 	tx.Emit(events.MessageRedacted, events.Ref{ID: e.ID})
 	eraseEvents(tx, e)
-	after := core.WholeSlot(tx.Redact(e, m))
+	unstub(tx, tx.Redact(e, m))
+	tx.Window.Forget(e.N, e.N)
+}
+
+// unstub drops a message's stub, and has its slot show it whole.
+func unstub(tx *core.EraseTx, e core.Entry) {
 	tx.DropStub(e.N)
-	before, present := tx.Window.Slot(e.N)
-	tx.Window.Forget(e.N)
-	if present {
-		after.Pinned = before.Pinned
-		tx.Window.Put(after)
+	if before, present := tx.Slots.Get(e.N); present {
+		after := core.WholeSlot(e)
+		after.Pinned, after.Stray = before.Pinned, before.Stray
+		tx.Slots.Put(after)
 	}
 }

@@ -79,13 +79,19 @@ func Recall(s *core.Snapshot, id string) (events.Stored, error) {
 
 func describeMessage(s *core.Snapshot, e core.Entry) events.Stored {
 	m := events.Stored{ID: e.ID, N: e.N, Author: e.Author, Tokens: e.AllTokens(), Message: s.Messages.Original(e)}
-	pinned := s.Log.IsPinned(e.Leader())
+	rewound := e.RewoundBy(s.Log.Controls)
+	pinned := s.Log.IsPinned(e.Leader()) && !rewound
+	slot, inWindow := s.Slots.Get(e.N)
 	m.Pinned = pinned && (e.Role != events.RoleSystem || e.SentPinned)
 	if stub, ok := s.Stubs.Get(e.N); ok {
 		m.ArchiveID = stub.ArchiveID
-		if !pinned && s.Window.ShowsStub(e.N) {
+		if !pinned && !rewound && (slot.Archived || !inWindow) {
 			m.Stub = stub.Text
 		}
+	}
+	if rewound {
+		m.Status = events.StatusRewound
+		return m
 	}
 	if e.N > s.Topic.Cursor {
 		m.Status = events.StatusPending
@@ -94,7 +100,6 @@ func describeMessage(s *core.Snapshot, e core.Entry) events.Stored {
 	v := s.Verdicts.Need(e.N)
 	v.Pinned = pinned // the log is ahead
 	m.Reason = v.ShownReason()
-	_, inWindow := s.Window.Find(e.N)
 	switch {
 	case v.Excluded():
 		m.Status = events.StatusExcluded

@@ -12,14 +12,11 @@ func Describe(s *core.Snapshot) (events.Record, error) {
 		return events.Record{}, err
 	}
 	r := events.Record{
-		Record: s.Record(), Topic: s.Topic.Current().LabelOrNone(), Anchor: s.Topic.Anchor.LabelOrNone(), Options: *s.Log.Settings,
-		Messages: s.Log.Count, Settled: s.Window.Cursor, Summary: s.Window.Summary, Elicitations: []events.Elicitation{},
-		Tokens:    events.Tokens{History: s.Log.Tokens, Window: s.SummaryCost()},
+		Record: s.Record(), Topic: s.Topic.Current().LabelOrNone(), Anchor: s.Topic.Anchor.LabelOrNone(), Options: s.Settings(),
+		Messages: s.Log.Count, Settled: s.Window.Cursor, Summary: s.Window.Text, Elicitations: []events.Elicitation{},
+		Tokens:    events.Tokens{History: s.Log.SystemCost + s.Log.Tokens, Window: s.Log.SystemCost + s.SummaryCost() + s.Slots.Load().Tokens},
 		Usage:     events.RecordUsage{Verdicts: s.Topic.Verdicts, Labels: s.Topic.Labels, Summaries: s.Window.Usage, Agent: s.Agent.Usage},
 		UpdatedAt: s.Log.Updated,
-	}
-	for _, slot := range s.Window.Slots {
-		r.Tokens.Window += slot.Cost
 	}
 	if run := s.Agent.Run; run != nil {
 		r.Run = &events.Run{Run: run.ID, Message: run.Message}

@@ -13,14 +13,14 @@ import (
 )
 
 // AddCalls stores a reply that calls tools.
-func AddCalls(tx *core.LogTx, id string, reply events.Message) {
+func AddCalls(tx *core.LogTx, id string, reply events.Message, preface core.Preface) {
 	run := current(tx, id)
 	if run == nil {
 		return
 	}
 	run.Step++
 	run.Tries, run.Erased = 0, false
-	run.Replies = append(run.Replies, say(tx, events.RoleAssistant, reply, core.Traits{}).N)
+	run.Replies = append(run.Replies, say(tx, events.RoleAssistant, reply, core.Traits{Preface: preface}).N)
 	for i, call := range reply.ToolCalls {
 		key := fmt.Sprintf("%s-%d-%d", id, run.Step, i)
 		run.Calls = append(run.Calls, core.Call{ID: call.ID, Name: call.Name, Key: key, Digest: digest.Call(call)})

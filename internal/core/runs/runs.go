@@ -81,7 +81,7 @@ func Spend(tx *core.LogTx, id string, usage events.Usage) {
 }
 
 // Finish ends a run with the assistant's last message, if that has text.
-func Finish(tx *core.LogTx, id string, reply events.Message, stop string) {
+func Finish(tx *core.LogTx, id string, reply events.Message, preface core.Preface, stop string) {
 	run := current(tx, id)
 	if run == nil {
 		return
@@ -91,7 +91,7 @@ func Finish(tx *core.LogTx, id string, reply events.Message, stop string) {
 		end(tx, events.RunFinished, result)
 		return
 	}
-	e := say(tx, events.RoleAssistant, reply, core.Traits{})
+	e := say(tx, events.RoleAssistant, reply, core.Traits{Preface: preface})
 	result.Text, result.Reply = reply.Text, e.ID
 	end(tx, events.RunFinished, result)
 	tx.Sign(core.SignText, e.N)
@@ -146,7 +146,7 @@ func Stop(tx *core.LogTx, reason string) {
 	closeQuestions(tx, stopOutcomes[run.Stop])
 	endCalls(tx, "the run was stopped ("+run.Stop+")", butNotInFlight)
 	if len(run.Calls) == 0 {
-		Finish(tx, run.ID, events.Message{}, run.Stop)
+		Finish(tx, run.ID, events.Message{}, core.Preface{}, run.Stop)
 	}
 	tx.Wake(core.PartAgent)
 }
@@ -174,11 +174,33 @@ func Cancel(tx *core.LogTx) {
 	CancelQueued(tx, anyRequest)
 }
 
+// Rewind ends the runs that a rewind from this position takes something from. It returns the
+// position of a reply whose calls are still in flight, or 0.
+func Rewind(tx *core.LogTx, from int) (inFlight int) {
+	CancelQueued(tx, func(r core.RunRequest) bool { return r.N >= from })
+	run := tx.Agent.Run
+	if run == nil || !slices.ContainsFunc(append([]int{run.N}, run.Replies...), func(n int) bool { return reaches(tx, n, from) }) {
+		return 0
+	}
+	run.Interrupt = true
+	Stop(tx, events.StopCancelled)
+	if len(run.Calls) == 0 {
+		return 0
+	}
+	return run.LatestReply()
+}
+
+// reaches says whether a message or one of its results is at a position or later.
+func reaches(tx *core.LogTx, n, position int) bool {
+	unit := tx.Messages.Unit(tx.Messages.Entry(n), tx.Log.Count)
+	return unit[len(unit)-1].N >= position
+}
+
 // Abandon emits the last events of all runs, for a record that is about to be wiped.
 func Abandon(tx *core.LogTx) {
 	if run := tx.Agent.Run; run != nil {
 		closeQuestions(tx, events.OutcomeCancelled)
-		Finish(tx, run.ID, events.Message{}, events.StopCancelled)
+		Finish(tx, run.ID, events.Message{}, core.Preface{}, events.StopCancelled)
 	}
 	CancelQueued(tx, anyRequest)
 }

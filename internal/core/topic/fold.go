@@ -96,8 +96,10 @@ func (f *fold) takeControl(c core.Control) {
 		}
 	case events.CommandRemove:
 		f.relabel()
+	case events.CommandRewind:
+		f.rewind(c)
 	case events.CommandPin, events.CommandUnpin:
-		for _, e := range f.Messages.Unit(f.Messages.Entry(c.N), f.Topic.Cursor) {
+		for _, e := range f.Messages.Remaining(f.Messages.Entry(c.N), f.Topic.Cursor, f.Topic.Controls) {
 			v := f.Verdicts.Need(e.N)
 			v.Pinned = c.Kind == events.CommandPin
 			f.revise(e, v, Credit{})

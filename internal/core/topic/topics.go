@@ -56,7 +56,7 @@ func (f *fold) clearTopic() {
 	t := f.Topic
 	t.Cleared = append(t.Cleared, t.Current().Sources()...)
 	t.Opening, t.Seeds = 0, nil
-	t.Anchor, t.Away = nil, nil
+	t.Anchor, t.Away, t.Shift = nil, nil, 0
 	t.Recent, t.InStrayTurn = nil, false
 }
 
@@ -145,11 +145,12 @@ func (f *fold) remember(n int, stray bool) {
 		current.Messages = append(current.Messages, n)
 	}
 	t.Recent = append(t.Recent, core.NewRecent(n, stray))
-	kept := max(recentLines, t.Settings.ShiftAfter+1)
-	if excess := len(t.Recent) - kept; excess > 0 {
+	if excess := len(t.Recent) - f.recentLimit(); excess > 0 {
 		t.Recent = t.Recent[excess:]
 	}
 }
+
+func (f *fold) recentLimit() int { return max(recentLines, f.Topic.Settings.ShiftAfter+1) }
 
 // streak returns the positions of the messages that make a new topic, ending in e,
 // or nil if the topic stays. A streak never takes the topic's own first message.
@@ -167,10 +168,15 @@ func (f *fold) streak(opinion Opinion, e core.Entry) []int {
 }
 
 // shift makes a streak the topic, and includes what was excluded since it began.
-func (f *fold) shift(streak []int, returns bool, credit Credit) {
+func (f *fold) shift(streak []int, returns bool, credit Credit) *core.Shift {
 	t, left, first := f.Topic, f.Topic.Current(), streak[0]
 	unnamed := slices.DeleteFunc(slices.Clone(left.Messages[left.Named:]), func(n int) bool { return n >= first })
 	left.Messages = append(left.Sources(), unnamed...)
+	shift := &core.Shift{Since: first, Earlier: t.Shift}
+	if left == t.Away {
+		shift.Left = left.Messages
+	}
+	t.Shift = streak[len(streak)-1]
 	if returns && t.Away != nil {
 		t.Away = nil
 	} else {
@@ -192,4 +198,5 @@ func (f *fold) shift(streak []int, returns bool, credit Credit) {
 			f.include(e, events.ReasonTopicChanged, credit)
 		}
 	}
+	return shift
 }

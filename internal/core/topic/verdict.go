@@ -6,6 +6,10 @@ import (
 )
 
 func (f *fold) takeMessage(e core.Entry) {
+	if e.RewoundBy(f.Topic.Controls) { // the result of a call that was in flight
+		f.Verdicts.Put(e.N, included(events.ReasonFollows))
+		return
+	}
 	if e.Role == events.RoleUser {
 		f.Topic.InStrayTurn = false
 	}
@@ -33,7 +37,7 @@ func (f *fold) verdict(e core.Entry) (core.Verdict, Credit) {
 	case e.Role == events.RoleSystem:
 		return included(events.ReasonSystem), Credit{}
 	case e.Answer:
-		for _, member := range f.Messages.Unit(e, f.Topic.Cursor) {
+		for _, member := range f.Messages.Remaining(e, f.Topic.Cursor, f.Topic.Controls) {
 			f.include(member, events.ReasonAnswer, Credit{})
 		}
 		return included(events.ReasonAnswer), Credit{}
@@ -70,8 +74,7 @@ func (f *fold) weigh(e core.Entry) (core.Verdict, Credit) {
 		opinion, credit = f.judge.Opinion(f.caseOf(e))
 	}
 	if streak := f.streak(opinion, e); streak != nil {
-		f.shift(streak, opinion.Returns, credit)
-		return included(events.ReasonTopicChanged), credit
+		return core.Verdict{Reason: events.ReasonTopicChanged, Shift: f.shift(streak, opinion.Returns, credit)}, credit
 	}
 	if fromUser {
 		t.InStrayTurn = opinion.Stray
@@ -93,10 +96,10 @@ func (f *fold) weigh(e core.Entry) (core.Verdict, Credit) {
 // include overturns a message's exclusion, if it has one.
 func (f *fold) include(e core.Entry, reason string, credit Credit) {
 	v := f.Verdicts.Need(e.N)
-	if !v.OffTopic {
+	if !v.OffTopic || e.RewoundBy(f.Topic.Controls) {
 		return
 	}
-	v.OffTopic, v.Reason = false, reason
+	v.OffTopic, v.Reason, v.Included = false, reason, f.Topic.Decisions+1
 	f.revise(e, v, credit)
 	f.decide(core.Decision{Control: core.Control{Kind: core.KindInclude, N: e.N}})
 }
@@ -104,7 +107,7 @@ func (f *fold) include(e core.Entry, reason string, credit Credit) {
 // revise replaces a verdict, and announces it if it turned.
 func (f *fold) revise(e core.Entry, v core.Verdict, credit Credit) {
 	before := f.Verdicts.Need(e.N)
-	if v != before {
+	if v.OffTopic != before.OffTopic || v.Pinned != before.Pinned {
 		f.Verdicts.Put(e.N, v)
 	}
 	if v.Excluded() != before.Excluded() {

@@ -26,7 +26,7 @@ func (f *fold) followBinding(e core.Entry) {
 
 // resultAt returns the call of the message at a position, if that is a result in the window, or 0.
 func (f *fold) resultAt(n int) int {
-	slot, _ := f.Window.Slot(n)
+	slot, _ := f.Slots.Get(n)
 	if slot.Unit == n {
 		return 0
 	}
@@ -41,15 +41,13 @@ func (f *fold) holdsStill() bool {
 		return false
 	}
 	newest := f.newestUnit()
-	if w.Cursor == w.User {
+	if f.latest() == w.User {
 		newest = f.resultAt(w.User - 1)
 	}
-	all, earlier := 0, 0
-	for _, s := range w.Slots {
-		all += s.Cost
-		if s.Leader() != newest {
-			earlier += s.Cost
-		}
+	all := f.Slots.Load().Tokens
+	earlier := all
+	if newest != 0 {
+		earlier -= f.slotsOf(newest).Load().Tokens
 	}
 	return all <= f.room() || core.LeavesRoomForResults(earlier, f.room())
 }
@@ -57,10 +55,8 @@ func (f *fold) holdsStill() bool {
 // leaveHeadroom evicts messages that are no longer recent, until a third of the room is free.
 func (f *fold) leaveHeadroom() {
 	for f.Window.Binds && f.Err() == nil {
-		_, tokens := f.load(0)
 		oldest := f.oldestToEvict()
-		at, _ := f.Window.Find(oldest)
-		if tokens <= f.room()/3*2 || oldest == 0 || at >= f.firstRecent() {
+		if f.Slots.Load().Tokens <= f.room()/3*2 || oldest == 0 || oldest >= f.firstRecent() {
 			return
 		}
 		f.evictUnit(oldest)

@@ -1,6 +1,13 @@
 // Package window has the archive stage's rules. They fold verdicts and decisions into the
 // window, with its stubs, its evictions and its summary. The fold takes one item at a time,
 // and looks at nothing that came later, so its result does not depend on where a batch ends.
+//
+//	fold.go        how messages enter
+//	decision.go    what commands and revised verdicts do, and rewind.go what a rewind does
+//	rolling.go     how a rolling window keeps its limits, and binding.go when it waits with that
+//	stepped.go     when a stepped window is compacted
+//	compaction.go  what a compaction does
+//	stub.go, summary.go
 package window
 
 import (
@@ -15,9 +22,8 @@ type Summariser interface {
 	// cannot, and then the message stays whole.
 	Describe(n int, text string, limit int) string
 	Summarise(summary string, lines []core.Line, limit int) string
-	// Quote returns the lines that Summarise adds for one message when it only
-	// quotes, joined as in a summary.
-	Quote(line core.Line) string
+	// Local returns one that asks no model, and so only quotes.
+	Local() Summariser
 }
 
 // fold is one call of Fold.
@@ -50,6 +56,7 @@ func Fold(tx *core.WindowTx, summariser Summariser) (more bool) {
 		tx.Expect(tx.Decisions.Keys(w.Decisions))
 	}
 	f.summarise()
+	tx.Slots.Repage()
 	tx.Emit(events.RecordSettled, events.Settled{Through: w.Cursor, Position: tx.Log.Base + w.Progress()})
 	return f.pending()
 }
@@ -58,19 +65,28 @@ func (f *fold) pending() bool {
 	return f.Window.Cursor < f.Topic.Cursor || f.Window.Decisions < f.Topic.Decisions
 }
 
+func (f *fold) stepped() bool { return core.Stepped(f.Window.Settings) }
+
+// latest returns the last position that is folded, and has not been rewound.
+func (f *fold) latest() int { return f.Messages.Latest(f.Window.Cursor, f.Window.Controls) }
+
 // prefetch loads the arriving items, and as many of the oldest messages as they are
 // likely to push out.
 func (f *fold) prefetch() {
 	w, t := f.Window, f.Topic
 	arriving := core.Range(w.Cursor+1, min(t.Cursor, w.Cursor+core.Batch))
-	var leaving []int
-	if w.Evicted > 0 {
-		for _, s := range w.Slots[:min(len(w.Slots), len(arriving)+1)] {
+	var leaving, units []int
+	if w.Evicted > 0 && !f.stepped() {
+		for _, s := range w.Ends[:min(len(w.Ends), len(arriving)+1)] {
 			leaving = append(leaving, s.N)
+			if s.Unit == s.N {
+				leaving, units = append(leaving, s.N+1), append(units, s.N)
+			}
 		}
 	}
 	decisions := core.Range(w.Decisions+1, min(t.Decisions, w.Decisions+core.Batch))
-	f.Prefetch(f.Messages.Keys(arriving...), f.Verdicts.Keys(arriving...), f.Messages.Keys(leaving...), f.Decisions.Keys(decisions...))
+	f.Prefetch(f.Messages.Keys(arriving...), f.Verdicts.Keys(arriving...), f.Decisions.Keys(decisions...),
+		f.Messages.Keys(leaving...), f.Messages.UnitKeys(units...))
 }
 
 func (f *fold) takeNext() {
@@ -84,9 +100,16 @@ func (f *fold) takeNext() {
 	}
 	w.Cursor++
 	e := f.Messages.Entry(w.Cursor)
+	if e.RewoundBy(w.Controls) { // the result of a call that was in flight
+		return
+	}
 	f.followBinding(e)
 	f.admit(e)
-	f.keepLimits()
+	if f.stepped() {
+		f.step(e)
+	} else {
+		f.roll()
+	}
 }
 
 func (f *fold) admit(e core.Entry) {
@@ -97,30 +120,38 @@ func (f *fold) admit(e core.Entry) {
 	if e.Removed {
 		return
 	}
-	s := f.newSlot(e)
-	if f.Verdicts.Need(e.N).ExcludedOnArrival {
+	s, stray := f.newSlot(e), f.Verdicts.Need(e.N).ExcludedOnArrival
+	if stray && !f.stepped() {
 		// A stray is in the context while its turn is open, so it may need a stub.
 		if w.Settings.KeepRecent == 0 || !f.fitsAlone(s.Cost) {
-			f.archive(&s)
+			f.archived(s)
 		}
 		return
 	}
-	s.Pinned = e.SentPinned || e.Role == events.RoleSystem
+	s.Pinned, s.Stray = e.SentPinned || e.Role == events.RoleSystem, stray
+	if f.stepped() {
+		s.Extra = e.Reasoning + e.Preface.Tokens
+		s.Cost += s.Extra
+	}
 	if e.IsResult() {
-		call, present := w.Slot(e.Unit)
+		call, present := f.Slots.Get(e.Unit)
 		if !present {
-			f.evict(&s)
+			f.evict(s)
+			f.summarise()
 			return
 		}
 		s.Pinned = call.Pinned
 	}
-	w.Put(s)
+	f.Slots.Put(s)
 }
 
-// newSlot leaves out of the cost what no context could show, which would otherwise
-// push out all else for nothing.
+// newSlot leaves out of a rolling window's cost what no context could show, which would
+// otherwise push out all else for nothing. A stepped one makes a stub of that.
 func (f *fold) newSlot(e core.Entry) core.Slot {
 	s := core.WholeSlot(e)
+	if f.stepped() {
+		return s
+	}
 	if s.Attached > 0 && !f.fitsAlone(s.Attached) {
 		s.Cost -= s.Attached
 		s.Attached = 0
@@ -131,59 +162,27 @@ func (f *fold) newSlot(e core.Entry) core.Slot {
 	return s
 }
 
-func (f *fold) takeDecision(d core.Decision) {
+// changed notes that the context has done something else than grow.
+func (f *fold) changed() {
 	w := f.Window
-	w.Changed = max(w.Changed, w.Cursor)
-	switch d.Kind {
-	case core.KindInclude:
-		// A unit comes in member by member. The message that caused it follows, and has the limits kept.
-		f.readmit(f.Messages.Entry(d.N))
-		return
-	case events.CommandConfigure:
-		f.summarise() // what was evicted so far goes by the old settings
-		w.Settings = *d.Settings
-		if w.SummaryTokens > summaryLimit(w.Settings) {
-			f.setSummary(w.Summary, w.Sources)
-		}
-	case events.CommandRemove:
-		f.mendSummary()
-	case events.CommandPin, events.CommandUnpin:
-		for _, e := range f.Messages.Unit(f.Messages.Entry(d.N), w.Cursor) {
-			f.repin(e, d)
-		}
+	w.Changed = w.Cursor
+	if f.stepped() {
+		w.Steps.Stale = f.Log.Count
 	}
-	w.Controls++
-	f.keepLimits()
 }
 
-// readmit puts a message that was excluded in its place. One that got a stub as
-// a stray keeps it.
-func (f *fold) readmit(e core.Entry) {
-	if _, present := f.Window.Find(e.N); present || e.Removed {
-		return
+// room is the budget less the system prompt and a fixed allowance for the summary. Going by
+// the summary's real length would make the window depend on when it was written.
+func (f *fold) room() int {
+	w := f.Window
+	room := core.Limit(w.Settings.MaxTokens) - w.SystemCost
+	if w.Evicted > 0 {
+		room -= f.summaryAllowance()
 	}
-	s := f.newSlot(e)
-	if s.Stubbable > 0 {
-		if stub, ok := f.Stubs.Get(e.N); ok {
-			shrink(&s, stub)
-		}
-	}
-	f.Window.Put(s)
+	return room
 }
 
-// repin pins a message, whole, or leaves it to the rules again.
-func (f *fold) repin(e core.Entry, d core.Decision) {
-	w := f.Window
-	at, present := w.Find(e.N)
-	switch {
-	case e.Removed:
-	case d.Kind == events.CommandPin:
-		s := f.newSlot(e)
-		s.Pinned = true
-		w.Put(s)
-	case d.OffTopic:
-		w.Drop(e.N)
-	case present:
-		w.Slots[at].Pinned = false
-	}
+// fitsAlone says whether so many tokens fit the budget beside what is in every context.
+func (f *fold) fitsAlone(tokens int) bool {
+	return f.Window.SystemCost+f.Slots.Load().Pinned+tokens <= core.Limit(f.Window.Settings.MaxTokens)
 }

@@ -13,34 +13,59 @@ import (
 // A stub's description has so many tokens.
 const leastDescriptionTokens, mostDescriptionTokens = 3, 64
 
-// isLong says that archive would try to replace the slot's text.
+// isLong says that archived would try to replace the slot's text.
 func (f *fold) isLong(s core.Slot) bool {
 	settings := f.Window.Settings
 	return settings.Archive && !s.Pinned && s.Stubbable > settings.ArchiveOver
 }
 
-// archive replaces a long message with its stub. If none can be made the message
-// stays whole. Either way it is no longer long.
-func (f *fold) archive(s *core.Slot) {
-	if !f.isLong(*s) {
-		return
+// archived returns the slot of a long message with a description in place of its text. If none
+// can be made the message stays whole. Either way it is no longer long.
+func (f *fold) archived(s core.Slot) core.Slot {
+	if !f.isLong(s) {
+		return s
 	}
-	e := f.Messages.Entry(s.N)
-	stub, ok := f.stubOf(e)
+	stub, ok := f.stubOf(f.Messages.Entry(s.N))
 	if !ok {
 		s.Stubbable = 0
-		return
+		return s
 	}
-	shrink(s, stub)
-	f.Window.Changed = f.Window.Cursor
-	f.Emit(events.MessageArchived, events.Archived{ID: e.ID, ArchiveID: stub.ArchiveID, Text: stub.Text})
-	f.Sign(core.SignText, e.N)
+	return f.announced(s, stub)
 }
 
-// shrink has a whole slot stand for its message's stub.
-func shrink(s *core.Slot, to core.Stub) {
-	s.Cost += to.Tokens - s.Stubbable - s.Attached
+// announced publishes a message's stub, and returns the slot that shows it.
+func (f *fold) announced(s core.Slot, stub core.Stub) core.Slot {
+	e := f.Messages.Entry(s.N)
+	f.changed()
+	f.Emit(events.MessageArchived, events.Archived{ID: e.ID, ArchiveID: stub.ArchiveID, Text: stub.Text})
+	f.Sign(core.SignText, e.N)
+	if e.IsResult() && f.stepped() {
+		f.Sign(core.SignText, e.Unit) // it may quote the call
+	}
+	return f.showing(s, stub)
+}
+
+// showing returns a slot that shows a stub.
+func (f *fold) showing(s core.Slot, stub core.Stub) core.Slot {
+	if f.stepped() || len(stub.Arguments) > 0 {
+		s.Cost = stub.Cost(f.Messages.Entry(s.N)) + s.Extra
+	} else { // the cost may lack arguments that could never fit
+		s.Cost += stub.Tokens - s.Stubbable - s.Attached
+	}
 	s.Stubbable, s.Attached, s.Archived = 0, 0, true
+	return s
+}
+
+// withStoredStub has a whole slot show its message's stub, if that has one.
+func (f *fold) withStoredStub(s core.Slot) core.Slot {
+	if s.Stubbable == 0 && !f.stepped() {
+		return s
+	}
+	stub, exists := f.Stubs.Get(s.N)
+	if !exists {
+		return s
+	}
+	return f.showing(s, stub)
 }
 
 // stubOf returns a message's stub, which it stores if it is new.
@@ -51,30 +76,40 @@ func (f *fold) stubOf(e core.Entry) (core.Stub, bool) {
 	if stub, ok := f.Stubs.Get(e.N); ok {
 		return stub, true
 	}
-	stub, ok := f.newStub(e)
+	stub, ok := f.described(e)
 	if ok {
-		f.Stubs.Put(e.N, stub)
-		f.Archives.Put(stub.ArchiveID, e.N)
+		f.store(e.N, stub)
 	}
 	return stub, ok
 }
 
-// newStub fails if it cannot be shorter than the text, in tokens and in bytes.
-// The archive id has no chance in it, because its tokens bear on the window.
-func (f *fold) newStub(e core.Entry) (core.Stub, bool) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", f.Record(), f.Log.Base, e.N))
-	id := fmt.Sprintf("%x", sum[:16])
-	suffix := "." + archivedAs(id)
+func (f *fold) store(n int, stub core.Stub) {
+	f.Stubs.Put(n, stub)
+	f.Archives.Put(stub.ArchiveID, n)
+}
+
+// archiveID has no chance in it, because its tokens bear on the window.
+func (f *fold) archiveID(n int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", f.Record(), f.Log.Base, n))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+// described fails if the stub cannot be shorter than the text, in tokens and in bytes.
+func (f *fold) described(e core.Entry) (core.Stub, bool) {
+	id := f.archiveID(e.N)
+	suffix := "." + core.ArchivedAs(id)
 	limit := min(mostDescriptionTokens, (e.TextTokens-tokenizer.Count(suffix))/2)
 	text := f.Messages.Original(e).Text
 	if limit < leastDescriptionTokens || f.Err() != nil {
 		return core.Stub{}, false
 	}
-	description := tokenizer.Clip(f.summariser.Describe(e.N, text, limit), limit)
+	summariser := f.summariser
+	if f.stepped() { // a compaction may evict hundreds, and no context shows this stub
+		summariser = summariser.Local()
+	}
+	description := tokenizer.Clip(summariser.Describe(e.N, text, limit), limit)
 	description = tokenizer.ClipBytes(description, len(text)-len(suffix)-1)
 	description = strings.TrimRight(strings.Join(strings.Fields(description), " "), ". ")
-	stub := core.Stub{ArchiveID: id, Text: description + suffix, Tokens: tokenizer.Count(description + suffix)}
+	stub := core.Stub{ArchiveID: id, Text: description + suffix, Tokens: tokenizer.Count(description + suffix), At: f.Window.Cursor}
 	return stub, description != "" && stub.Tokens < e.TextTokens
 }
-
-func archivedAs(id string) string { return " (Archived " + id + ")" }

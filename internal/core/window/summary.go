@@ -1,6 +1,9 @@
 package window
 
 import (
+	"cmp"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,128 +13,231 @@ import (
 )
 
 const (
-	// A summary gets a fifth of the budget, if that is within these bounds.
+	// A summary gets a fifth of the budget, if that is within these bounds. In a stepped window
+	// it gets no less than a twenty-fifth, up to mostSteppedTokens.
 	leastSummaryTokens, mostSummaryTokens = 10, 400
-	// rebuildFrom is how many of the latest evicted positions a summary is made
-	// from again, after a removal has taken its condensed lines.
-	rebuildFrom = 256
+	mostSteppedTokens                     = 4000
+	// A segment is summarised again from so many of its last positions, after a removal has
+	// taken a model's lines.
+	rebuildFrom, rebuildSteppedFrom = 256, 4096
+	// argumentTokens of a call are quoted.
+	argumentTokens = 32
 )
 
 // summaryLimit returns the tokens that the summary may have, 0 for no summary.
-func summaryLimit(settings events.Settings) int {
-	limit := min(mostSummaryTokens, core.Limit(settings.MaxTokens)/5)
+func (f *fold) summaryLimit() int {
+	settings, most := f.Window.Settings, mostSummaryTokens
+	budget := core.Limit(settings.MaxTokens)
+	if f.stepped() {
+		most = min(max(most, budget/25), mostSteppedTokens)
+	}
+	limit := min(most, budget/5)
 	if !settings.Summary || limit < leastSummaryTokens {
 		return 0
 	}
 	return limit
 }
 
-// summarise adds the newly evicted messages to the summary, in one call.
+// summaryAllowance is the most that the summary can take of a context.
+func (f *fold) summaryAllowance() int {
+	if limit := f.summaryLimit(); limit > 0 {
+		return limit + core.SummaryFrame()
+	}
+	return 0
+}
+
+// summarise adds the newly evicted messages to the summary, with at most one call to a model.
 func (f *fold) summarise() {
-	evicted, limit := f.evicted, summaryLimit(f.Window.Settings)
+	evicted, limit := f.evicted, f.summaryLimit()
 	f.evicted = nil
 	if limit == 0 {
 		return
 	}
-	var lines []core.Line
-	for _, e := range f.Messages.Entries(evicted) {
-		if line := f.summaryLine(e); line.Text != "" {
-			lines = append(lines, line)
-		}
+	lines := f.linesOf(evicted)
+	if len(lines) == 0 || f.Err() != nil {
+		return
 	}
-	if len(lines) > 0 && f.Err() == nil {
-		text := f.summariser.Summarise(f.Window.Summary, lines, limit)
-		f.setSummary(text, f.sourcesOf(text, lines))
+	w := f.Window
+	if f.stepped() {
+		f.addSegment(lines, limit-limit/5) // the rest is for archive ids
+		return
 	}
+	text := f.summariser.Summarise(w.Summary.Text, lines, limit)
+	f.setSummary(text, f.sourcesOf(text, lines, 0, w.Evicted))
 }
 
-// sourcesOf says where each line of the next summary comes from. One that is neither
-// a line of the last nor a quote of an added message is a model's, and may hold
-// anything that was ever evicted.
-func (f *fold) sourcesOf(summary string, added []core.Line) []int {
+// addSegment summarises one compaction's messages by themselves, and then chooses among those
+// lines and the older ones. No model sees the older ones again, so each stays its segment's.
+func (f *fold) addSegment(lines []core.Line, limit int) {
+	slices.SortFunc(lines, func(a, b core.Line) int { return a.N - b.N })
+	segment := f.summariser.Summarise("", lines, limit)
+	text := f.summariser.Local().Summarise(f.Window.Summary.Text+"\n"+segment, nil, limit)
+	texts, sources := core.SummaryLines(text), f.sourcesOf(text, lines, lines[0].N, lines[len(lines)-1].N)
+
+	// Tool traffic is evicted before older talk, and a segment may be made again.
+	order := core.Range(0, len(texts)-1)
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(max(sources[a], -sources[a]), max(sources[b], -sources[b])) })
+	f.setSummary(strings.Join(inOrder(texts, order), "\n"), inOrder(sources, order))
+}
+
+func inOrder[T any](all []T, order []int) (ordered []T) {
+	for _, i := range order {
+		ordered = append(ordered, all[i])
+	}
+	return ordered
+}
+
+// sourcesOf says where each line of the next summary comes from. One that is neither a line of
+// the last nor a quote of an added message is a model's, which has read this segment.
+func (f *fold) sourcesOf(summary string, added []core.Line, from, through int) (sources []int) {
 	w, known := f.Window, map[string]int{}
-	for i, line := range core.SummaryLines(w.Summary) {
+	for i, line := range core.SummaryLines(w.Summary.Text) {
 		known[line] = w.Sources[i]
 	}
 	for _, message := range added {
-		for _, line := range core.SummaryLines(f.summariser.Quote(message)) {
+		for _, line := range core.SummaryLines(f.summariser.Local().Summarise("", []core.Line{message}, math.MaxInt)) {
 			known[line] = message.N
 		}
 	}
-	var sources []int
 	for _, line := range core.SummaryLines(summary) {
 		source, ok := known[line]
 		if !ok {
-			source = core.NoSource
-			w.Condensed = w.Evicted
+			source = w.AddSegment(from, through)
 		}
 		sources = append(sources, source)
 	}
 	return sources
 }
 
-// summaryLine prefers the description of a tool's result to its raw start.
-func (f *fold) summaryLine(e core.Entry) core.Line {
-	if e.Recalled {
-		return core.Line{}
-	}
-	line := e.Line()
-	if e.Role == events.RoleTool && e.Stubbable() {
-		if stub, ok := f.Stubs.Get(e.N); ok {
-			line.Text = strings.TrimSuffix(stub.Text, archivedAs(stub.ArchiveID))
+// linesOf returns what the summariser is to read of messages.
+func (f *fold) linesOf(positions []int) (lines []core.Line) {
+	entries := f.Messages.Entries(positions)
+	var long []int
+	for _, e := range entries {
+		if f.needsBody(e) {
+			long = append(long, e.N)
 		}
 	}
-	return line
+	f.Prefetch(f.Messages.BodyKeys(long...))
+	for _, e := range entries {
+		line := e.Line()
+		line.Text = f.textToSummarise(e)
+		if line.Text != "" && !e.Recalled {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (f *fold) needsBody(e core.Entry) bool {
+	return (e.Role == events.RoleUser && e.TextBytes > len(e.Gist)) || (f.stepped() && e.IsToolTraffic())
+}
+
+// textToSummarise is all of a user's text, since a demand may come last. For a tool's long
+// result it is a description, which tells more than its start.
+func (f *fold) textToSummarise(e core.Entry) string {
+	isLongResult := e.Role == events.RoleTool && e.Stubbable()
+	if !f.needsBody(e) {
+		if !isLongResult {
+			return e.Gist
+		}
+		stub, exists := f.Stubs.Get(e.N)
+		if exists {
+			return strings.TrimSuffix(stub.Text, core.ArchivedAs(stub.ArchiveID))
+		}
+		return e.Gist
+	}
+	m := f.Messages.Original(e)
+	if isLongResult {
+		return f.summariser.Local().Describe(e.N, m.Text, mostDescriptionTokens)
+	}
+	if len(m.ToolCalls) == 0 {
+		return m.Text
+	}
+	text := e.Gist
+	for _, call := range m.ToolCalls {
+		text += "\nCalled " + call.Name + " with " + f.summariser.Local().Describe(e.N, string(call.Arguments), argumentTokens)
+	}
+	return text
 }
 
 // setSummary cuts a summary to its limit, and publishes it if it is new.
 func (f *fold) setSummary(text string, sources []int) {
-	w, tokens := f.Window, tokenizer.Count(text)
-	if limit := summaryLimit(w.Settings); tokens > limit {
+	w, limit := f.Window, f.summaryLimit()
+	if tokenizer.Count(text) > limit {
 		text = tokenizer.Clip(text, limit)
-		tokens, sources = tokenizer.Count(text), sources[:len(core.SummaryLines(text))]
+		sources = sources[:len(core.SummaryLines(text))]
 	}
-	if text == w.Summary && !w.LostLines {
-		return
+	if text != w.Summary.Text || w.LostLines {
+		f.Emit(events.SummaryUpdated, events.Summary{Text: text})
+		f.Sign(core.SignSummary.End(), quotedOnlyIn(w.Sources, sources)...)
+		f.Sign(core.SignSummary, quotedOnlyIn(sources, w.Sources)...)
+	} else {
+		sources = w.Sources // the trails know these
 	}
-	f.Emit(events.SummaryUpdated, events.Summary{Text: text})
-	f.Sign(core.SignSummary.End(), quotedOnlyIn(w.Sources, sources)...)
-	f.Sign(core.SignSummary, quotedOnlyIn(sources, w.Sources)...)
-	w.Summary, w.SummaryTokens, w.Sources = text, tokens, sources
-	w.LostLines = false
+	w.LostLines, w.ArchiveIDs = false, nil
+	w.Set(text, sources)
+	if f.stepped() {
+		f.addArchiveIDs(limit)
+	}
+}
+
+// addArchiveIDs spends what is left of the limit on the ids of the newest quoted messages that have one.
+func (f *fold) addArchiveIDs(limit int) {
+	w, quoted := f.Window, quotedOnlyIn(f.Window.Sources, nil)
+	f.Prefetch(f.Stubs.Keys(quoted...))
+	ids, room := map[int]string{}, limit-w.Summary.Tokens
+	for _, n := range slices.Backward(quoted) {
+		stub, exists := f.Stubs.Get(n)
+		cost := tokenizer.Count(core.ArchivedAs(stub.ArchiveID)) + 1 // a token may form at the line's end
+		if exists && cost <= room {
+			ids[n], room = stub.ArchiveID, room-cost
+		}
+	}
+	w.ArchiveIDs = ids
+	w.Set(w.Summary.Text, w.Sources)
 }
 
 // quotedOnlyIn returns the messages that are among sources and not among others.
 func quotedOnlyIn(sources, others []int) (positions []int) {
 	for _, n := range sources {
-		if n != core.NoSource && !slices.Contains(others, n) && !slices.Contains(positions, n) {
+		if n > 0 && !slices.Contains(others, n) && !slices.Contains(positions, n) {
 			positions = append(positions, n)
 		}
 	}
 	return positions
 }
 
-// mendSummary publishes a summary that a removal has shortened. If it has lost
-// condensed lines, the latest evicted messages are added to it again.
+// mendSummary publishes a summary that has lost lines. Where those were a model's, what is
+// left of their segment is summarised again.
 func (f *fold) mendSummary() {
-	w := f.Window
-	if w.LostCondensed {
-		w.LostCondensed, w.LostLines = false, true
-		f.evicted = f.latestEvicted()
+	w, lost := f.Window, f.Window.LostSegments
+	w.LostSegments = nil
+	for _, from := range slices.Sorted(maps.Keys(lost)) {
+		f.evicted = append(f.evicted, f.evictedOf(from, min(lost[from], w.Evicted))...)
+	}
+	if len(lost) > 0 {
+		slices.Sort(f.evicted)
+		f.evicted = slices.Compact(f.evicted)
 		f.summarise()
 	}
 	if w.LostLines {
-		f.setSummary(w.Summary, w.Sources)
+		f.setSummary(w.Summary.Text, w.Sources)
 	}
 }
 
-func (f *fold) latestEvicted() (evicted []int) {
-	w := f.Window
-	positions := core.Range(max(1, w.Evicted-rebuildFrom+1), w.Evicted)
+// evictedOf returns the last of a segment's messages that are out of the window, and not quoted.
+func (f *fold) evictedOf(from, through int) (evicted []int) {
+	w, most := f.Window, rebuildFrom
+	if f.stepped() {
+		most = rebuildSteppedFrom
+	}
+	positions := core.Range(max(1, from, through-most+1), through)
 	f.Prefetch(f.Messages.Keys(positions...), f.Verdicts.Keys(positions...))
-	for _, n := range positions {
-		if _, present := w.Find(n); !present && !f.Verdicts.Need(n).OffTopic {
-			evicted = append(evicted, n)
+	for _, e := range f.Messages.Entries(positions) {
+		gone := e.RewoundBy(w.Controls) || !f.Verdicts.Need(e.N).IncludedBy(w.Decisions)
+		if !gone && !f.Slots.Has(e.N) && !slices.Contains(w.Sources, e.N) {
+			evicted = append(evicted, e.N)
 		}
 	}
 	return evicted

@@ -1,0 +1,49 @@
+package core
+
+import (
+	"github.com/echo/echo/internal/tokenizer"
+	"github.com/echo/echo/pkg/events"
+)
+
+// The system prompt may be long, so it has a field of its own. The settings in heads and
+// controls lack it, and have its cost beside them.
+
+// Configure replaces the record's settings from here on.
+func (tx *LogTx) Configure(settings events.Settings) {
+	log, prompt := tx.Log, settings.System
+	newSystem := prompt != tx.Settings().System
+	if newSystem {
+		log.SystemCost, tx.state.change.Set[systemKey] = 0, nil
+	}
+	if newSystem && prompt != "" {
+		log.SystemCost = tokenizer.Count(prompt) + MessageOverhead
+		tx.state.write(systemKey, prompt)
+	}
+	settings.System = ""
+	log.Settings = &settings
+	tx.AppendControl(Control{Kind: events.CommandConfigure, Settings: &settings, SystemCost: log.SystemCost, NewSystem: newSystem})
+}
+
+// Settings returns the record's, with the system prompt.
+func (tx *LogTx) Settings() events.Settings { return wholeSettings(tx.state, tx.Log) }
+
+// Settings returns the record's, with the system prompt. That may be a later one than the heads know.
+func (s *Snapshot) Settings() events.Settings { return wholeSettings(s.state, &s.Log) }
+
+func wholeSettings(s *State, log *LogHead) (settings events.Settings) {
+	if log.Exists() {
+		settings = *log.Settings
+	}
+	if log.SystemCost > 0 {
+		settings.System, _ = read[string](s, systemKey)
+	}
+	return settings
+}
+
+// SystemKeys returns the fields that Settings needs, for Prefetch.
+func (s *Snapshot) SystemKeys() []string {
+	if s.Log.SystemCost == 0 {
+		return nil
+	}
+	return []string{systemKey}
+}
