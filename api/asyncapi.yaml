@@ -51,7 +51,7 @@ channels:
             - $ref: 'schemas.yaml#/Event'
             - properties: {type: {const: message.excluded}, data: {$ref: 'schemas.yaml#/Verdict'}}
       message.archived:
-        summary: The window shows a stub in place of a message.
+        summary: The window shows a stub in place of a message. It comes again if a later compaction shortens the stub.
         payload:
           allOf:
             - $ref: 'schemas.yaml#/Event'
@@ -116,6 +116,18 @@ channels:
           allOf:
             - $ref: 'schemas.yaml#/Event'
             - properties: {type: {const: summary.updated}, data: {$ref: 'schemas.yaml#/Summary'}}
+      context.compacted:
+        summary: A stepped context has changed otherwise than by growing.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: context.compacted}, data: {$ref: 'schemas.yaml#/Compacted'}}
+      record.rewound:
+        summary: A message and all later ones have left the conversation. They stay readable.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: record.rewound}, data: {$ref: 'schemas.yaml#/Rewound'}}
       record.settled:
         summary: Messages are judged, archived and evicted as due.
         payload:
@@ -208,14 +220,15 @@ channels:
     parameters:
       record: {$ref: '#/components/parameters/record'}
       verb:
-        enum: [records, record, messages, context, archive, search]
+        enum: [records, record, messages, context, archive, search, lookup]
         description: |
           - records: List the records. The subject's record is ignored. Takes cursor, limit.
           - record: Describe a record.
           - messages: Read the original messages. Takes after, limit.
-          - context: Get what to send to a model. Takes format, alternate, max_tokens, q, through.
+          - context: Get what to send to a model. Takes format, alternate, tools, max_tokens, q, through.
           - archive: Get the original behind a stub. Takes archive_id.
           - search: Search all of a record's messages. Takes q, k.
+          - lookup: Answer a model's call of echo_recall or echo_search. Takes call.
     messages:
       query:
         summary: The body may be empty.
@@ -243,6 +256,8 @@ channels:
         payload: {$ref: 'schemas.yaml#/Stored'}
       search:
         payload: {$ref: 'schemas.yaml#/Messages'}
+      lookup:
+        payload: {$ref: 'schemas.yaml#/Message'}
       failure:
         headers:
           type: object

@@ -72,8 +72,14 @@ func goCalls(ctx context.Context, c *client.Client) map[string]func() (any, erro
 			Type: events.CommandAnswer, Elicitation: "q1", Action: events.ActionAccept, Value: []byte("false"),
 			Message: events.Message{ToolContext: map[string]any{"token": "t"}},
 		}),
-		"cancel": do(events.Command{Type: events.CommandCancel}),
-		"delete": do(events.Command{Type: events.CommandDelete}),
+		"a preset, and options that win over it": do(events.Command{Type: events.CommandConfigure, Options: &events.Options{
+			Preset: events.PresetThrifty, MaxTokens: new(30000), Cache: &events.CacheOptions{Read: new(0.5)}, System: new("Be kind."),
+		}}),
+		"rewind":                     do(events.Command{Type: events.CommandRewind, Target: "call"}),
+		"a rewound message":          func() (any, error) { return c.Recall(ctx, record, "result") },
+		"the context after a rewind": func() (any, error) { return c.Context(ctx, record, events.Query{}) },
+		"cancel":                     do(events.Command{Type: events.CommandCancel}),
+		"delete":                     do(events.Command{Type: events.CommandDelete}),
 	}
 }
 

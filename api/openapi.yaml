@@ -21,7 +21,7 @@ paths:
         - $ref: '#/components/parameters/limit'
       responses:
         '200':
-          description: A page. Summaries are left out.
+          description: A page. Summaries and system prompts are left out.
           content: {application/json: {schema: {$ref: 'schemas.yaml#/Records'}}}
         default: {$ref: '#/components/responses/Failure'}
   /v1/records/{record}:
@@ -59,6 +59,7 @@ paths:
         - $ref: '#/components/parameters/record'
         - {name: format, in: query, schema: {type: string, enum: [echo, openai, responses, anthropic, gemini], default: echo}}
         - {name: alternate, in: query, schema: {type: boolean, default: false}, description: "With a provider's format: one leading system message, and then the user and the model in turn, for chat templates that are strict about roles."}
+        - {name: tools, in: query, schema: {type: boolean, default: false}, description: 'Adds the definitions of echo_recall and echo_search, inside the budget. lookup answers their calls.'}
         - {name: max_tokens, in: query, schema: {type: integer, minimum: 1}, description: Replaces the record's budget for this read.}
         - {name: q, in: query, schema: {type: string}, description: 'Adds what search finds, inside the budget.'}
         - {name: through, in: query, schema: {$ref: 'schemas.yaml#/Id'}, description: First waits up to 10 s for the message of this id.}
@@ -96,6 +97,24 @@ paths:
         '200':
           description: The best first.
           content: {application/json: {schema: {$ref: 'schemas.yaml#/Messages'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/lookup:
+    post:
+      operationId: lookup
+      summary: Answer a model's call of echo_recall or echo_search
+      description: It reads this record alone, and changes nothing.
+      parameters:
+        - $ref: '#/components/parameters/record'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: 'schemas.yaml#/ModelCall'}
+            example: {id: c1, name: echo_search, arguments: {query: sky}}
+      responses:
+        '200':
+          description: The tool's result, ready to send as a command. If the model's call was wrong, it says so and has is_error.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Message'}}}
         default: {$ref: '#/components/responses/Failure'}
   /v1/records/{record}/events:
     get:

@@ -74,12 +74,12 @@ ConfigureCommand:
     id: {$ref: '#/Id'}
     options: {$ref: '#/Options'}
 TargetCommand:
-  description: Acts on one message. remove erases its text for good.
+  description: Acts on one message. remove erases its text for good. rewind takes it and all later ones out of the conversation.
   type: object
   additionalProperties: false
   required: [type, message]
   properties:
-    type: {type: string, enum: [pin, unpin, restore, remove]}
+    type: {type: string, enum: [pin, unpin, restore, remove, rewind]}
     id: {$ref: '#/Id'}
     message: {$ref: '#/Id'}
 AnswerCommand:
@@ -135,10 +135,25 @@ Options:
     keep_recent: {type: integer, minimum: 0, description: So many newest messages stay whole while they fit.}
     summary: {type: boolean, description: Keep a running summary of evicted messages.}
     agent: {type: string, description: The configured agent that replies.}
+    preset:
+      type: string
+      enum: [classic, thrifty]
+      description: 'Sets several options; the others in the same command win. classic: the defaults, but for agent, cache and system. thrifty: compaction stepped, capacity 0, max_tokens 100000.'
+    compaction: {type: string, enum: [rolling, stepped], description: 'rolling changes the context a little with every message; stepped rarely, so that a prompt cache holds.'}
+    cache: {$ref: '#/CacheOptions'}
+    system: {type: string, description: 'A system prompt that leads every context, of at most 512 KiB. An empty one takes it away.'}
+CacheOptions:
+  description: The provider's prompt cache. A field that is left out stays as it is.
+  type: object
+  additionalProperties: false
+  properties:
+    read: {type: number, minimum: 0, maximum: 1, description: 'The price of a cached token, as a ratio to plain input.'}
+    write: {type: number, minimum: 1, maximum: 10, description: 'The price of caching a token, as a ratio to plain input.'}
+    lifetime: {type: string, description: 'How long an unused prefix lasts, such as 5m or 1h.'}
 Settings:
   description: The options in force.
   type: object
-  required: [topic, filter, sensitivity, shift_after, capacity, max_tokens, archive, archive_over, keep_recent, summary, agent]
+  required: [topic, filter, sensitivity, shift_after, capacity, max_tokens, archive, archive_over, keep_recent, summary, agent, compaction, cache]
   properties:
     topic: {type: string}
     filter: {type: boolean}
@@ -151,6 +166,16 @@ Settings:
     keep_recent: {type: integer}
     summary: {type: boolean}
     agent: {type: string}
+    compaction: {type: string}
+    cache: {$ref: '#/Cache'}
+    system: {type: string, description: 'Absent if there is none, in a list of records, and for a record token.'}
+Cache:
+  type: object
+  required: [read, write, lifetime]
+  properties:
+    read: {type: number}
+    write: {type: number}
+    lifetime: {type: string}
 
 # Events, and the data of each type
 
@@ -215,6 +240,21 @@ Summary:
   required: [text]
   properties:
     text: {type: string}
+Compacted:
+  type: object
+  required: [through, reason, tokens_before, tokens_after]
+  properties:
+    through: {type: integer, description: It came after the message with this n.}
+    reason: {type: string, enum: [budget, capacity, savings, lapsed]}
+    tokens_before: {type: integer}
+    tokens_after: {type: integer}
+Rewound:
+  type: object
+  required: [id, 'n', through]
+  properties:
+    id: {type: string, description: The first message that has left.}
+    'n': {type: integer, description: Its position.}
+    through: {type: integer, description: The position of the last.}
 Settled:
   type: object
   required: [through, position]
@@ -334,11 +374,18 @@ Query:
     limit: {type: integer}
     format: {type: string}
     alternate: {type: boolean}
+    tools: {type: boolean}
     max_tokens: {type: integer}
     q: {type: string}
     k: {type: integer}
     through: {type: string}
     archive_id: {type: string}
+    call: {$ref: '#/ModelCall'}
+ModelCall:
+  description: >-
+    One tool call of a model: a ToolCall, an element of OpenAI's tool_calls, a function_call item of its Responses API,
+    Anthropic's tool_use block, or Gemini's part or its functionCall.
+  type: object
 Records:
   type: object
   required: [records]
@@ -403,7 +450,7 @@ Stored:
   required: [id, 'n', author, status, reason, pinned, archive_id, tokens]
   properties:
     'n': {type: integer}
-    status: {type: string, enum: [pending, included, excluded, evicted]}
+    status: {type: string, enum: [pending, included, excluded, evicted, rewound]}
     reason: {type: string, description: That of its verdict; empty while it is pending.}
     archive_id: {type: string}
     stub: {type: string, description: What stands for it while it is archived.}
@@ -421,10 +468,18 @@ Context:
   properties:
     tokens: {type: integer}
     messages: {type: array, items: {$ref: '#/ContextMessage'}}
+    tools: {type: array, items: {$ref: '#/ToolDefinition'}, description: If the read asked for them.}
+ToolDefinition:
+  type: object
+  required: [name, description, parameters]
+  properties:
+    name: {type: string}
+    description: {type: string}
+    parameters: {description: The JSON Schema of the arguments.}
 Kind:
   description: What a message of a context is, unless it is as it was sent.
   type: string
-  enum: [summary, stub, shortened, placeholder, orphan, found]
+  enum: [system, summary, stub, shortened, placeholder, orphan, found]
 ContextMessage:
   allOf: [{$ref: '#/Message'}]
   type: object
@@ -446,6 +501,7 @@ ProviderContext:
     system: {type: [string, array]}
     contents: {type: array, items: {type: object}}
     systemInstruction: {type: object}
+    tools: {type: array, items: {type: object}, description: If the read asked for them.}
 Worker:
   type: object
   required: [role, version]

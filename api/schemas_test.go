@@ -114,7 +114,7 @@ func hold(t *testing.T, p place, of reflect.Type) {
 		reflect.Float64: "number", reflect.Slice: "array", reflect.Map: "object", reflect.Struct: "object",
 	}[of.Kind()]
 	switch {
-	case of == reflect.TypeFor[json.RawMessage]():
+	case of == reflect.TypeFor[json.RawMessage](), of == reflect.TypeFor[any]():
 		return
 	case of == reflect.TypeFor[time.Time](), of == reflect.TypeFor[events.Time]():
 		want = "string"
@@ -146,7 +146,7 @@ var payloads = []any{
 	events.Event{}, events.Delta{}, events.Error{}, events.Query{}, events.Options{}, events.Status{},
 	events.Records{}, events.Record{}, events.Messages{}, events.Context{}, events.Stored{},
 	events.Ref{}, events.Accepted{}, events.Verdict{}, events.Topic{}, events.Archived{}, events.Summary{}, events.Settled{},
-	events.Configured{}, events.Reset{}, events.Rejected{}, events.Run{}, events.RunResult{}, events.RunFailure{}, events.Tool{},
+	events.Compacted{}, events.Rewound{}, events.Configured{}, events.Reset{}, events.Rejected{}, events.Run{}, events.RunResult{}, events.RunFailure{}, events.Tool{},
 	events.ToolResult{}, events.Elicitation{}, events.Closed{},
 }
 
@@ -160,16 +160,19 @@ func TestSchemasDescribeTheTypes(t *testing.T) {
 
 func TestSchemasListTheConstants(t *testing.T) {
 	for doc, p := range map[string]place{
-		"Roles of":                schemas.At("Role"),
-		"Codes of":                schemas.At("Code"),
-		"Reasons for":             schemas.At("Reason"),
-		"Why a run finished":      schemas.At("Stop"),
-		"Kinds of":                schemas.At("Kind"),
-		"Actions of":              schemas.At("AnswerCommand", "properties", "action"),
-		"Outcomes of a tool call": schemas.At("ToolResult", "properties", "outcome"),
-		"Outcomes of a question":  schemas.At("Closed", "properties", "outcome"),
-		"States of":               schemas.At("Stored", "properties", "status"),
-		"Verbs of":                asyncAPI.At("channels", "reads", "parameters", "verb"),
+		"Roles of":                 schemas.At("Role"),
+		"Codes of":                 schemas.At("Code"),
+		"Reasons for a compaction": schemas.At("Compacted", "properties", "reason"),
+		"Ways to keep":             schemas.At("Options", "properties", "compaction"),
+		"Presets of":               schemas.At("Options", "properties", "preset"),
+		"Reasons for a verdict":    schemas.At("Reason"),
+		"Why a run finished":       schemas.At("Stop"),
+		"Kinds of":                 schemas.At("Kind"),
+		"Actions of":               schemas.At("AnswerCommand", "properties", "action"),
+		"Outcomes of a tool call":  schemas.At("ToolResult", "properties", "outcome"),
+		"Outcomes of a question":   schemas.At("Closed", "properties", "outcome"),
+		"States of":                schemas.At("Stored", "properties", "status"),
+		"Verbs of":                 asyncAPI.At("channels", "reads", "parameters", "verb"),
 	} {
 		same(t, p, values(constants(t, doc)), p.At("enum").Strings())
 	}

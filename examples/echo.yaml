@@ -4,12 +4,12 @@
 
 # The options of new records. A configure command changes them for one record.
 defaults:
+  preset: thrifty     # compact rarely, so that a provider's prompt cache holds; or classic
+  max_tokens: 100000  # tokens in the context; keep it below your model's window
   topic: NSATE2       # S or NS, then IMT, NMT<n> or ATE<n>; or none
   sensitivity: 0.5    # 0 keeps nearly all, 1 catches nearly every stray
-  capacity: 30        # messages in the window
-  max_tokens: 8000    # tokens in the context
-  archive_over: 120   # a message of more tokens becomes a stub
-  keep_recent: 6      # but for so many of the newest
+  # Your provider's cache: its prices as ratios to plain input, and how long it lasts.
+  cache: {read: 0.1, write: 1.25, lifetime: 5m}
 
 # With a synapse, a model judges the unclear messages and writes the labels,
 # stubs and summary. Take one of these:

@@ -1,3 +1,5 @@
+defaults: {preset: thrifty, max_tokens: 8000}   # small enough for a local model
+
 agents:
   default:
     # The clinic's scripted stand-in. For a real model, take one of the next lines.

@@ -12,10 +12,16 @@ from echo_client import Message, Record
 
 openai = OpenAI()
 model = os.environ.get("OPENAI_MODEL", "gpt-4o-mini")
-record = Record("openai-loop", max_tokens=4000)
+record = Record("openai-loop", preset="thrifty")
 
 for line in filter(None, map(str.strip, sys.stdin)):
     record.add(line)
-    completion = openai.chat.completions.create(model=model, **record.context(format="openai", q=line))
-    record.add(Message(format="openai", raw=completion.choices[0].message))
-    print(completion.choices[0].message.content)
+    while True:
+        # With the tools, the model can read what a compaction has shortened.
+        completion = openai.chat.completions.create(model=model, **record.context(format="openai", tools=True))
+        reply = completion.choices[0].message
+        record.add(Message(format="openai", raw=reply))
+        if not reply.tool_calls:
+            break
+        record.add_all([record.lookup(call) for call in reply.tool_calls])
+    print(reply.content)

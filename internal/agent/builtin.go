@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/echo/echo/internal/tokenizer"
-	"github.com/echo/echo/pkg/events"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/pkg/tool"
 )
 
@@ -18,8 +16,8 @@ const (
 	ElicitSelection = "elicit_selection"
 	ElicitOTP       = "elicit_otp"
 	ElicitDoctor    = "elicit_doctor"
-	Recall          = "recall"
-	Search          = "search"
+	Recall          = lookup.AgentRecall
+	Search          = lookup.AgentSearch
 )
 
 func isBuiltin(name string) bool {
@@ -27,10 +25,7 @@ func isBuiltin(name string) bool {
 }
 
 // History reads what has left a record's window.
-type History interface {
-	Recall(ctx context.Context, record, id string) (events.Stored, error)
-	Search(ctx context.Context, record string, q events.Query) (events.Messages, error)
-}
+type History = lookup.History
 
 // Builtins returns the tools that Echo brings.
 func Builtins(history History) []tool.Tool {
@@ -88,21 +83,11 @@ func recall(history History) tool.Tool {
 	}
 	return tool.New(Recall, `Read the whole of a message that is shown as a summary with "(Archived <archive_id>)".`,
 		func(ctx context.Context, call tool.Call, a arguments) (tool.Result, error) {
-			m, err := history.Recall(ctx, call.Record, strings.TrimSpace(a.ArchiveID))
-			if err != nil {
-				return tool.Result{}, err
-			}
-			quote(ctx, []int{m.N})
-			text := []rune(m.Text)
-			return tool.Text(string(text[min(max(a.Offset, 0), len(text)):])), nil
+			found, err := lookup.Recall(ctx, history, call.Record, a.ArchiveID, a.Offset)
+			quote(ctx, found.Quotes)
+			return tool.Text(found.Text), err
 		})
 }
-
-const (
-	searchResults = 5
-	// searchTokens of each result are shown.
-	searchTokens = 200
-)
 
 func search(history History) tool.Tool {
 	type arguments struct {
@@ -110,32 +95,10 @@ func search(history History) tool.Tool {
 	}
 	return tool.New(Search, "Search the earlier messages of this conversation, including those no longer shown.",
 		func(ctx context.Context, call tool.Call, a arguments) (tool.Result, error) {
-			found, err := find(ctx, history, call.Record, a.Query)
-			if err != nil {
-				return tool.Result{}, err
-			}
-			var lines []string
-			var positions []int
-			for _, m := range found {
-				text := tokenizer.Clip(m.Text, searchTokens)
-				if len(text) < len(m.Text) {
-					text += "… (Archived " + cmp.Or(m.ArchiveID, m.ID) + ")"
-				}
-				lines = append(lines, fmt.Sprintf("%s, %s: %q", m.Time.Format("2 January 2006"), m.Role, text))
-				positions = append(positions, m.N)
-			}
-			quote(ctx, positions)
-			return tool.Text(cmp.Or(strings.Join(lines, "\n"), "Nothing found.")), nil
+			found, err := lookup.Search(ctx, history, call.Record, a.Query)
+			quote(ctx, found.Quotes)
+			return tool.Text(found.Text), err
 		})
-}
-
-// find passes over the results of earlier look-ups, which only repeat others.
-func find(ctx context.Context, history History, record, query string) ([]events.Stored, error) {
-	page, err := history.Search(ctx, record, events.Query{Q: query, K: 3 * searchResults})
-	found := slices.DeleteFunc(page.Messages, func(m events.Stored) bool {
-		return m.Text == "" || m.Role == events.RoleTool && (m.Name == Recall || m.Name == Search)
-	})
-	return found[:min(len(found), searchResults)], err
 }
 
 // quotesKey leads to a channel with room for the positions of the messages that

@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,8 @@ func TestABadConfigurationNamesItsCause(t *testing.T) {
 		"defaults: {filter: 3}":              "defaults.filter: want true or false",
 		"agents: {a: {persona: kind}}":       "persona: want keys and values",
 		"agents: {a: {tools: recall}}":       "tools: want a list",
+		"defaults: {preset: cheap}":          "classic or thrifty",
+		"defaults: {cache: {lifetime: 300}}": "defaults.cache.lifetime: want text",
 		"prefix: 7":                          "prefix: want text",
 		"defaults: {topic: SATE}":            "SATE<n>",
 		"synapse: {provider: other}":         "gemini",
@@ -61,5 +64,12 @@ func TestTheShippedConfigurationsLoad(t *testing.T) {
 		if _, err := loadConfig(t, string(ok(os.ReadFile("../../"+path)))); err != nil {
 			t.Errorf("%s: %v", path, err)
 		}
+	}
+}
+
+func TestTheDefaultsTakeAPreset(t *testing.T) {
+	s := ok(loadConfig(t, "defaults: {max_tokens: 30000, preset: thrifty, cache: {write: 2, lifetime: 1h}, system: Be brief.}")).Settings()
+	if got := fmt.Sprintln(s.Compaction, s.Capacity, s.MaxTokens, s.Cache, s.System); got != "stepped 0 30000 {0.1 2 1h} Be brief.\n" {
+		t.Error(got)
 	}
 }

@@ -59,12 +59,17 @@ func (c *call) query() (events.Query, error) {
 		return n
 	}
 	q.After, q.Limit, q.MaxTokens, q.K = number("after"), number("limit"), number("max_tokens"), number("k")
-	alternate := cmp.Or(c.params.Get("alternate"), "false")
-	if alternate != "true" && alternate != "false" {
-		return q, events.Errorf(events.CodeInvalid, "alternate %.40q: want true or false", alternate)
+	var badAlternate, badTools error
+	q.Alternate, badAlternate = parseSwitch("alternate", c.params.Get("alternate"))
+	q.Tools, badTools = parseSwitch("tools", c.params.Get("tools"))
+	return q, cmp.Or(badAlternate, badTools, err)
+}
+
+func parseSwitch(name, text string) (bool, error) {
+	if text != "" && text != "true" && text != "false" {
+		return false, events.Errorf(events.CodeInvalid, "%s %.40q: want true or false", name, text)
 	}
-	q.Alternate = alternate == "true"
-	return q, err
+	return text == "true", nil
 }
 
 func parseCount(name, text string) (int, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/pkg/events"
@@ -48,6 +49,7 @@ func (g *gateway) readAsGuest(ctx context.Context, record, verb string, q events
 	case events.ReadRecord:
 		described, err := g.dialogue.Record(ctx, record)
 		described.Summary = "" // it is made from tools' results too
+		described.Options.System = ""
 		return described, err
 	case events.ReadMessages:
 		return guestMessages(g.dialogue.Messages(ctx, record, q))
@@ -70,6 +72,9 @@ func (g *gateway) readAsGuest(ctx context.Context, record, verb string, q events
 		shown := events.Context{Messages: keep(whole.Messages, guestContextMessage)}
 		for _, m := range shown.Messages {
 			shown.Tokens += m.Tokens
+		}
+		if q.Tools {
+			shown = lookup.Offered(shown)
 		}
 		return formats.Render(shown, q.Format, q.Alternate)
 	}
@@ -123,6 +128,8 @@ func guestEvent(e events.Event) (events.Event, bool) {
 		return e, err == nil && inDialogue(accepted.Role) && (accepted.Text != "" || accepted.Role == events.RoleUser)
 	case events.MessageArchived: // it does not say whose stub this is
 		return rewrite(e, func(a *events.Archived) { a.Text = "" })
+	case events.RecordConfigured:
+		return rewrite(e, func(c *events.Configured) { c.Options.System = "" })
 	case events.RunFailed:
 		return rewrite(e, func(f *events.RunFailure) { f.Error = withheld })
 	case events.CommandRejected: // it may be the backend's command, and quote it
@@ -133,8 +140,8 @@ func guestEvent(e events.Event) (events.Event, bool) {
 		})
 	case events.MessageIncluded, events.MessageExcluded, events.MessageEvicted, events.MessagePinned, events.MessageUnpinned,
 		events.MessageRestored, events.MessageRemoved, events.MessageDuplicate, events.TopicSet, events.TopicChanged,
-		events.RecordSettled, events.RecordConfigured, events.RecordDeleted, events.RecordReset, events.CancelAccepted,
-		events.RunStarted, events.RunFinished, events.ElicitationRequested, events.ElicitationClosed:
+		events.RecordSettled, events.RecordRewound, events.RecordDeleted, events.RecordReset, events.ContextCompacted,
+		events.CancelAccepted, events.RunStarted, events.RunFinished, events.ElicitationRequested, events.ElicitationClosed:
 		return e, true
 	}
 	return e, false

@@ -30,7 +30,7 @@ func TestGuestSendsOnlyUserMessagesAnswersAndCancel(t *testing.T) {
 		`{"type":"answer","elicitation":"q1","value":1,"tool_context":{"user":"admin"}}`,
 		`{"type":"batch","messages":[{"text":"x"}]}`, `{"type":"configure","options":{"agent":"admin"}}`,
 		`{"type":"pin","message":"m1"}`, `{"type":"unpin","message":"m1"}`, `{"type":"restore","message":"m1"}`,
-		`{"type":"remove","message":"m1"}`, `{"type":"delete"}`,
+		`{"type":"remove","message":"m1"}`, `{"type":"rewind","message":"m1"}`, `{"type":"delete"}`,
 	} {
 		guest.send(command).want(403, "record token")
 		guest.post(demo+"/commands", command).want(403)
@@ -115,6 +115,29 @@ func TestGuestReadsNoSystemOrToolContent(t *testing.T) {
 	c.send(`{"type":"cancel"}`).want(200)
 	if got := fmt.Sprint(c.follow(fmt.Sprint(demo, "/events?after=", before)).until(events.CancelAccepted)); !strings.Contains(got, hidden) {
 		t.Errorf("those answers had nothing to hide: %s", got)
+	}
+}
+
+func TestGuestSeesCompactionsAndRewindsButNoSystemPrompt(t *testing.T) {
+	t.Parallel()
+	c := start(t, pipeline(t), gateway.Config{Token: ownerToken}, gateway.Limits{})
+	guest := c.as(c.token("demo", ""))
+	c.send(`{"type":"configure","options":{"topic":"none","compaction":"stepped","capacity":4,"system":"Say `+hidden+`."}}`).want(200, hidden)
+	for i := range 8 {
+		guest.send(fmt.Sprintf(`{"id":"m%d","text":"Next, number %d."}`, i, i)).want(200)
+	}
+	c.send(`{"type":"rewind","message":"m7"}`).want(200)
+	for _, path := range []string{"", "/context", "/context?format=openai&tools=true", "/context?format=anthropic", "/context?format=gemini&alternate=true"} {
+		c.get(demo+path).want(200, hidden)
+		if got := guest.get(demo + path).want(200).body; strings.Contains(got, hidden) {
+			t.Errorf("%s shows a guest %s", path, got)
+		}
+	}
+	guest.get(demo+"/context?tools=true").want(200, events.ToolRecall)
+	guest.post(demo+"/lookup", `{"name":"echo_search","arguments":{"query":"next"}}`).want(403)
+	got := fmt.Sprint(guest.follow(demo + "/events").until(events.RecordRewound))
+	if strings.Contains(got, hidden) || !strings.Contains(got, events.RecordConfigured) || !strings.Contains(got, events.ContextCompacted) {
+		t.Errorf("a guest's events: %s", got)
 	}
 }
 

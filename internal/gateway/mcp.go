@@ -80,7 +80,7 @@ func newMCP(b *bus.Bus, read bus.ReadFunc, version string) *server.MCPServer {
 			}
 			return read(ctx, a.Record, verb, events.Query{
 				Q: a.Query, K: a.K, ArchiveID: a.ID, Format: a.Format, Alternate: a.Alternate,
-				MaxTokens: a.MaxTokens, Cursor: a.Cursor, Limit: a.Limit,
+				Tools: a.Tools, MaxTokens: a.MaxTokens, Cursor: a.Cursor, Limit: a.Limit,
 			})
 		}
 	}
@@ -100,7 +100,8 @@ func newMCP(b *bus.Bus, read bus.ReadFunc, version string) *server.MCPServer {
 		mcp.WithInteger("max_tokens", mcp.Min(1), mcp.Description("The budget; the record's own by default.")),
 		mcp.WithString("format", mcp.Enum(events.FormatEcho, events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic, events.FormatGemini),
 			mcp.Description("echo by default, or the request fields of a provider.")),
-		mcp.WithBoolean("alternate", mcp.Description("With a provider's format: have roles alternate, for a strict chat template.")))
+		mcp.WithBoolean("alternate", mcp.Description("With a provider's format: have roles alternate, for a strict chat template.")),
+		mcp.WithBoolean("tools", mcp.Description("Add the definitions of echo_recall and echo_search, for a request to another model.")))
 	add("search", "Search all that was ever said in a record, by words and by meaning. Returns the original messages, best first.",
 		reading(events.ReadSearch), record,
 		mcp.WithString("query", mcp.Required(), mcp.Description("Words or a question.")),
@@ -125,6 +126,7 @@ type arguments struct {
 	K         int    `json:"k"`
 	Format    string `json:"format"`
 	Alternate bool   `json:"alternate"`
+	Tools     bool   `json:"tools"`
 	MaxTokens int    `json:"max_tokens"`
 	Cursor    string `json:"cursor"`
 	Limit     int    `json:"limit"`

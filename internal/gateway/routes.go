@@ -27,11 +27,12 @@ func (g *gateway) routes() []route {
 		{get, "/v1/records", "cursor limit", false, g.read(events.ReadRecords)},
 		{get, record, "", true, g.read(events.ReadRecord)},
 		{get, record + "/messages", "after limit", true, g.read(events.ReadMessages)},
-		{get, record + "/context", "format alternate max_tokens q through", true, g.read(events.ReadContext)},
+		{get, record + "/context", "format alternate tools max_tokens q through", true, g.read(events.ReadContext)},
 		{get, record + "/archive/{archive_id}", "", true, g.read(events.ReadArchive)},
 		{get, record + "/search", "q k", true, g.read(events.ReadSearch)},
 		{get, record + "/events", "after " + tokenParam, true, g.stream},
 		{post, record + "/commands", "wait timeout", true, g.command},
+		{post, record + "/lookup", "", false, g.read(events.ReadLookup)},
 		{post, record + "/tokens", "", false, g.issue},
 		{get, "/v1/status", "", false, g.status},
 		{post, "/mcp", "", false, g.mcp()},
@@ -110,6 +111,9 @@ func wrongMethod(c *call, allowed string) error {
 func (g *gateway) read(verb string) func(*call) error {
 	return func(c *call) error {
 		q, err := c.query()
+		if err == nil && verb == events.ReadLookup {
+			q.Call, err = c.body(events.MaxCommandBytes)
+		}
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ func (c *Client) Prompt(ctx context.Context, text string) (string, error) {
 // PromptMetered implements [Meter].
 func (c *Client) PromptMetered(ctx context.Context, text string) (answer string, inputTokens, outputTokens int, err error) {
 	prompt := events.ContextMessage{Message: events.Message{Role: events.RoleUser, Text: text}}
-	call := c.api.NewCall(c.settings, Request{Messages: []events.ContextMessage{prompt}, Whole: true})
+	call := c.api.NewCall(c.settings, Request{Messages: []events.ContextMessage{prompt}, Whole: true, OneOff: true})
 	answer, err = AnswerOf(c.do(ctx, call, func(string) {}))
 	if err != nil {
 		err = c.endpoint.Explain(err)

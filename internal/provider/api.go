@@ -36,6 +36,8 @@ type Format interface {
 	// which have been through [Arrange]. With join, neighbours of one role become
 	// one message.
 	Render(messages []events.ContextMessage, join bool) string
+	// Declare returns the elements of a request's "tools".
+	Declare(tools []Tool) []string
 	// Layout says what [Arrange] must do for this format.
 	Layout() Layout
 

@@ -39,6 +39,8 @@ type Request struct {
 	NoTools bool
 	// Whole asks for the answer in one piece, and not as a stream.
 	Whole bool
+	// OneOff says that no later request starts as this one does, so caching it would not pay.
+	OneOff bool
 	// Paused is the [Reply.Paused] of the last call, which the model goes on from.
 	Paused string
 }
@@ -50,6 +52,15 @@ type Tool struct {
 	Description string
 	// Schema is the JSON Schema of the arguments. Empty means none.
 	Schema json.RawMessage
+}
+
+// ToolsOf returns the tools that a context offers.
+func ToolsOf(definitions []events.ToolDefinition) []Tool {
+	tools := make([]Tool, len(definitions))
+	for i, d := range definitions {
+		tools[i] = Tool{Name: d.Name, Description: d.Description, Schema: d.Parameters}
+	}
+	return tools
 }
 
 // Tokens estimates what the tool adds to a request.
@@ -75,9 +86,9 @@ func PromptTokens(system string) int {
 
 // Declarations returns the JSON of each tool that can be offered: an object of
 // its name, its description and, under schemaKey, its schema.
-func (r Request) Declarations(schemaKey string) []string {
+func Declarations(tools []Tool, schemaKey string) []string {
 	var declared []string
-	for _, tool := range r.Tools {
+	for _, tool := range tools {
 		schema, err := tool.schemaText()
 		if err != nil {
 			continue

@@ -12,6 +12,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/contexts"
 	"github.com/echo/echo/internal/core/query"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/tokenizer"
@@ -62,6 +63,8 @@ func (r *Reader) Read(ctx context.Context, record, verb string, q events.Query) 
 		return marshalled(r.Recall(ctx, record, q.ArchiveID))
 	case events.ReadSearch:
 		return marshalled(r.Search(ctx, record, q))
+	case events.ReadLookup:
+		return marshalled(r.Lookup(ctx, record, q.Call))
 	case events.ReadContext:
 		c, err := r.Context(ctx, record, q)
 		if err != nil {
@@ -69,7 +72,7 @@ func (r *Reader) Read(ctx context.Context, record, verb string, q events.Query) 
 		}
 		return marshalled(formats.Render(c, q.Format, q.Alternate))
 	}
-	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, context, archive or search", verb)
+	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, context, archive, search or lookup", verb)
 }
 
 func marshalled[T any](answer T, err error) (json.RawMessage, error) {
@@ -199,6 +202,14 @@ func (r *Reader) Search(ctx context.Context, record string, q events.Query) (eve
 	})
 }
 
+// Lookup returns the result of a model's call of a tool that a context offered.
+func (r *Reader) Lookup(ctx context.Context, record string, call any) (events.Message, error) {
+	if err := events.CheckID("record", record); err != nil { // the caller's mistake, and not the model's
+		return events.Message{}, err
+	}
+	return lookup.Answer(ctx, r, record, call)
+}
+
 func find(ctx context.Context, finder Finder, s *core.Snapshot, text string, k int) (positions []int, scores map[int]float64, err error) {
 	if text == "" {
 		return nil, nil, nil
@@ -250,9 +261,15 @@ func (r *Reader) context(ctx context.Context, s *core.Snapshot, q events.Query) 
 	if err != nil {
 		return events.Context{}, err
 	}
-	return contexts.Build(s, contexts.Options{
+	o := contexts.Options{
 		MaxTokens: q.MaxTokens, Found: found, Searched: q.Q != "", Format: q.Format, Alternate: q.Alternate, StubUser: r.StubUser,
-	})
+	}
+	if !q.Tools {
+		return contexts.Build(s, o)
+	}
+	o.Reserve = lookup.Tokens()
+	c, err := contexts.Build(s, o)
+	return lookup.Offered(c), err
 }
 
 // await waits until a message has been accepted.

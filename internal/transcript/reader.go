@@ -60,6 +60,8 @@ type Item struct {
 	Line int
 	// Last marks the end of a conversation that the file gives in one value.
 	Last bool
+	// Rewound marks a message that had left its conversation when it was exported.
+	Rewound bool
 	// Labels has the JSON of those [Options.Labels] that the message had.
 	Labels map[string]string
 }
@@ -178,7 +180,7 @@ func (r *Reader) admit(c conversation) ([]Item, error) {
 			return nil, atLine(item.Line, err)
 		}
 		for _, piece := range pieces {
-			items = append(items, Item{Record: record, Message: piece, Line: item.Line})
+			items = append(items, Item{Record: record, Message: piece, Line: item.Line, Rewound: item.Rewound})
 		}
 	}
 	return items, nil

@@ -120,7 +120,11 @@ func parseEcho(v value, root gjson.Result) (conversation, error) {
 			return c, atLine(v.line, err)
 		}
 	}
-	command, err := events.ParseCommand([]byte(formats.LowerRole(text)))
+	rewound := root.Get("rewound")
+	if rewound.Exists() && !rewound.IsBool() {
+		return c, atLine(v.line, provider.Invalid("rewound: want true or false"))
+	}
+	command, err := events.ParseCommand([]byte(formats.LowerRole(rawjson.Unset(text, "rewound"))))
 	if err == nil && command.Kind() != events.CommandMessage {
 		err = provider.Invalid("type %q: a transcript holds messages only", command.Type)
 	}
@@ -128,6 +132,7 @@ func parseEcho(v value, root gjson.Result) (conversation, error) {
 		return c, atLine(v.line, err)
 	}
 	c.add(v, root, command.Message)
+	c.items[0].Rewound = rewound.Bool()
 	return c, nil
 }
 

@@ -19,7 +19,7 @@ func NewWriter(w io.Writer) *Writer { return &Writer{out: w} }
 
 // Write writes a message of a record as it was sent. It leaves out the request
 // for a reply, so that an import runs no agent, and writes nothing for a
-// message that was removed.
+// message that was removed. One that was rewound is marked so.
 func (w *Writer) Write(record string, s events.Stored) error {
 	m := s.Message
 	if m.Text == "" && m.Format == "" && len(m.ToolCalls) == 0 && m.Role != events.RoleTool {
@@ -27,9 +27,13 @@ func (w *Writer) Write(record string, s events.Stored) error {
 	}
 	m.ID, m.Author, m.Pinned = cmp.Or(s.ID, m.ID), cmp.Or(s.Author, m.Author), s.Pinned || m.Pinned
 	m.Reply, m.ToolContext = false, nil
+	standing := ""
+	if s.Status == events.StatusRewound {
+		standing = `"rewound":true,`
+	}
 	data, err := encodeMessage(&m)
 	if err == nil {
-		_, err = fmt.Fprintf(w.out, "{\"record\":%s,%s\n", rawjson.Quote(record), data[1:])
+		_, err = fmt.Fprintf(w.out, "{\"record\":%s,%s%s\n", rawjson.Quote(record), standing, data[1:])
 	}
 	if err != nil {
 		return fmt.Errorf("write message %s of %s: %w", m.ID, record, err)

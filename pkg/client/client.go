@@ -139,8 +139,8 @@ func (c *Client) Messages(ctx context.Context, record string, q events.Query) (e
 	return read[events.Messages](ctx, c, record, events.ReadMessages, q)
 }
 
-// Context returns what to send to a model. It takes q.MaxTokens, q.Q and
-// q.Through.
+// Context returns what to send to a model. It takes q.MaxTokens, q.Q,
+// q.Through and q.Tools.
 func (c *Client) Context(ctx context.Context, record string, q events.Query) (events.Context, error) {
 	q.Format = events.FormatEcho
 	return read[events.Context](ctx, c, record, events.ReadContext, q)
@@ -161,4 +161,16 @@ func (c *Client) Recall(ctx context.Context, record, id string) (events.Stored, 
 func (c *Client) Search(ctx context.Context, record, text string, k int) ([]events.Stored, error) {
 	found, err := read[events.Messages](ctx, c, record, events.ReadSearch, events.Query{Q: text, K: k})
 	return found.Messages, err
+}
+
+// Lookup answers a model's call of a tool that q.Tools offered, from this record alone.
+// The call is in any form that [events.ToolCallOf] takes, and [events.IsLookup] tells it
+// from those of your own tools. The result is ready for Add; if the model's arguments
+// are wrong, it says so to the model and has IsError.
+func (c *Client) Lookup(ctx context.Context, record string, call any) (events.Message, error) {
+	plain, err := events.ToolCallOf(call)
+	if err != nil {
+		return events.Message{}, err
+	}
+	return read[events.Message](ctx, c, record, events.ReadLookup, events.Query{Call: plain})
 }

@@ -18,6 +18,7 @@ var accepted = []string{
 	`{"type":"batch","id":"b","messages":[{"text":"a"},{"type":"message","text":"b"}]}`,
 	`{"type":"configure","options":{"topic":"sate2","capacity":0,"filter":false}}`,
 	`{"type":"pin","message":"m1"}`,
+	`{"type":"rewind","message":"m1"}`,
 	`{"type":"answer","elicitation":"e1","action":"decline","value":[1]}`,
 	`{"type":"cancel"}`,
 	`{"type":"delete"}`,

@@ -10,6 +10,7 @@ const (
 	ReadContext  = "context"  // Context, or a provider's request fields
 	ReadArchive  = "archive"  // Stored
 	ReadSearch   = "search"   // Messages
+	ReadLookup   = "lookup"   // Message
 )
 
 // Query is the body of a read on NATS. Over HTTP its fields are parameters.
@@ -23,6 +24,8 @@ type Query struct {
 	// Alternate fits a context in a provider's format to chat templates that are strict
 	// about roles: one leading system message, and then the user and the model in turn.
 	Alternate bool `json:"alternate,omitempty"`
+	// Tools adds the definitions of ToolRecall and ToolSearch to a context, within its budget.
+	Tools bool `json:"tools,omitempty"`
 	// MaxTokens replaces the record's budget for this context.
 	MaxTokens int `json:"max_tokens,omitempty"`
 	// Q is the text to search for. In a context it adds what search finds.
@@ -33,6 +36,9 @@ type Query struct {
 	Through string `json:"through,omitempty"`
 	// ArchiveID names the original to read. A message's id works too.
 	ArchiveID string `json:"archive_id,omitempty"`
+	// Call is the model's call that a lookup answers, as [ToolCallOf] takes it. Over HTTP
+	// it is the body.
+	Call any `json:"call,omitempty"`
 }
 
 // Records is one page of records, in the order of their ids.
@@ -118,6 +124,8 @@ type Messages struct {
 type Context struct {
 	Tokens   int              `json:"tokens"`
 	Messages []ContextMessage `json:"messages"`
+	// Tools are there if the read asked for them. Tokens then counts them too.
+	Tools []ToolDefinition `json:"tools,omitempty"`
 }
 
 // Kinds of [ContextMessage] that are not a message as it was sent.

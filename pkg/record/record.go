@@ -14,6 +14,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
@@ -23,7 +24,8 @@ import (
 // Message is one message of the conversation.
 type Message = events.Message
 
-// Options change the record's rules.
+// Options change the record's rules. Options{Preset: events.PresetThrifty} suits a provider
+// that has a prompt cache.
 type Options = events.Options
 
 // A Record is one conversation. It is safe for concurrent use, and a read does
@@ -41,9 +43,9 @@ func (r *Record) Add(ctx context.Context, m Message) ([]events.Event, error) {
 	return r.Do(ctx, events.Command{Message: m})
 }
 
-// Do is Add for any command: a batch, configure, pin, unpin, restore, remove or
-// delete. If ctx ends first, the command may have been taken, and the next call
-// finishes its work.
+// Do is Add for any command: a batch, configure, pin, unpin, restore, rewind,
+// remove or delete. If ctx ends first, the command may have been taken, and the next
+// call finishes its work.
 func (r *Record) Do(ctx context.Context, c events.Command) ([]events.Event, error) {
 	for _, m := range append([]Message{c.Message}, c.Messages...) {
 		if m.Reply {
@@ -64,12 +66,15 @@ func (r *Record) Describe(ctx context.Context) (events.Record, error) {
 	return described, err
 }
 
-// Context returns what to send to a model. It takes q.MaxTokens and q.Q. A latest user
-// message that is over the budget is an error, over_budget, unless a Synapse writes the
-// stubs: its stub then stands for it.
+// Context returns what to send to a model. It takes q.MaxTokens, q.Q and q.Tools. A
+// latest user message that is over the budget is an error, over_budget, unless a Synapse
+// writes the stubs: its stub then stands for it.
 func (r *Record) Context(ctx context.Context, q events.Query) (events.Context, error) {
 	c, err := r.reader.Context(ctx, r.id, q)
-	if unborn(err) {
+	switch {
+	case unborn(err) && q.Tools:
+		return lookup.Offered(events.Context{}), nil
+	case unborn(err):
 		return events.Context{}, nil
 	}
 	return c, err
@@ -109,6 +114,14 @@ func (r *Record) Search(ctx context.Context, text string, k int) ([]events.Store
 		return nil, nil
 	}
 	return found.Messages, err
+}
+
+// Lookup answers a model's call of a tool that q.Tools offered. The call is in any form
+// that [events.ToolCallOf] takes, and [events.IsLookup] tells it from those of your own
+// tools. The result is ready for Add; if the model's arguments are wrong, it says so to
+// the model and has IsError.
+func (r *Record) Lookup(ctx context.Context, call any) (Message, error) {
+	return r.reader.Lookup(ctx, r.id, call)
 }
 
 // unborn says whether a read failed because the record has had no command. To

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"maps"
 	"slices"
@@ -18,7 +19,7 @@ const (
 	heldBytes = 4 << 20
 )
 
-// A batch is consecutive messages of one record.
+// A batch is consecutive messages of one record. Either all were rewound, or none.
 type batch struct {
 	record string
 	items  []transcript.Item
@@ -49,7 +50,7 @@ func (b *batcher) add(item transcript.Item) error {
 		return err
 	}
 	size := len(data) + len(",")
-	if open := b.open[item.Record]; open != nil && (len(open.items) == b.size || open.bytes+size > batchBytes) {
+	if open := b.open[item.Record]; open != nil && !b.takes(open, item, size) {
 		if err := b.close(open); err != nil {
 			return err
 		}
@@ -67,6 +68,10 @@ func (b *batcher) add(item transcript.Item) error {
 		return b.close(open)
 	}
 	return nil
+}
+
+func (b *batcher) takes(open *batch, item transcript.Item, size int) bool {
+	return len(open.items) < b.size && open.bytes+size <= batchBytes && open.items[0].Rewound == item.Rewound
 }
 
 func (b *batcher) close(open *batch) error {
@@ -91,6 +96,9 @@ func (b *batcher) flush() error {
 // deliver passes the batch to do. A batch is taken all or none, so a refused one
 // is halved until reject can be given the messages at fault.
 func (b batch) deliver(do func(events.Command) error, reject func(transcript.Item, error)) error {
+	if len(b.items) == 0 {
+		return nil
+	}
 	err := do(b.command())
 	if !refused(err) {
 		return err
@@ -104,6 +112,33 @@ func (b batch) deliver(do func(events.Command) error, reject func(transcript.Ite
 		return err
 	}
 	return batch{items: b.items[half:]}.deliver(do, reject)
+}
+
+// rewind takes a delivered batch out of the conversation again, if the file marks it so.
+// It starts at the first message that is still in: to rewind to one that has left, as a
+// second import would, must not take what came since.
+func (b batch) rewind(recall func(id string) (events.Stored, error), do func(events.Command) error) error {
+	for _, item := range b.items {
+		if !item.Rewound {
+			return nil
+		}
+		stored, err := recall(item.Message.ID)
+		if hasCode(err, events.CodeNotFound) {
+			continue // it has been removed
+		} else if err != nil {
+			return err
+		}
+		if stored.Status != events.StatusRewound {
+			return do(events.Command{Type: events.CommandRewind, Message: events.Message{ID: rand.Text()}, Target: stored.ID})
+		}
+	}
+	return nil
+}
+
+// without returns the batch but for one message.
+func (b batch) without(item transcript.Item) batch {
+	b.items = slices.DeleteFunc(slices.Clone(b.items), func(other transcript.Item) bool { return other.Message.ID == item.Message.ID })
+	return b
 }
 
 func (b batch) command() events.Command {

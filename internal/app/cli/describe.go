@@ -67,7 +67,27 @@ func describeSettings(s events.Settings) string {
 		}
 		return strconv.Itoa(n)
 	}
-	return fmt.Sprintf("topic %s · capacity %s · max tokens %s", s.Topic, limit(s.Capacity), limit(s.MaxTokens))
+	text := fmt.Sprintf("topic %s · capacity %s · max tokens %s", s.Topic, limit(s.Capacity), limit(s.MaxTokens))
+	if s.Compaction == events.CompactionStepped {
+		text += " · stepped"
+	}
+	return text
+}
+
+func describeCompaction(c events.Compacted) string {
+	return fmt.Sprintf("after #%d (%s): %d → %s", c.Through, c.Reason, c.TokensBefore, count(c.TokensAfter, "token"))
+}
+
+func describeRewound(r events.Rewound) string {
+	if r.Through == r.N {
+		return fmt.Sprint("#", r.N)
+	}
+	return fmt.Sprintf("#%d to #%d", r.N, r.Through)
+}
+
+// describeStub also has words for a stub that is all in a call's arguments.
+func describeStub(a events.Archived) string {
+	return cmp.Or(a.Text, "its calls are shortened (Archived "+a.ArchiveID+")")
 }
 
 func describeTopic(r events.Record) string {
@@ -117,6 +137,8 @@ func (c *console) printStored(m events.Stored) {
 		mark = c.paint(bad, "✗")
 	case events.StatusEvicted:
 		mark = c.paint(faint, "−")
+	case events.StatusRewound:
+		mark = c.paint(faint, "↶")
 	case events.StatusPending:
 		mark = c.paint(faint, "?")
 	}

@@ -141,7 +141,7 @@ func (e *embedded) play(ctx context.Context, s *source, a audience) error {
 // batcher returns the way in, and shows see what comes out.
 func (e *embedded) batcher(ctx context.Context, s *source, see func(events.Event) error) *batcher {
 	return newBatcher(e.batchSize, func(b batch) error {
-		return b.deliver(func(command events.Command) error {
+		do := func(command events.Command) error {
 			all, err := e.inline.Do(ctx, b.record, command)
 			for _, event := range all {
 				if err := see(event); err != nil {
@@ -152,7 +152,16 @@ func (e *embedded) batcher(ctx context.Context, s *source, see func(events.Event
 				return ctx.Err()
 			}
 			return err
-		}, s.reject)
+		}
+		held := b
+		err := b.deliver(do, func(item transcript.Item, cause error) {
+			held = held.without(item)
+			s.reject(item, cause)
+		})
+		if err != nil {
+			return err
+		}
+		return held.rewind(func(id string) (events.Stored, error) { return e.reader.Recall(ctx, b.record, id) }, do)
 	})
 }
 

@@ -68,7 +68,8 @@ func exportCommand(c *console) *cobra.Command {
 		Use:   "export [RECORD...]",
 		Short: "Write records as a transcript that import reads",
 		Long: "Write the named records, or all, as JSON Lines that import reads.\n" +
-			"Every message is whole, also an excluded, archived or evicted one.",
+			"Every message is whole, also an excluded, archived or evicted one. A rewound one is marked,\n" +
+			"and import rewinds it again.",
 		Example: "  echoctl export demo > demo.jsonl",
 	}
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, records []string) error {

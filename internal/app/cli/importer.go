@@ -114,20 +114,31 @@ func (im *importer) send(ctx context.Context, t *target, b batch, first bool) (e
 			return err
 		}
 	}
+	held := b
 	if t.existed {
-		b.items, err = im.missing(ctx, b)
-		if err != nil || len(b.items) == 0 {
+		if b.items, err = im.missing(ctx, b); err != nil {
 			return err
 		}
 	}
-	return b.deliver(func(command events.Command) error {
+	err = b.deliver(func(command events.Command) error {
 		accepted, err := im.settle(ctx, t.record, command)
 		if err == nil {
 			sent := max(len(command.Messages), 1) // a command that is no batch has one
 			im.tally(accepted, sent-accepted)
 		}
 		return err
-	}, im.source.reject)
+	}, func(item transcript.Item, cause error) {
+		held = held.without(item) // its id may be another message's
+		im.source.reject(item, cause)
+	})
+	if err != nil {
+		return err
+	}
+	recall := func(id string) (events.Stored, error) { return im.Recall(ctx, t.record, id) }
+	return held.rewind(recall, func(command events.Command) error {
+		_, err := im.settle(ctx, t.record, command)
+		return err
+	})
 }
 
 // prepare configures the record, and waits for what an earlier import left unsettled.

@@ -26,9 +26,9 @@ type narrator struct {
 
 // told is what a narrator remembers of a message.
 type told struct {
-	n, tokens        int
-	who, text        string
-	judged, excluded bool
+	n, tokens                  int
+	who, text                  string
+	judged, excluded, archived bool
 }
 
 func newNarrator(c *console) *narrator { return &narrator{console: c, messages: map[string]*told{}} }
@@ -86,13 +86,26 @@ func (n *narrator) tell(e events.Event) {
 		t := dataOf[events.Topic](e)
 		n.remark(accent, "◆", "topic changed at %s: %s → %s", n.name(t.Since), t.Previous, t.Topic)
 	case events.MessageArchived:
-		a := dataOf[events.Archived](e)
-		n.remark(aside, "▸", "%s archived, %s: %s", n.name(a.ID), count(n.message(a.ID).tokens, "token"), a.Text)
+		n.stub(dataOf[events.Archived](e))
+	case events.ContextCompacted:
+		n.remark(accent, "▼", "compacted %s", describeCompaction(dataOf[events.Compacted](e)))
+	case events.RecordRewound:
+		n.remark(accent, "↶", "%s rewound", describeRewound(dataOf[events.Rewound](e)))
 	case events.MessageEvicted:
 		n.remark(faint, "−", "%s evicted", n.name(dataOf[events.Ref](e).ID))
 	case events.MessageDuplicate:
 		n.remark(faint, "=", "%s came again, and changed nothing", n.name(dataOf[events.Ref](e).ID))
 	}
+}
+
+func (n *narrator) stub(a events.Archived) {
+	m := n.message(a.ID)
+	if m.archived {
+		n.remark(aside, "▸", "%s shortened further: %s", n.name(a.ID), describeStub(a))
+		return
+	}
+	m.archived = true
+	n.remark(aside, "▸", "%s archived, %s: %s", n.name(a.ID), count(m.tokens, "token"), describeStub(a))
 }
 
 func (n *narrator) verdict(v events.Verdict, excluded bool) {

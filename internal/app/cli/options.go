@@ -10,6 +10,10 @@ import (
 // parsed, given returns those that were passed.
 func optionFlags(set *pflag.FlagSet) (given func() (events.Options, error)) {
 	s := events.DefaultSettings()
+	preset := set.String("preset", "", "`name` of several options, which the other flags override: thrifty, to suit a prompt cache, or classic")
+	set.StringVar(&s.Compaction, "compaction", s.Compaction, "`way` to shrink the context: rolling, with every message, or stepped, rarely")
+	set.StringVar(&s.System, "system", "", "a system `prompt` that leads every context; --system= takes it away")
+	cache := cacheFlags(set, s.Cache)
 	set.StringVar(&s.Topic, "topic", s.Topic, "`algorithm`: S or NS, then IMT, NMT<n> or ATE<n>; or none")
 	set.BoolVar(&s.Filter, "filter", s.Filter, "exclude messages that are off the topic; --filter=false keeps them")
 	set.Float64Var(&s.Sensitivity, "sensitivity", s.Sensitivity, "from 0, which keeps nearly all, to 1, which catches nearly every stray")
@@ -26,7 +30,10 @@ func optionFlags(set *pflag.FlagSet) (given func() (events.Options, error)) {
 			ShiftAfter: passed(set, "shift-after", s.ShiftAfter), Capacity: passed(set, "capacity", s.Capacity),
 			MaxTokens: passed(set, "max-tokens", s.MaxTokens), Archive: passed(set, "archive", s.Archive),
 			ArchiveOver: passed(set, "archive-over", s.ArchiveOver), KeepRecent: passed(set, "keep-recent", s.KeepRecent),
-			Summary: passed(set, "summary", s.Summary),
+			Summary: passed(set, "summary", s.Summary), Preset: *preset, System: passed(set, "system", s.System), Cache: cache(),
+		}
+		if set.Changed("compaction") {
+			o.Compaction = s.Compaction
 		}
 		if set.Changed("topic") {
 			o.Topic = s.Topic
@@ -35,6 +42,23 @@ func optionFlags(set *pflag.FlagSet) (given func() (events.Options, error)) {
 			}
 		}
 		return o, o.Validate()
+	}
+}
+
+// cacheFlags adds the flags of the provider's cache. Given returns nil if none was passed.
+func cacheFlags(set *pflag.FlagSet, c events.Cache) (given func() *events.CacheOptions) {
+	set.Float64Var(&c.Read, "cache-read", c.Read, "price of a token that the provider has cached, as a `ratio` to plain input")
+	set.Float64Var(&c.Write, "cache-write", c.Write, "price of caching a token, as a `ratio` to plain input")
+	set.StringVar(&c.Lifetime, "cache-lifetime", c.Lifetime, "`duration` for which the provider keeps an unused prefix")
+	return func() *events.CacheOptions {
+		o := events.CacheOptions{Read: passed(set, "cache-read", c.Read), Write: passed(set, "cache-write", c.Write)}
+		if set.Changed("cache-lifetime") {
+			o.Lifetime = c.Lifetime
+		}
+		if o == (events.CacheOptions{}) {
+			return nil
+		}
+		return &o
 	}
 }
 

@@ -56,13 +56,7 @@ func sendCommand(c *console) *cobra.Command {
 			case command.Reply:
 				err = c.oneTurn(ctx, r, record, command.Message)
 			default:
-				var all []events.Event
-				all, err = r.do(ctx, *patience, record, command)
-				if c.json || !refused(err) {
-					for _, e := range all {
-						err = errors.Join(err, c.printEvent(e))
-					}
-				}
+				err = c.printOutcome(r.do(ctx, *patience, record, command))
 			}
 			if err != nil {
 				return err
@@ -70,6 +64,17 @@ func sendCommand(c *console) *cobra.Command {
 		}
 		return nil
 	})
+}
+
+// printOutcome shows a command's events. For a person, the error of a refused one says it all.
+func (c *console) printOutcome(all []events.Event, err error) error {
+	if refused(err) && !c.json {
+		return err
+	}
+	for _, e := range all {
+		err = errors.Join(err, c.printEvent(e))
+	}
+	return err
 }
 
 // An order is what the flags of send ask for.
@@ -87,6 +92,7 @@ var controls = []struct {
 	{events.CommandPin, "keep this `MESSAGE` in every context", true},
 	{events.CommandUnpin, "undo --pin or --restore of this `MESSAGE`", true},
 	{events.CommandRestore, "put this `MESSAGE` back in the window, whole", true},
+	{events.CommandRewind, "take this `MESSAGE` and all later ones out of the conversation", true},
 	{events.CommandRemove, "erase this `MESSAGE` for good", true},
 	{events.CommandCancel, "end the agent's run", false},
 	{events.CommandDelete, "erase the record for good", false},
@@ -154,7 +160,7 @@ func (o *order) commands(ctx context.Context, c *console, r *remote, record stri
 	}
 	switch {
 	case len(all) > 1:
-		return nil, errors.New("send takes one of a text, --pin, --unpin, --restore, --remove, --cancel, --delete and --command")
+		return nil, errors.New("send takes one of a text, --pin, --unpin, --restore, --rewind, --remove, --cancel, --delete and --command")
 	case options != events.Options{}:
 		all = append([]events.Command{{Type: events.CommandConfigure, Options: &options}}, all...)
 	case len(all) == 0:

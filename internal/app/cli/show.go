@@ -79,6 +79,9 @@ func (c *console) showRecord(ctx context.Context, r *remote, name string) error 
 	c.field("Tokens", describeSaving(record.Tokens.History, record.Tokens.Window))
 	c.field("Model", describeUsage(record.Usage))
 	c.field("Updated", describeTime(record.UpdatedAt))
+	if record.Options.System != "" {
+		c.field("System", record.Options.System)
+	}
 	if record.Summary != "" {
 		c.field("Summary", record.Summary)
 	}
@@ -106,6 +109,7 @@ func contextCommand(c *console) *cobra.Command {
 	var q events.Query
 	cmd.Flags().StringVar(&q.Format, "format", "", "print JSON in this `format`: echo, openai, responses, anthropic or gemini")
 	cmd.Flags().BoolVar(&q.Alternate, "alternate", false, "with a provider's format: have roles alternate, for a strict chat template")
+	cmd.Flags().BoolVar(&q.Tools, "tools", false, "add the definitions of echo_recall and echo_search, whose calls lookup answers")
 	cmd.Flags().IntVar(&q.MaxTokens, "max-tokens", 0, "the budget, in place of the record's")
 	cmd.Flags().StringVarP(&q.Q, "query", "q", "", "add what a search for this `text` finds")
 	cmd.Flags().StringVar(&q.Through, "through", "", "first wait for the message of this `id`")
@@ -124,6 +128,9 @@ func contextCommand(c *console) *cobra.Command {
 		}
 		for _, m := range window.Messages {
 			c.printContextMessage(m, true, false)
+		}
+		for _, tool := range window.Tools {
+			c.printf("%s\n", c.row(0, " ", "offers", c.wrapped(tool.Name+": "+tool.Description, textColumn)))
 		}
 		c.printf("\n%s\n", c.paint(faint, count(len(window.Messages), "message")+", "+count(window.Tokens, "token")))
 		return nil

@@ -35,9 +35,10 @@ type story struct {
 	held     bytes.Buffer
 	ended    bool
 	// digests are those of the texts in the file, by message id.
-	digests            map[string][sha256.Size]byte
-	stubs              []events.Archived
-	evicted, fallbacks int
+	digests map[string][sha256.Size]byte
+	// archives are the archive ids, by message id.
+	archives                        map[string]string
+	evicted, compactions, fallbacks int
 }
 
 func (r *replay) sent(item transcript.Item) {
@@ -53,7 +54,7 @@ func (r *replay) sent(item transcript.Item) {
 
 func (r *replay) begin(record string) *story {
 	own := *r.console
-	s := &story{console: &own, narrator: newNarrator(&own), record: record, digests: map[string][sha256.Size]byte{}}
+	s := &story{console: &own, narrator: newNarrator(&own), record: record, digests: map[string][sha256.Size]byte{}, archives: map[string]string{}}
 	if len(r.order) > 0 {
 		s.out = &output{to: &s.held}
 	}
@@ -70,7 +71,10 @@ func (r *replay) see(e events.Event) error {
 	s := r.stories[e.Record]
 	switch e.Type {
 	case events.MessageArchived:
-		s.stubs = append(s.stubs, dataOf[events.Archived](e))
+		stub := dataOf[events.Archived](e)
+		s.archives[stub.ID] = stub.ArchiveID
+	case events.ContextCompacted:
+		s.compactions++
 	case events.MessageEvicted:
 		s.evicted++
 	case events.MessageIncluded, events.MessageExcluded:
@@ -139,12 +143,15 @@ func (r *replay) conclude(ctx context.Context, s *story) error {
 	}
 	s.printf("\n")
 	s.field("Topic", describeTopic(record))
-	s.field("Messages", fmt.Sprintf("%d in all: %d excluded, %d archived, %d evicted", record.Messages, s.narrator.strays(), len(s.stubs), s.evicted))
-	if len(s.stubs) > 0 {
+	s.field("Messages", fmt.Sprintf("%d in all: %d excluded, %d archived, %d evicted", record.Messages, s.narrator.strays(), len(s.archives), s.evicted))
+	if len(s.archives) > 0 {
 		if err := r.checkStubs(ctx, s); err != nil {
 			return err
 		}
-		s.field("Archive", count(len(s.stubs), "original")+" recalled byte for byte")
+		s.field("Archive", count(len(s.archives), "original")+" recalled byte for byte")
+	}
+	if s.compactions > 0 {
+		s.field("Compacted", count(s.compactions, "time"))
 	}
 	s.field("Tokens", describeSaving(record.Tokens.History, window.Tokens))
 	s.field("Model", describeUsage(record.Usage)+describeFallbacks(s.fallbacks))
@@ -154,13 +161,13 @@ func (r *replay) conclude(ctx context.Context, s *story) error {
 }
 
 func (r *replay) checkStubs(ctx context.Context, s *story) error {
-	for _, stub := range s.stubs {
-		original, err := r.reader.Recall(ctx, s.record, stub.ArchiveID)
+	for id, archiveID := range s.archives {
+		original, err := r.reader.Recall(ctx, s.record, archiveID)
 		if err != nil {
 			return err
 		}
-		if sent, known := s.digests[stub.ID]; known && sent != sha256.Sum256([]byte(original.Text)) {
-			return fmt.Errorf("archive %s of record %s differs from message %s in the file", stub.ArchiveID, s.record, stub.ID)
+		if sent, known := s.digests[id]; known && sent != sha256.Sum256([]byte(original.Text)) {
+			return fmt.Errorf("archive %s of record %s differs from message %s in the file", archiveID, s.record, id)
 		}
 	}
 	return nil

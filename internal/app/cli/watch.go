@@ -90,7 +90,7 @@ func (c *console) printEvent(e events.Event) error {
 		style = good
 	case events.MessageExcluded, events.CommandRejected, events.RunFailed, events.RecordReset:
 		style = bad
-	case events.TopicSet, events.TopicChanged:
+	case events.TopicSet, events.TopicChanged, events.ContextCompacted, events.RecordRewound:
 		style = accent
 	case events.RecordSettled, events.MessageEvicted:
 		style = faint
@@ -120,7 +120,12 @@ func describeEvent(e events.Event) string {
 		return fmt.Sprintf("%s → %s, since %s", t.Previous, t.Topic, t.Since)
 	case events.MessageArchived:
 		a := dataOf[events.Archived](e)
-		return a.ID + " " + a.Text
+		return a.ID + " " + describeStub(a)
+	case events.ContextCompacted:
+		return describeCompaction(dataOf[events.Compacted](e))
+	case events.RecordRewound:
+		r := dataOf[events.Rewound](e)
+		return r.ID + " " + describeRewound(r)
 	case events.SummaryUpdated:
 		return dataOf[events.Summary](e).Text
 	case events.RecordSettled:

@@ -236,3 +236,24 @@ func TestTokenAndReconnecting(t *testing.T) {
 	b.do(chromedp.WaitVisible(chromedp.CSS("#token input")))
 	b.count(".message", 0)
 }
+
+func TestCompactionsAndRewindsShowLiveAndAfterAReload(t *testing.T) {
+	e := (&echo{}).start(t)
+	b := openTab(t, e.url)
+	b.write("#open input", "demo\r")
+	b.see("#connection", "Live")
+	e.configure("demo", events.Options{Topic: "none", Compaction: events.CompactionStepped, Capacity: new(4), System: new("Be brief.")})
+	for n := 1; n <= 6; n++ {
+		e.add("demo", events.Message{ID: fmt.Sprint("m", n), Text: fmt.Sprint("Next, number ", n)})
+	}
+	b.see(row(6), "included")
+	e.do("demo", events.Command{Type: events.CommandRewind, Target: "m5"})
+	for range 2 {
+		b.expect(`$$('.message[data-state="rewound"]').map((m) => m.dataset.n + " " + m.querySelector(".action").hidden)`, "5 true,6 true")
+		b.see("#messages", "as the window was full")
+		b.see("#messages > :last-child", "Rewound to before message 5")
+		b.see("#context-list", "Be brief.")
+		b.fits("rewound")
+		b.do(chromedp.Reload())
+	}
+}

@@ -17,7 +17,7 @@ func (anthropic) name() string { return "anthropic" }
 type anthropicRequest struct {
 	Stream     bool
 	MaxTokens  int `json:"max_tokens"`
-	System     string
+	System     any
 	Tools      []object
 	ToolChoice struct{ Type string } `json:"tool_choice"`
 	Messages   []struct {
@@ -31,7 +31,7 @@ func (a anthropic) read(r *Request) error {
 	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || r.URL != "/v1/messages" {
 		return fmt.Errorf("%s got no request for a message", r.URL)
 	}
-	r.Stream, r.System = body.Stream, body.System
+	r.Stream, r.System = body.Stream, body.system()
 	names := map[string]string{}
 	for _, m := range body.Messages {
 		turn, hasMore := Message{Role: m.Role}, false
@@ -91,7 +91,7 @@ func blocksOf(content any) []object {
 // the last thinking. A signature is "prefix.before.name": a block may follow the one
 // that it was written behind, or none.
 func (r anthropicRequest) walk() (prefix, last string, err error) {
-	sent := encode([]any{r.Tools, r.System})
+	sent := encode([]any{r.unmarkedTools(), r.system()})
 	hash := func() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(sent))) }
 	for i, m := range r.Messages {
 		prefix = hash()
@@ -162,4 +162,21 @@ func (anthropic) write(req Request, reply Reply) []any {
 	}
 	return append(stream, object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}},
 		object{"type": "message_stop"})
+}
+
+// system is the same for a string and for one block, with or without a cache mark.
+func (r anthropicRequest) system() (text string) {
+	for _, block := range blocksOf(r.System) {
+		text += textOf(block["text"])
+	}
+	return text
+}
+
+func (r anthropicRequest) unmarkedTools() (tools []object) {
+	for _, tool := range r.Tools {
+		tool = maps.Clone(tool)
+		delete(tool, "cache_control")
+		tools = append(tools, tool)
+	}
+	return tools
 }

@@ -31,13 +31,16 @@ func (API) Vendor() provider.Vendor {
 // NewCall implements [provider.Protocol].
 func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	messages, _ := req.Conversation(a.Layout())
-	tools := req.Declarations("input_schema")
+	tools := a.Declare(req.Tools)
 	c := newConversation(messages)
 	c.limitMarks(0) // stored marks were meant for another request's prompt and tools
 	c.turns = provider.WithOpener(c.turns, textBlock(provider.Opener))
 	digest := dropStaleThinking(c.turns, s.Model, rawjson.List(tools), rawjson.List(c.system))
 	c.settle(false)
 	stamp := digest + "-" + lastThinking(c.turns)
+	if !req.OneOff {
+		c.setMarks(tools, s.Extra) // after the stamp, which marks must not change
+	}
 	paused := rawjson.Elements(gjson.Parse(req.Paused))
 	if len(paused) > 0 {
 		c.turns = append(c.turns, provider.Turn{Role: events.RoleAssistant, Parts: paused})
@@ -60,8 +63,13 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	if s.APIKey != "" {
 		header["X-Api-Key"] = s.APIKey
 	}
-	body = provider.WithExtra(body+"}", s.Extra)
+	body = provider.WithExtra(body+"}", withoutNullMark(s.Extra))
 	return provider.Call{Path: "/v1/messages", Header: header, Body: body, Decoder: NewDecoder(stamp, body, req.Paused)}
+}
+
+// Declare implements [provider.Format].
+func (API) Declare(tools []provider.Tool) []string {
+	return provider.Declarations(tools, "input_schema")
 }
 
 // Problem implements [provider.Protocol].

@@ -16,6 +16,7 @@ import (
 	"github.com/echo/echo/internal/provider/gemini"
 	"github.com/echo/echo/internal/provider/openai"
 	"github.com/echo/echo/internal/provider/responses"
+	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -70,6 +71,9 @@ func Render(c events.Context, format string, alternate bool) (json.RawMessage, e
 	}
 	messages, _ := provider.Arrange(c.Messages, api.Layout(), alternate)
 	fields := api.Render(messages, alternate)[1:]
+	if len(c.Tools) > 0 {
+		fields = `"tools":` + rawjson.List(api.Declare(provider.ToolsOf(c.Tools))) + "," + fields
+	}
 	out, err := events.Marshal(json.RawMessage(fmt.Sprintf(`{"tokens":%d,%s`, c.Tokens, fields)))
 	if err != nil {
 		return nil, events.Errorf(events.CodeInternal, "render the context for %s: %v", format, err)

@@ -29,9 +29,9 @@ func (API) Vendor() provider.Vendor {
 func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	messages, _ := req.Conversation(a.Layout())
 	body := "{" + fields(messages, false)
-	tools := req.Declarations("parametersJsonSchema")
+	tools := a.Declare(req.Tools)
 	if len(tools) > 0 {
-		body += `,"tools":[{"functionDeclarations":` + rawjson.List(tools) + "}]"
+		body += `,"tools":` + rawjson.List(tools)
 	}
 	if len(tools) > 0 && req.NoTools {
 		body += `,"toolConfig":{"functionCallingConfig":{"mode":"NONE"}}`
@@ -47,6 +47,15 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 		method = ":generateContent"
 	}
 	return provider.Call{Path: "/v1beta/" + model + method, Header: map[string]string{KeyHeader: s.APIKey}, Body: body, Decoder: NewDecoder(body)}
+}
+
+// Declare implements [provider.Format].
+func (API) Declare(tools []provider.Tool) []string {
+	functions := provider.Declarations(tools, "parametersJsonSchema")
+	if len(functions) == 0 {
+		return nil
+	}
+	return []string{`{"functionDeclarations":` + rawjson.List(functions) + "}"}
 }
 
 // Problem implements [provider.Protocol].

@@ -29,9 +29,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	if s.ReasoningEffort != "" {
 		body += `,"reasoning_effort":` + rawjson.Quote(s.ReasoningEffort)
 	}
-	tools := rawjson.Map(req.Declarations("parameters"), func(function string) string {
-		return `{"type":"function","function":` + function + "}"
-	})
+	tools := a.Declare(req.Tools)
 	if len(tools) > 0 {
 		body += `,"tools":` + rawjson.List(tools)
 	}
@@ -40,6 +38,13 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	}
 	body = provider.WithExtra(body+"}", s.Extra)
 	return provider.Call{Path: "/chat/completions", Header: provider.Bearer(s.APIKey), Body: body, Decoder: NewDecoder(stamp, body)}
+}
+
+// Declare implements [provider.Format].
+func (API) Declare(tools []provider.Tool) []string {
+	return rawjson.Map(provider.Declarations(tools, "parameters"), func(function string) string {
+		return `{"type":"function","function":` + function + "}"
+	})
 }
 
 // Problem implements [provider.Protocol].

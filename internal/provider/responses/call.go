@@ -33,10 +33,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	if !req.Whole {
 		body += `,"stream":true,"include":["reasoning.encrypted_content"]`
 	}
-	// A strict schema must require every property, which most tools' do not.
-	tools := rawjson.Map(req.Declarations("parameters"), func(function string) string {
-		return rawjson.Set(rawjson.SetText(function, "type", "function"), "strict", "false")
-	})
+	tools := a.Declare(req.Tools)
 	if len(tools) > 0 {
 		body += `,"tools":` + rawjson.List(tools)
 	}
@@ -48,6 +45,14 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 		body = rawjson.SetText(body, "reasoning.effort", s.ReasoningEffort)
 	}
 	return provider.Call{Path: "/responses", Header: provider.Bearer(s.APIKey), Body: body, Decoder: NewDecoder(stamp, body)}
+}
+
+// Declare implements [provider.Format].
+func (API) Declare(tools []provider.Tool) []string {
+	// A strict schema must require every property, which most tools' do not.
+	return rawjson.Map(provider.Declarations(tools, "parameters"), func(function string) string {
+		return rawjson.Set(rawjson.SetText(function, "type", "function"), "strict", "false")
+	})
 }
 
 // Problem implements [provider.Protocol].

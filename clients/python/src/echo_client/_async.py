@@ -81,6 +81,9 @@ class AsyncRecord:
     async def restore(self, message_id: str) -> Receipt:
         return await self._do({"type": "restore", "message": message_id})
 
+    async def rewind(self, message_id: str) -> Receipt:
+        return await self._do({"type": "rewind", "message": message_id})
+
     async def remove(self, message_id: str) -> Receipt:
         return await self._do({"type": "remove", "message": message_id})
 
@@ -110,10 +113,17 @@ class AsyncRecord:
         q: str | None = None,
         through: str | None = None,
         alternate: bool = False,
+        tools: bool = False,
     ) -> Context:
         through, self._unsettled = through or self._unsettled, None
         request = self._route.read(
-            "/context", format=format, max_tokens=max_tokens, q=q, through=through, alternate=alternate or None
+            "/context",
+            format=format,
+            max_tokens=max_tokens,
+            q=q,
+            through=through,
+            alternate=alternate or None,
+            tools=tools or None,
         )
         return Context(await self._json(request))
 
@@ -123,6 +133,9 @@ class AsyncRecord:
 
     async def recall(self, archive_id: str) -> Stored:
         return cast(Stored, await self._json(self._route.read("/archive/" + _wire.segment(archive_id))))
+
+    async def lookup(self, call: object) -> Message:
+        return _wire.result(await self._json(self._route.post("/lookup", call)))
 
     async def describe(self) -> Description:
         return cast(Description, await self._json(self._route.read("")))

@@ -77,6 +77,10 @@ class Record:
         """Puts an excluded, archived or evicted message back, until `unpin`."""
         return self._do({"type": "restore", "message": message_id})
 
+    def rewind(self, message_id: str) -> Receipt:
+        """Takes a message and all later ones out of the conversation. They stay readable."""
+        return self._do({"type": "rewind", "message": message_id})
+
     def remove(self, message_id: str) -> Receipt:
         """Erases a message's text for good."""
         return self._do({"type": "remove", "message": message_id})
@@ -110,14 +114,22 @@ class Record:
         q: str | None = None,
         through: str | None = None,
         alternate: bool = False,
+        tools: bool = False,
     ) -> Context:
         """Returns what to send to a model. `q` adds what search finds, inside the budget.
 
         `alternate` fits a provider's format to chat templates that are strict about roles.
+        `tools` adds the definitions of echo_recall and echo_search, whose calls `lookup` answers.
         """
         through, self._unsettled = through or self._unsettled, None
         request = self._route.read(
-            "/context", format=format, max_tokens=max_tokens, q=q, through=through, alternate=alternate or None
+            "/context",
+            format=format,
+            max_tokens=max_tokens,
+            q=q,
+            through=through,
+            alternate=alternate or None,
+            tools=tools or None,
         )
         return Context(self._json(request))
 
@@ -129,6 +141,14 @@ class Record:
     def recall(self, archive_id: str) -> Stored:
         """Returns the original behind a stub's archive id, or a message's id."""
         return cast(Stored, self._json(self._route.read("/archive/" + _wire.segment(archive_id))))
+
+    def lookup(self, call: object) -> Message:
+        """Answers a model's call of echo_recall or echo_search, from this record alone.
+
+        `call` is as the provider's SDK gives it, and the result is ready for `add`. If the
+        model's arguments are wrong, the result says so to the model and has `is_error`.
+        """
+        return _wire.result(self._json(self._route.post("/lookup", call)))
 
     def describe(self) -> Description:
         """Returns the topic, the options, the run, the open questions and the totals."""

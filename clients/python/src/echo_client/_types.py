@@ -25,6 +25,14 @@ class EchoError(Exception):
         return f"{self.code}: {self.message}"
 
 
+class Cache(TypedDict, total=False):
+    """A provider's prompt cache: prices as ratios to plain input, and a lifetime such as "5m"."""
+
+    read: float
+    write: float
+    lifetime: str
+
+
 class Options(TypedDict, total=False):
     """A record's options. Those that are left out stay as they are."""
 
@@ -39,6 +47,10 @@ class Options(TypedDict, total=False):
     keep_recent: int
     summary: bool
     agent: str
+    preset: Literal["classic", "thrifty"]
+    compaction: Literal["rolling", "stepped"]
+    cache: Cache
+    system: str
 
 
 class ToolCall(TypedDict, total=False):
@@ -115,7 +127,7 @@ class _Standing(TypedDict):
     author: str
     text: str
     time: str
-    status: Literal["pending", "included", "excluded", "evicted"]
+    status: Literal["pending", "included", "excluded", "evicted", "rewound"]
     reason: str
     pinned: bool
     archive_id: str

@@ -37,7 +37,7 @@ class Route:
     def read(self, path: str, **params: str | int | None) -> httpx.Request:
         return self._request("GET", path, {name: value for name, value in params.items() if value is not None})
 
-    def post(self, path: str, body: Mapping[str, Any], **params: str | float) -> httpx.Request:
+    def post(self, path: str, body: object, **params: str | float) -> httpx.Request:
         text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=_plain)
         return self._request("POST", path, params, text.encode(errors="backslashreplace"))
 
@@ -73,6 +73,11 @@ def message(m: Message | str) -> dict[str, Any]:
     return {"id": new_id()} | given(**vars(Message(m) if isinstance(m, str) else m))
 
 
+def result(answer: Mapping[str, Any]) -> Message:
+    """Returns the message in the answer to a lookup."""
+    return Message(**{f.name: answer[f.name] for f in dataclasses.fields(Message) if f.name in answer})
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.astimezone(value.tzinfo).isoformat()  # a naive time is local
@@ -84,14 +89,18 @@ def _plain(value: Any) -> Any:
 
 
 def differ(options: Options, described: Description | None) -> bool:
-    """Says whether a record lacks any of the options. Echo spells a topic its own way."""
+    """Says whether a record may lack any of the options. Only Echo knows what a preset sets."""
     if described is None:
         return True
-    have: Mapping[str, object] = described["options"]
-    return any(
-        str(value).upper() != str(have[name]).upper() if name == "topic" else value != have.get(name)
-        for name, value in options.items()
-    )
+    return not all(_has(described["options"], name, value) for name, value in options.items())
+
+
+def _has(settings: Mapping[str, Any], name: str, value: Any) -> bool:
+    if name == "topic":  # Echo spells it its own way
+        return str(value).upper() == str(settings[name]).upper()
+    if isinstance(value, Mapping):
+        return all(_has(settings.get(name, {}), *field) for field in value.items())
+    return bool(value == settings.get(name, ""))
 
 
 def failure(response: httpx.Response) -> EchoError:

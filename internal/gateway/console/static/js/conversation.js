@@ -3,11 +3,19 @@ import { $, arrange, h, keyed, setText } from "./dom.js";
 import { messageView } from "./message.js";
 import { number } from "./text.js";
 
+const compactionReasons = {
+  budget: "as the budget was near",
+  capacity: "as the window was full",
+  savings: "as that saves more than it costs",
+  lapsed: "as the cache had lapsed",
+};
+
 /** Returns reveal(n), which brings any message of the record into view. */
 export function showConversation(record) {
   const [scroller, list, earlier, later, latest] = ["#scroller", "#messages", "#earlier", "#later", "#latest"].map((id) => $(id));
   const messageViews = keyed((m) => `${m.n} ${m.id}`, (m) => messageView(record, m));
   const bandViews = keyed((band) => `${band.n} ${band.label}`, bandView);
+  const cutViews = keyed((cut) => cut.seq, cutView);
   const rowOf = (n) => $(`[data-n="${n}"]`, list);
   const toEnd = () => (scroller.scrollTop = scroller.scrollHeight);
   let stuck = true;
@@ -17,10 +25,13 @@ export function showConversation(record) {
     const messages = [...page.messages.values()].sort((a, b) => a.n - b.n);
     const bands = messages.map((m) => timeline.bandAt(m.n));
     const headings = bandViews([...new Set(bands)].filter(Boolean));
+    const cuts = timeline.cuts.filter((cut) => page.messages.has(cut.n));
+    const lines = cutViews(cuts);
     const rows = messageViews(messages).flatMap((view, i) => {
       view.update(messages[i]);
       view.element.dataset.colour = bands[i]?.label ? bands[i].colour : "";
-      return bands[i] && bands[i] !== bands[i - 1] ? [headings.shift(), view.element] : [view.element];
+      const heading = bands[i] && bands[i] !== bands[i - 1] ? [headings.shift()] : [];
+      return [...heading, view.element, ...lines.filter((_, j) => cuts[j].n === messages[i].n)];
     });
     const after = (described?.messages ?? 0) - page.to;
     holdingPlace(() => {
@@ -98,4 +109,10 @@ export function showConversation(record) {
 function bandView({ label, colour, changed }) {
   return h("li", { class: "band", "data-colour": label ? colour : "" },
     h("h2", {}, h("span", {}, !label ? "No topic" : changed ? "Topic changed" : "Topic"), " ", h("bdi", {}, label)));
+}
+
+function cutView({ type, data }) {
+  const text = type === "record.rewound" ? `Rewound to before message ${number(data.n)}`
+    : `Compacted from ${number(data.tokens_before)} to ${number(data.tokens_after)} tokens, ${compactionReasons[data.reason] ?? data.reason}`;
+  return h("li", { class: "cut note" }, text);
 }

@@ -20,6 +20,7 @@ function facts({ messages, settled, options }) {
     count(messages, "message"),
     settled < messages && `${number(messages - settled)} not settled`,
     options.topic === "none" ? "topics off" : options.topic,
+    options.compaction === "stepped" && "stepped",
     options.capacity && `window of ${number(options.capacity)}`,
     options.max_tokens && `budget of ${count(options.max_tokens, "token")}`,
   ].filter(Boolean).join(" · ");

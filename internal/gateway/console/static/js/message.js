@@ -14,7 +14,7 @@ export function messageView(record, { id, n, role = "user", time, tokens, ...res
   const why = h("span", { class: "why" });
   const error = h("p", { class: "error", role: "alert" });
   const body = h("div", { class: "body" });
-  const action = h("button", { class: "quiet action", hidden: role === "system", onclick: act });
+  const action = h("button", { class: "quiet action", onclick: act });
   const name = speaker({ role, ...rest });
   const element = h("li", { class: "message", "data-n": n, "data-role": role, tabindex: -1 },
     h("span", { class: "n", title: time && new Date(time).toLocaleString() }, number(n)),
@@ -37,7 +37,8 @@ export function messageView(record, { id, n, role = "user", time, tokens, ...res
     element.dataset.state = state.dataset.state = now.state;
     setText(state, now.state);
     setText(why, now.why);
-    action.value = actions[now.state];
+    action.hidden = role === "system" || !actions[now.state];
+    action.value = actions[now.state] ?? "";
     setText(action, action.value);
     action.setAttribute("aria-label", `${action.value} message ${n}`);
     const stub = now.state === "archived" && message.stub;

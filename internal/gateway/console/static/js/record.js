@@ -141,6 +141,7 @@ export class OpenRecord {
       this.page.touch(n);
       this.#unsettled.add(n);
     }
+    if (event.type === "record.rewound" || event.type === "context.compacted") this.page.touch();
     // A pin or an unpin goes on to change its message's state with no further event.
     if (event.type === "record.settled") {
       for (const position of this.#unsettled) this.page.touch(position);

@@ -26,7 +26,8 @@ export function standing(message, record) {
 function place(message, record) {
   const reason = reasons[message.reason] ?? message.reason;
   const context = record.context?.echo;
-  const sent = context?.messages.some((m) => m.n === message.n);
+  const sent = context?.messages.find((m) => m.n === message.n);
+  if (message.status === "rewound") return { state: "rewound", why: "taken out of the conversation" };
   if (message.pinned) return { state: "pinned", why: reasons.pinned };
   switch (message.status) {
     case "pending":
@@ -40,5 +41,6 @@ function place(message, record) {
   }
   if (context && !sent) return { state: "included", why: `${reason}, but the context has no room for it` };
   if (message.stub) return { state: "archived", why: "long, so a stub stands for it" };
+  if (sent?.kind === "stub") return { state: "archived", why: "a stub stands for its calls' arguments" };
   return { state: "included", why: reason };
 }

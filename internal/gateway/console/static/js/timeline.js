@@ -1,4 +1,5 @@
-// What only a record's events tell: where each topic began, and who gave each verdict.
+// What only a record's events tell: where each topic began, who gave each verdict, and when
+// the context was compacted or rewound.
 // Events expire before messages do, so any of it may be unknown for old messages.
 
 export class Timeline {
@@ -10,6 +11,8 @@ export class Timeline {
   judges = new Map();
   /** Topics in order, as {n, label, from, changed}. An empty label is no topic. */
   bands = [];
+  /** Compactions and rewinds in order, as {n, seq, type, data}. Each came after the message at n. */
+  cuts = [];
   /** The positions of the first and the last message that the events showed. */
   first = Infinity;
   last = 0;
@@ -19,7 +22,7 @@ export class Timeline {
     this.tokens.set(n, tokens);
   }
 
-  apply({ type, data }) {
+  apply({ seq, type, data }) {
     const n = this.positions.get(data?.id);
     switch (type) {
       case "message.accepted":
@@ -44,6 +47,16 @@ export class Timeline {
       case "record.configured":
         if (data.options.topic === "none" && this.bands.at(-1)?.label) this.#begin(this.last + 1, { topic: "" });
         break;
+      case "context.compacted":
+        this.cuts.push({ n: data.through, seq, type, data });
+        break;
+      case "record.rewound": {
+        this.cuts.push({ n: data.through, seq, type, data });
+        // What follows has the topic that held before the rewound messages.
+        const before = this.bandAt(data.n - 1) ?? { label: "", from: [] };
+        if (this.bands.at(-1)?.n >= data.n) this.#begin(data.through + 1, { topic: before.label, from: before.from });
+        break;
+      }
       case "message.removed":
         this.tokens.delete(n);
         // A label may repeat the words of the messages that it was made from.
