@@ -82,10 +82,11 @@ type Reader struct {
 	history map[string][sha256.Size]byte
 }
 
-// NewReader returns a reader of UTF-8, or of UTF-16 with a byte-order mark.
+// NewReader returns a reader of UTF-8, or of UTF-16 with a byte-order mark. Either may
+// be compressed with gzip.
 func NewReader(r io.Reader, o Options) *Reader {
 	o.Format, o.Record = strings.ToLower(o.Format), cmp.Or(o.Record, "transcript")
-	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	decoded := transform.NewReader(&unzipper{source: r}, unicode.BOMOverride(transform.Nop))
 	reader := &Reader{
 		scan: scanner{in: bufio.NewReaderSize(decoded, 64<<10), line: 1}, options: o,
 		named: map[string]int{}, history: map[string][sha256.Size]byte{},

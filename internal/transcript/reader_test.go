@@ -2,6 +2,7 @@ package transcript_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -126,6 +127,7 @@ func TestReadFilesAsPeopleSaveThem(t *testing.T) {
 		"byte-order mark": func(s string) string { return "\ufeff" + s },
 		"UTF-16LE":        utf16(unicode.LittleEndian),
 		"UTF-16BE":        utf16(unicode.BigEndian),
+		"gzip":            zipped,
 		"CRLF":            strings.NewReplacer("\n", "\r\n").Replace,
 		"blank lines":     func(s string) string { return "\n" + strings.ReplaceAll(s, "\n", "\n \t\n") + "\n\n" },
 		"spaces":          strings.NewReplacer(`{"role":`, `{ "role" : `).Replace,
@@ -136,6 +138,26 @@ func TestReadFilesAsPeopleSaveThem(t *testing.T) {
 			items, err := readAll(iotest.OneByteReader(strings.NewReader(change(tc.file))), transcript.Options{Record: "r"})
 			if diff := cmp.Diff(export(t, read(t, tc.file)), export(t, items)); diff != "" || err != nil {
 				t.Errorf("%s with %s: %v\n%s", tc.name, name, err, diff)
+			}
+		}
+	}
+}
+
+func zipped(text string) string {
+	var out strings.Builder
+	w := gzip.NewWriter(&out)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
+func TestADamagedGzipFileIsAnError(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"Hello\nthere\n", `{"text":"Hello"}` + "\n" + `{"text":"there"}`} {
+		whole := zipped(text)
+		for size := 2; size < len(whole); size++ {
+			if _, err := readAll(strings.NewReader(whole[:size]), transcript.Options{}); err == nil || !strings.Contains(err.Error(), "gzip") {
+				t.Errorf("%q, cut to %d of %d bytes: %v", text, size, len(whole), err)
 			}
 		}
 	}
