@@ -23,7 +23,7 @@ var rows = [][]string{
 	{"pkg/events", "pkg/synapse", "internal/tokenizer"},
 	{"pkg/tool", "internal/endpoint", "internal/rawjson", "internal/jsontree"},
 	{"internal/provider", "internal/excerpt"},
-	{"internal/core", "internal/llm", "internal/lookup", "internal/embedding", "internal/telemetry"},
+	{"internal/core", "internal/llm", "internal/lookup", "internal/bill", "internal/embedding", "internal/telemetry"},
 	{"pkg/synapse/gemini", "pkg/synapse/openai", "pkg/synapse/responses", "pkg/synapse/anthropic"},
 	{"internal/bus", "internal/mcp", "internal/transcript", "internal/store"},
 	{"internal/stage", "internal/reads", "internal/judge", "internal/search"},

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/echo/echo/internal/embedding/embeddingtest"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/provider/providertest"
 	"github.com/echo/echo/internal/transcript"
@@ -15,7 +14,7 @@ import (
 	"github.com/echo/echo/pkg/record"
 )
 
-var thorough = flag.Bool("thorough", false, "check the context after every message at every capacity, and measure the tokens saved")
+var thorough = flag.Bool("thorough", false, "check the context after every message at every capacity")
 
 var publicFiles = []string{
 	"openai-tools.jsonl", "openai-requests.jsonl", "anthropic-requests.jsonl", "gemini-requests.jsonl",
@@ -38,9 +37,9 @@ func conversations(t testing.TB, name string) [][]events.Message {
 	return all
 }
 
-func newRecord(t testing.TB, table string, o events.Options) *record.Record {
+func newRecord(t testing.TB, o events.Options) *record.Record {
 	t.Helper()
-	rec, err := record.New(record.Config{Table: table, Options: o})
+	rec, err := record.New(record.Config{Table: record.NoTable, Options: o})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,10 +91,10 @@ func TestPublicTranscriptsGiveValidContexts(t *testing.T) {
 			t.Parallel()
 			for i, messages := range conversations(t, name) {
 				// The ordinary run lowers one record's capacity, to ingest once.
-				rec := newRecord(t, record.NoTable, events.Options{Capacity: new(12)})
+				rec := newRecord(t, events.Options{Capacity: new(12)})
 				for capacity := 12; capacity >= 1; capacity-- {
 					if *thorough {
-						rec = newRecord(t, record.NoTable, events.Options{Capacity: &capacity})
+						rec = newRecord(t, events.Options{Capacity: &capacity})
 						for n, m := range messages {
 							do(t, rec, events.Command{Message: m})
 							requireValid(t, rec, 3, fmt.Sprintf("conversation %d, message %d, capacity %d", i+1, n+1, capacity))
@@ -125,7 +124,7 @@ func TestImportTwiceAndExport(t *testing.T) {
 		if len(items) == 0 {
 			continue
 		}
-		rec := newRecord(t, record.NoTable, events.Options{Capacity: new(1)})
+		rec := newRecord(t, events.Options{Capacity: new(1)})
 		for _, item := range slices.Concat(items, items) {
 			do(t, rec, events.Command{Message: item.Message})
 		}
@@ -144,40 +143,4 @@ func TestImportTwiceAndExport(t *testing.T) {
 			}
 		}
 	}
-}
-
-// TestTokensSaved sums the tokens sent before each of the model's turns, with
-// the whole history and with Echo's context.
-func TestTokensSaved(t *testing.T) {
-	if !*thorough {
-		t.Skip("a measurement: run it with -thorough")
-	}
-	for _, name := range publicFiles {
-		all := conversations(t, name)
-		whole := tokensSent(t, all, events.Options{Topic: "none", Capacity: new(0), MaxTokens: new(0), Archive: new(false)})
-		defaults, small := tokensSent(t, all, events.Options{}), tokensSent(t, all, events.Options{Capacity: new(10)})
-		saved := func(sent int) float64 { return 100 - 100*float64(sent)/float64(whole) }
-		t.Logf("%s: %d conversations, %d tokens; saved %.0f%% by default, %.0f%% at capacity 10", name, len(all), whole, saved(defaults), saved(small))
-		if defaults > whole {
-			t.Errorf("%s: the contexts have %d tokens, more than the histories", name, defaults)
-		}
-	}
-}
-
-func tokensSent(t *testing.T, all [][]events.Message, o events.Options) (total int) {
-	t.Helper()
-	for _, messages := range all {
-		rec := newRecord(t, embeddingtest.Dir(t), o)
-		for i, m := range messages {
-			if i > 0 && m.Role == events.RoleAssistant {
-				c, err := rec.Context(t.Context(), events.Query{})
-				if err != nil {
-					t.Fatal(err)
-				}
-				total += c.Tokens
-			}
-			do(t, rec, events.Command{Message: m})
-		}
-	}
-	return total
 }

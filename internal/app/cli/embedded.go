@@ -33,9 +33,9 @@ type embedded struct {
 }
 
 // embeddedFlags adds the flags of the judge and of a record's options. Call start
-// once set is parsed.
-func (c *console) embeddedFlags(set *pflag.FlagSet) (start func(context.Context) (*embedded, error)) {
-	given := optionFlags(set)
+// once set is parsed. The preset, if any, holds unless another is passed.
+func (c *console) embeddedFlags(set *pflag.FlagSet, preset string) (start func(context.Context) (*embedded, error)) {
+	given := presetOptionFlags(set, preset)
 	backlog := set.Bool("batch", false, "send messages in batches, as a backlog, which needs fewer model calls than one by one")
 	load := app.Flags(set, "judge", "provider", "model", "base-url", "table", "hub")
 	return func(ctx context.Context) (*embedded, error) {

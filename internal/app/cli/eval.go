@@ -27,7 +27,7 @@ func evalCommand(c *console) *cobra.Command {
 		Args: arguments(1, 1),
 	}
 	mistakes := cmd.Flags().Bool("mistakes", false, "list each message on which the judge and the labels disagree")
-	start := c.embeddedFlags(cmd.Flags())
+	start := c.embeddedFlags(cmd.Flags(), "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		s, err := c.openTranscript(ctx, args[0], transcript.Options{Labels: []string{labelOffTopic, labelShift, labelSubject}})

@@ -40,6 +40,28 @@ func (d *duration) Set(text string) error {
 	return nil
 }
 
+// A price is a flag for that of a million tokens, in any currency. It is 0 if it was not passed.
+type price float64
+
+func priceFlag(set *pflag.FlagSet, name, usage string) *price {
+	p := new(price)
+	set.Var(p, name, usage)
+	return p
+}
+
+func (p *price) Type() string   { return "price" }
+func (p *price) String() string { return strconv.FormatFloat(float64(*p), 'f', -1, 64) }
+
+func (p *price) Set(text string) error {
+	const least, most = 1e-3, 1e9 // a price below the least is that of one token
+	parsed, err := strconv.ParseFloat(text, 64)
+	if inRange := parsed >= least && parsed <= most; err != nil || !inRange {
+		return errors.New("want the price of a million tokens as a bare number, such as 3 or 0.15, and at least 0.001")
+	}
+	*p = price(parsed)
+	return nil
+}
+
 // toolContextFlag has an error that quotes nothing, since the value is secret.
 func toolContextFlag(set *pflag.FlagSet) (given func() (map[string]any, error)) {
 	text := set.String("tool-context", "", "hidden values for the tools, a `JSON` object; ECHO_TOOL_CONTEXT keeps it out of the process list")

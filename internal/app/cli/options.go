@@ -9,8 +9,13 @@ import (
 // optionFlags adds a flag for each option of a record but the agent. Once set is
 // parsed, given returns those that were passed.
 func optionFlags(set *pflag.FlagSet) (given func() (events.Options, error)) {
-	s := events.DefaultSettings()
-	preset := set.String("preset", "", "`name` of several options, which the other flags override: thrifty, to suit a prompt cache, or classic")
+	return presetOptionFlags(set, "")
+}
+
+// presetOptionFlags is optionFlags with a default for --preset.
+func presetOptionFlags(set *pflag.FlagSet, name string) (given func() (events.Options, error)) {
+	s := events.DefaultSettings().With(events.Options{Preset: name})
+	preset := set.String("preset", name, "`name` of several options, which the other flags override: thrifty, to suit a prompt cache, or classic")
 	set.StringVar(&s.Compaction, "compaction", s.Compaction, "`way` to shrink the context: rolling, with every message, or stepped, rarely")
 	set.StringVar(&s.System, "system", "", "a system `prompt` that leads every context; --system= takes it away")
 	cache := cacheFlags(set, s.Cache)

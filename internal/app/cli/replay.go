@@ -24,7 +24,7 @@ func replayCommand(c *console) *cobra.Command {
 	}
 	how := sourceFlags(cmd.Flags())
 	recall := cmd.Flags().String("recall", "", "print only the recalled original of this `message`: its position, its id or an archive id")
-	start := c.embeddedFlags(cmd.Flags())
+	start := c.embeddedFlags(cmd.Flags(), "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		s, err := c.openTranscript(ctx, args[0], *how)

@@ -19,7 +19,7 @@ var groups = []struct {
 	title    string
 	commands []func(*console) *cobra.Command
 }{
-	{"With nothing else running:", []func(*console) *cobra.Command{replayCommand, evalCommand, upCommand, toolsCommand, versionCommand}},
+	{"With nothing else running:", []func(*console) *cobra.Command{replayCommand, estimateCommand, evalCommand, upCommand, toolsCommand, versionCommand}},
 	{"To write to a running Echo:", []func(*console) *cobra.Command{importCommand, sendCommand, rewindCommand, chatCommand, mcpCommand}},
 	{"To read from it:", []func(*console) *cobra.Command{watchCommand, showCommand, contextCommand, searchCommand, recallCommand, lookupCommand, exportCommand}},
 	{"To look after it:", []func(*console) *cobra.Command{statusCommand, rejectedCommand, pruneCommand}},

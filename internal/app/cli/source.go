@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -53,11 +54,32 @@ func (c *console) openFile(ctx context.Context, path string) (*source, error) {
 	s.name, s.file = path, file
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		file.Close()
-		return nil, fmt.Errorf("%s is a folder; name a file in it", path)
+		return nil, folderError(path)
 	} else if err == nil {
 		s.size = info.Size()
 	}
 	return s, nil
+}
+
+func folderError(path string) error { return fmt.Errorf("%s is a folder; name a file in it", path) }
+
+// checkFiles opens none, since that would use up a pipe.
+func checkFiles(paths []string) error {
+	for i, path := range paths {
+		if path == "-" && slices.Contains(paths[:i], path) {
+			return errors.New("standard input can be read only once")
+		} else if path == "-" {
+			continue
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if info.IsDir() {
+			return folderError(path)
+		}
+	}
+	return nil
 }
 
 func (c *console) openTranscript(ctx context.Context, path string, o transcript.Options) (*source, error) {
@@ -72,7 +94,8 @@ func (c *console) openTranscript(ctx context.Context, path string, o transcript.
 	}
 	s.record, s.renamed = o.Record, map[string]string{}
 	if path != "-" {
-		o.Record = cmp.Or(o.Record, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+		name := strings.TrimSuffix(filepath.Base(path), ".gz")
+		o.Record = cmp.Or(o.Record, strings.TrimSuffix(name, filepath.Ext(name)))
 	}
 	s.reader = transcript.NewReader(s, o)
 	return s, nil
