@@ -152,6 +152,16 @@ func (r *running) everything(record string) string {
 	return string(must(json.Marshal([]any{described, r.get(record + "/messages"), r.get(record + "/context"), replayed})))
 }
 
+// withLaterOptions gives a record's description the defaults of the options that format 1 lacks.
+func withLaterOptions(read any) any {
+	described, _ := read.(map[string]any)
+	if options, ok := described["options"].(map[string]any); ok {
+		options["compaction"] = "rolling"
+		options["cache"] = map[string]any{"read": 0.1, "write": 1.25, "lifetime": "5m"}
+	}
+	return read
+}
+
 func TestDataOfFormat1OpensWholeAndGoesOn(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{"bolt", "redis"} {
@@ -162,7 +172,7 @@ func TestDataOfFormat1OpensWholeAndGoesOn(t *testing.T) {
 			var reads map[string]any
 			check(json.Unmarshal(unexpired(must(os.ReadFile(filepath.Join(o.dir, "reads.json")))), &reads))
 			for path, want := range reads {
-				if diff := cmp.Diff(want, r.get(path)); diff != "" {
+				if diff := cmp.Diff(withLaterOptions(want), r.get(path)); diff != "" {
 					t.Errorf("%s (-then +now):\n%s", path, diff)
 				}
 			}
