@@ -1,12 +1,17 @@
 // Package compact decides when a stepped compaction pays, and what it leaves of each
 // message. It sees texts and prices, and nothing of how a record is stored.
+//
+// Thin drafts a stub of each message, newest first. A message that is still in use only
+// loses what a later one repeats, and one that has gone quiet becomes an outline. Then it
+// picks the place from which rewriting the provider's cache gains most, if there is one.
+//
+// The same input must give the same edits on every replica. So prices are reckoned in
+// integers, and no map is ranged over.
 package compact
 
 import (
 	"encoding/json"
 
-	"github.com/echo/echo/internal/excerpt"
-	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -52,8 +57,8 @@ type Occasion struct {
 	Lapsed bool
 	// NewTurn says that the latest message is a user's.
 	NewTurn bool
-	// Requests counts the model's replies so far, and SinceLast those since the last compaction.
-	Requests, SinceLast int
+	// Requests counts the model's replies so far.
+	Requests int
 	// Before is the tokens of the context that precede the messages.
 	Before int
 	// Need is how many tokens must go, whatever that costs, because a limit is near. What Thin
@@ -79,25 +84,38 @@ type Growth struct {
 	NewTurn, NewTopic bool
 }
 
+// Thin is asked again after dueTokens of growth, or half of that where forgetting is cheap.
+// A request counts for requestTokens, since messages go quiet while little is added.
+const (
+	dueTokens     = 2000
+	requestTokens = 100
+)
+
 // Due says whether to ask Thin, which costs reading the messages. A lapse of the cache or a
 // limit is reason enough without it.
-func Due(g Growth) bool { return g.Loose >= 2000 }
+func Due(g Growth) bool {
+	if g.Loose == 0 || g.Window < 2*leastSaving {
+		return false
+	}
+	grown := g.Loose + g.Requests*requestTokens
+	if g.NewTurn || g.NewTopic {
+		return grown >= dueTokens/2
+	}
+	return grown >= dueTokens
+}
 
 // Thin returns the edits that are worth making now, in the order of the messages, or none.
-func Thin(messages []Message, o Occasion) (edits []Edit) {
-	saved := 0
-	for _, m := range messages {
-		switch {
-		case m.Fixed || m.Stub != nil:
-		case m.Droppable:
-			edits, saved = append(edits, Edit{N: m.N}), saved+m.Tokens
-		case m.Original.Role != events.RoleUser && tokenizer.Count(m.Original.Text) > 120:
-			stub := Stub{Text: excerpt.Text(m.Original.Text, 40, "") + " (Archived " + m.ArchiveID + ")"}
-			edits, saved = append(edits, Edit{m.N, &stub}), saved+m.Tokens-tokenizer.Count(stub.Text)
-		}
+func Thin(messages []Message, o Occasion) []Edit {
+	p := newPlan(messages)
+	p.draft()
+	switch {
+	case o.Need > 0:
+		p.squeeze(o.Need)
+		return p.edits(0)
+	case !o.Lapsed:
+		return p.edits(bestStart(p.entries, o))
+	case paysAfterLapse(p.entries):
+		return p.edits(0)
 	}
-	if o.Need == 0 && !o.Lapsed && saved < 20000 {
-		return nil
-	}
-	return edits
+	return nil
 }

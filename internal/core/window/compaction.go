@@ -187,6 +187,6 @@ func (f *fold) occasion(newTurn bool) compact.Occasion {
 	cache, steps := f.Window.Settings.Cache, f.Window.Steps
 	return compact.Occasion{
 		Read: cache.Read, Write: cache.Write, Lapsed: steps.Lapsed, NewTurn: newTurn,
-		Requests: steps.Requests, SinceLast: steps.SinceCompaction.Requests,
+		Requests: steps.Requests,
 	}
 }
