@@ -75,9 +75,9 @@ func (s stack) converse() string {
 		{"id":"m3","text":"My name is John Doe."}, {"id":"m4","text":"The sun is high in the sky."},
 		{"id":"ask","text":"Why is the sky blue?","reply":true}]}`, `"settled":true`)
 	context := s.await("/context?format=openai", "", "The sky is blue.")
-	if strings.Contains(context, "John Doe") {
-		s.t.Errorf("the stray is in the context: %s", context)
-	}
+	// The shipped preset judges a stray at once, and sends it until a compaction.
+	s.await("", "", `"compaction":"stepped"`)
+	s.await("/archive/m3", "", `"status":"excluded"`)
 	// No model is configured, so the run fails at once. Any worker may publish that.
 	check(s.t, procs.Until(s.ctx, func() error {
 		for name := range s.all {
