@@ -41,16 +41,16 @@ func contentOf(m events.Message) string {
 }
 
 // printContextMessage shows a message whole or on one line. What Echo wrote is
-// always whole. A stray is in a context only as part of the open turn.
-func (c *console) printContextMessage(m events.ContextMessage, whole, stray bool) {
+// always whole. For a stray, until says how long it is still sent.
+func (c *console) printContextMessage(m events.ContextMessage, whole bool, until string) {
 	mark, who, text := " ", cmp.Or(m.Author, m.Role), contentOf(m.Message)
 	switch {
 	case m.Kind == events.KindStub:
 		mark, whole = c.paint(aside, "▸"), true
 	case m.Kind == events.KindSummary:
 		who, whole = "summary", true
-	case stray:
-		mark, text = c.paint(bad, "✗"), "(until the talk moves on) "+text
+	case until != "":
+		mark, text = c.paint(bad, "✗"), "(until "+until+") "+text
 	}
 	if whole {
 		text = c.wrapped(text, textColumn)

@@ -127,7 +127,7 @@ func contextCommand(c *console) *cobra.Command {
 			return err
 		}
 		for _, m := range window.Messages {
-			c.printContextMessage(m, true, false)
+			c.printContextMessage(m, true, "")
 		}
 		for _, tool := range window.Tools {
 			c.printf("%s\n", c.row(0, " ", "offers", c.wrapped(tool.Name+": "+tool.Description, textColumn)))

@@ -139,7 +139,7 @@ func (r *replay) conclude(ctx context.Context, s *story) error {
 		return err
 	}
 	for _, m := range window.Messages {
-		s.printContextMessage(m, false, s.narrator.excluded(m.ID))
+		s.printContextMessage(m, false, sentUntil(record.Options, s.narrator.excluded(m.ID)))
 	}
 	s.printf("\n")
 	s.field("Topic", describeTopic(record))
@@ -158,6 +158,17 @@ func (r *replay) conclude(ctx context.Context, s *story) error {
 	r.messages, r.before, r.after = r.messages+record.Messages, r.before+record.Tokens.History, r.after+window.Tokens
 	r.usage = addUsage(r.usage, record.Usage)
 	return nil
+}
+
+// sentUntil says what takes a stray out of the context. It is empty for another message.
+func sentUntil(s events.Settings, stray bool) string {
+	switch {
+	case !stray:
+		return ""
+	case s.Compaction == events.CompactionStepped:
+		return "a compaction"
+	}
+	return "the talk moves on"
 }
 
 func (r *replay) checkStubs(ctx context.Context, s *story) error {

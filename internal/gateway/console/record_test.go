@@ -253,6 +253,7 @@ func TestCompactionsAndRewindsShowLiveAndAfterAReload(t *testing.T) {
 		b.see("#messages", "as the window was full")
 		b.see("#messages > :last-child", "Rewound to before message 5")
 		b.see("#context-list", "Be brief.")
+		b.expect(`$$('#chart .history polyline').map((line) => line.points[4].y)`, "0") // it rises no more after message 4
 		b.fits("rewound")
 		b.do(chromedp.Reload())
 	}

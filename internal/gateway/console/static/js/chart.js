@@ -33,7 +33,8 @@ function series({ described, context, timeline, measuredFrom }) {
   const points = [];
   for (; point.n >= measuredFrom; point.n--) {
     if ((described.messages - point.n) % every === 0) points.push({ ...point });
-    point.history = Math.max(0, point.history - (timeline.tokens.has(point.n) ? timeline.tokens.get(point.n) + overhead : 0));
+    const inHistory = timeline.tokens.has(point.n) && !timeline.isRewound(point.n);
+    point.history = Math.max(0, point.history - (inHistory ? timeline.tokens.get(point.n) + overhead : 0));
     point.context -= sent.get(point.n) ?? 0;
   }
   return [point, ...points.reverse()];

@@ -34,7 +34,8 @@ function place(message, record) {
       return { state: "pending", why: "waits for its verdict" };
     case "excluded": {
       const why = message.role && message.role !== "user" ? "follows an off-topic message" : reason;
-      return { state: "excluded", why: sent ? `${why}, but sent until the talk moves on` : why };
+      const until = record.described?.options.compaction === "stepped" ? "a compaction takes it" : "the talk moves on";
+      return { state: "excluded", why: sent ? `${why}, but sent until ${until}` : why };
     }
     case "evicted":
       return { state: "evicted", why: "too old for the window" };

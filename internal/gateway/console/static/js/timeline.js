@@ -22,6 +22,10 @@ export class Timeline {
     this.tokens.set(n, tokens);
   }
 
+  isRewound(n) {
+    return this.cuts.some(({ type, data }) => type === "record.rewound" && data.n <= n && n <= data.through);
+  }
+
   apply({ seq, type, data }) {
     const n = this.positions.get(data?.id);
     switch (type) {
