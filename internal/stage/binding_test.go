@@ -58,6 +58,11 @@ func (b *binder) accept() string {
 			}
 		}
 	}
+	for _, m := range b.messages() {
+		if m.Status == events.StatusRewound {
+			b.written = slices.DeleteFunc(b.written, func(thought string) bool { return gjson.GetBytes(m.Raw, "content.0.thinking").Str == thought })
+		}
+	}
 	for i, thought := range b.written {
 		if slices.Contains(b.sent, thought) {
 			continue
@@ -76,7 +81,7 @@ func brief(request gjson.Result) string {
 
 // reply answers the context with thinking of so many words, a text, and calls.
 func (b *binder) reply(thinking int, text string, calls ...string) {
-	thought := fmt.Sprint("Thought ", len(b.written)+1, ". ", words(thinking))
+	thought := fmt.Sprint("Thought ", len(b.eventsOf(events.MessageAccepted)), ". ", words(thinking))
 	blocks := fmt.Sprintf(`{"type":"thinking","thinking":%q,"signature":%q},{"type":"text","text":%q}`, thought, b.accept(), text)
 	for _, id := range calls {
 		blocks += fmt.Sprintf(`,{"type":"tool_use","id":%q,"name":"look","input":{}}`, id)
@@ -166,7 +171,7 @@ func TestNoBoundThinkingIsEverStale(t *testing.T) {
 		for range rapid.IntRange(1, 14).Draw(t, "turns") {
 			if messages := b.messages(); len(messages) > 0 && rapid.IntRange(0, 7).Draw(t, "control") == 0 {
 				target := messages[rapid.IntRange(0, len(messages)-1).Draw(t, "target")]
-				if kind := rapid.SampledFrom([]string{"pin", "unpin", "remove", "system"}).Draw(t, "kind"); kind == "system" {
+				if kind := rapid.SampledFrom([]string{"pin", "unpin", "remove", "rewind", "system"}).Draw(t, "kind"); kind == "system" {
 					b.addMessage(events.Message{Role: "system", Text: "Be brief."})
 				} else {
 					_ = b.send(events.Command{Type: kind, Target: target.ID}) // a system message cannot be unpinned

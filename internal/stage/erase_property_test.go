@@ -155,7 +155,7 @@ func (q *inquiry) checkNothingElseIsGone() {
 	}
 }
 
-var erasingControls = []string{"configure", "pin", "unpin", "restore", "remove", "remove", "remove", "remove", "remove", "delete"}
+var erasingControls = []string{"configure", "pin", "unpin", "restore", "rewind", "remove", "remove", "remove", "remove", "remove", "delete"}
 
 // withoutEarlyRemoves drops a remove that names a message yet to come.
 func withoutEarlyRemoves(commands []events.Command) []events.Command {

@@ -4,9 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
@@ -40,13 +42,15 @@ func drawOptions(t *rapid.T) *events.Options {
 		Archive:    new(rapid.IntRange(0, 3).Draw(t, "archive") > 0),
 		KeepRecent: new(rapid.IntRange(0, 4).Draw(t, "keep_recent")),
 		Summary:    new(rapid.Bool().Draw(t, "summary")),
+		Compaction: rapid.SampledFrom([]string{events.CompactionRolling, events.CompactionStepped}).Draw(t, "compaction"),
+		System:     new(rapid.SampledFrom([]string{"", "", "Be brief.", "Reply in French."}).Draw(t, "system")),
 	}
 }
 
 // drawCommands returns a conversation with tool traffic and controls.
 func drawCommands(t *rapid.T, controls ...string) []events.Command {
 	commands := []events.Command{{Type: "configure", Message: events.Message{ID: "first"}, Options: drawOptions(t)}}
-	subject, count := "sky", 0
+	subject, count, now := "sky", 0, opening
 	for i := range rapid.SampledFrom([]int{1, 3, 10, 30, 60, 90, 90}).Draw(t, "commands") {
 		kind := rapid.SampledFrom([]string{"user", "user", "user", "assistant", "assistant", "call", "tool", "tool", "system", "control"}).Draw(t, "kind")
 		if kind == "control" {
@@ -64,6 +68,8 @@ func drawCommands(t *rapid.T, controls ...string) []events.Command {
 		}
 		count++
 		m := events.Message{ID: strconv.Itoa(count), Role: kind, Text: fmt.Sprintf("%s Note %s is about 天空.", subject, wordOf(strconv.Itoa(count)))}
+		now = now.Add(rapid.SampledFrom([]time.Duration{0, 0, 0, time.Second, time.Minute, time.Hour}).Draw(t, "pause"))
+		m.Time.Time = now
 		if kind != "system" && rapid.IntRange(0, 4).Draw(t, "long") == 0 {
 			m.Text = long(m.Text)
 		}
@@ -103,7 +109,7 @@ func (r *rig) outcome() (lines []string) {
 	}
 	for _, stage := range [][]string{
 		{events.MessageIncluded, events.MessageExcluded, events.TopicSet, events.TopicChanged},
-		{events.MessageArchived, events.MessageEvicted},
+		{events.MessageArchived, events.MessageEvicted, events.ContextCompacted},
 	} {
 		for _, e := range r.eventsOf(stage...) {
 			lines = append(lines, e.Type+string(e.Data))
@@ -119,7 +125,7 @@ func (r *rig) outcome() (lines []string) {
 func TestNoScheduleChangesTheOutcome(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		commands := drawCommands(t, "configure", "pin", "unpin", "restore")
+		commands := drawCommands(t, "configure", "pin", "unpin", "restore", "rewind")
 		steady, troubled, backlog := newRig(), newRig(), newRig()
 		for _, c := range commands {
 			_, _ = steady.send(c), backlog.send(c) // a control may name a message yet to come
@@ -138,7 +144,7 @@ func TestNoScheduleChangesTheOutcome(t *testing.T) {
 func TestNothingIsLostOrRepeated(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		commands := drawCommands(t, "configure", "pin", "unpin", "restore")
+		commands := drawCommands(t, "configure", "pin", "unpin", "restore", "rewind")
 		r := newRig()
 		r.schedule(t, commands).play(func() {})
 		var want, got []string
@@ -167,7 +173,8 @@ func TestNothingIsLostOrRepeated(t *testing.T) {
 	})
 }
 
-// Without pin and restore, nothing takes a message back from its stub or from the summary.
+// Without pin, restore and rewind, nothing takes a message back from its stub or from the summary.
+// A compaction may replace a stub by a shorter one.
 func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 	t.Parallel()
 	counts := map[string]int{}
@@ -181,7 +188,7 @@ func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 		r.schedule(t, drawCommands(t, "configure")).play(func() {})
 		seen := map[string]bool{}
 		for _, e := range r.eventsOf(events.MessageArchived, events.MessageEvicted) {
-			key := e.Type + " " + must(events.DataOf[events.Ref](e)).ID
+			key := e.Type + " " + string(e.Data)
 			if seen[key] {
 				t.Fatalf("event %d is the second %s", e.Seq, key)
 			}
@@ -194,7 +201,7 @@ func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 func TestTheContextIsAlwaysValid(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		r, commands := newRig(), drawCommands(t, "configure", "pin", "unpin", "restore", "remove")
+		r, commands := newRig(), drawCommands(t, "configure", "pin", "unpin", "restore", "remove", "rewind")
 		for i, c := range commands {
 			if c.Role != "" && c.Role != events.RoleTool && len(c.ToolCalls) == 0 && rapid.Bool().Draw(t, "raw") {
 				raw := must(events.Marshal(map[string]string{"role": c.Role, "content": c.Text}))
@@ -221,16 +228,32 @@ func sentTokens(c events.Context) (tokens int) {
 	return tokens
 }
 
-// contextProblem checks a context against the record's other reads.
-func (r *rig) contextProblem() string {
-	budget := must(r.reader.Record(ctx, "r")).Options.MaxTokens
-	required, latest := map[string]int{}, ""
-	for _, e := range r.eventsOf(events.MessageAccepted) {
-		if m := must(events.DataOf[events.Accepted](e)); m.Role == events.RoleUser {
-			latest = m.ID // removing it does not open the turn before it again
+// latestUserMessage may have been removed, which does not open the turn before it again.
+func (r *rig) latestUserMessage() string {
+	users := []events.Accepted{{}}
+	for _, e := range r.eventsOf(events.MessageAccepted, events.RecordRewound) {
+		m := must(events.DataOf[events.Accepted](e))
+		if e.Type == events.RecordRewound {
+			users = slices.DeleteFunc(users, func(user events.Accepted) bool { return user.N >= m.N })
+		} else if m.Role == events.RoleUser {
+			users = append(users, m)
 		}
 	}
+	return users[len(users)-1].ID
+}
+
+// contextProblem checks a context against the record's other reads.
+func (r *rig) contextProblem() string {
+	options := must(r.reader.Record(ctx, "r")).Options
+	budget, required, rewound, latest := options.MaxTokens, map[string]int{}, map[string]bool{}, r.latestUserMessage()
+	if options.System != "" {
+		required[""] = tokenizer.Count(options.System) + 4
+	}
 	for _, m := range r.messages() {
+		if m.Status == events.StatusRewound {
+			rewound[m.ID] = true
+			continue
+		}
 		if m.Pinned || m.Role == events.RoleSystem {
 			required[m.ID] = m.Tokens + 4 + 8*len(m.ToolCalls) + 12 // at most, with placeholders or as an orphan
 		}
@@ -258,6 +281,8 @@ func (r *rig) contextProblem() string {
 	for _, m := range c.Messages {
 		delete(required, m.ID)
 		switch {
+		case rewound[m.ID]:
+			return "the rewound " + m.ID + " is there"
 		case (m.Role == events.RoleTool) != (len(awaited) > 0), len(awaited) > 0 && m.ToolCallID != awaited[0].ID:
 			return "a call is parted from its result at " + m.ID
 		case len(awaited) > 0:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -62,6 +63,7 @@ var (
 	ctx        = context.Background()
 	noOrigin   core.Origin
 	summariser = extract.New()
+	opening = time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)
 )
 
 func newRig() *rig {
@@ -141,6 +143,13 @@ func (r *rig) eventsOf(types ...string) []events.Event {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(r.events), func(e events.Event) bool { return !slices.Contains(types, e.Type) })
+}
+
+func (r *rig) compactions() (all []events.Compacted) {
+	for _, e := range r.eventsOf(events.ContextCompacted) {
+		all = append(all, must(events.DataOf[events.Compacted](e)))
+	}
+	return all
 }
 
 func code(err error) string {

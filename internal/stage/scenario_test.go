@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -19,7 +20,9 @@ import (
 //	user|assistant|system|pinned TEXT   "xN" before it repeats; LONG in it is 150 tokens
 //	call ID ...                         an assistant's calls of the tool "f"
 //	result ID TEXT                      "-" is no id
-//	pin|unpin|restore|remove N, delete  the id of a message is its position
+//	pin|unpin|restore|remove|rewind N   the id of a message is its position
+//	delete
+//	wait DURATION                       before the next message, by its own time
 //	{JSON}                              any command
 //	pause, resume                       stop and start the stages
 //	? WHAT = WANT                       see rig.show
@@ -48,6 +51,7 @@ type player struct {
 	paused       bool
 	count, asked int
 	refusal      string
+	waited       time.Duration
 }
 
 func (p *player) play(line string) {
@@ -62,6 +66,8 @@ func (p *player) play(line string) {
 		p.asked++
 	case verb == "pause" || verb == "resume":
 		p.paused = verb == "pause"
+	case verb == "wait":
+		p.waited += must(time.ParseDuration(rest))
 	case verb[0] == 'x':
 		for range must(strconv.Atoi(verb[1:])) {
 			for part := range strings.SplitSeq(rest, "; ") {
@@ -92,7 +98,7 @@ func (p *player) command(verb, rest string) events.Command {
 		c := events.Command{Type: verb}
 		check(json.Unmarshal(must(json.Marshal(options)), &c.Options))
 		return c
-	case "pin", "unpin", "restore", "remove":
+	case "pin", "unpin", "restore", "remove", "rewind":
 		return events.Command{Type: verb, Target: rest}
 	case "delete":
 		p.count = 0
@@ -109,7 +115,7 @@ func (p *player) command(verb, rest string) events.Command {
 		m.Role, m.ToolCallID, m.Name, m.Text = events.RoleTool, strings.Trim(id, "-"), "f", text
 	}
 	p.count++
-	m.ID = strconv.Itoa(p.count)
+	m.ID, m.Time = strconv.Itoa(p.count), events.Time{Time: opening.Add(p.waited)}
 	return events.Command{Message: m}
 }
 
@@ -136,10 +142,16 @@ func (p *player) show(what string) string {
 				words = append(words, m.ToolCallID+"="+m.Text)
 			}
 		}
+	case "first":
+		return must(p.context()).Messages[0].Text
 	case "changes":
 		for _, e := range p.eventsOf(events.TopicChanged) {
 			change := must(events.DataOf[events.Topic](e))
 			words = append(words, fmt.Sprintf("%s>%s@%s", change.Previous, change.Topic, change.Since))
+		}
+	case "compactions":
+		for _, c := range p.compactions() {
+			words = append(words, fmt.Sprintf("%s@%d", c.Reason, c.Through))
 		}
 	case "summary":
 		return strconv.FormatBool(strings.Contains(must(p.reader.Record(ctx, "r")).Summary, argument))

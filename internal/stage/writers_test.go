@@ -81,6 +81,11 @@ func TestEachFieldHasTheWritersThatTheDocsGiveIt(t *testing.T) {
 		`{"id":"bad","role":"nobody","text":"sky"}`,
 		`{"text":"sky again","reply":true}`,
 		`{"type":"remove","message":"long"}`,
+		`{"type":"configure","options":{"capacity":0,"topic":"none","system":"Be brief."}}`,
+		`{"type":"batch","messages":[` + strings.Repeat(`{"text":"sky"},`, 100) + `{"id":"paged","text":"sky"}]}`,
+		`{"type":"batch","messages":[` + strings.Repeat(`{"text":"sky"},`, 200) + `{"id":"last","text":"sky"}]}`,
+		`{"type":"remove","message":"paged"}`,
+		`{"type":"rewind","message":"last"}`,
 		`{"type":"delete"}`,
 	} {
 		as(map[bool]string{true: "erasure", false: "ingest"}[strings.Contains(command, "remove") || strings.Contains(command, "delete")])

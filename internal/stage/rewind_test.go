@@ -1,0 +1,69 @@
+package stage_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/echo/echo/pkg/events"
+)
+
+func TestWhatIsRewoundLeavesTheContextTheTopicAndTheSummary(t *testing.T) {
+	t.Parallel()
+	rewound := 0
+	rapid.Check(t, func(t *rapid.T) {
+		q := newInquiry(t)
+		lacksRewound := func(shown string) {
+			for _, m := range q.messages() {
+				if m.Status == events.StatusRewound && strings.Contains(shown, wordOf(m.ID)) {
+					t.Fatalf("the rewound %s is in %s", m.ID, shown)
+				}
+			}
+		}
+		q.schedule(t, drawCommands(t, "configure", "pin", "restore", "rewind", "rewind", "rewind")).play(func() {
+			c, _ := q.reader.Context(ctx, "r", events.Query{Q: "Note"}) // it may be over the budget
+			lacksRewound(string(must(events.Marshal(c))))
+		})
+		record := must(q.reader.Record(ctx, "r"))
+		lacksRewound(record.Topic + record.Anchor + record.Summary)
+		rewound += len(q.eventsOf(events.RecordRewound))
+	})
+	if rewound == 0 {
+		t.Error("nothing was rewound")
+	}
+}
+
+// Where no limit is near, a regenerated reply finds the very context that the first had.
+func TestARewindGivesBackTheContextThatWas(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		r, commands := newRig(), drawCommands(t, "configure")
+		commands = slices.DeleteFunc(commands, func(c events.Command) bool { return c.Kind() != events.CommandMessage })
+		r.configure(events.Options{Compaction: drawOptions(t).Compaction, Topic: "none", Capacity: new(0), MaxTokens: new(0), Archive: new(false)})
+		shown := func() (lines []string) {
+			r.settle()
+			for _, m := range must(r.context()).Messages {
+				lines = append(lines, fmt.Sprint(m.ID, m.Kind, m.Text, m.ToolCallID))
+			}
+			return lines
+		}
+		var before [][]string
+		for _, c := range commands {
+			before = append(before, shown())
+			r.addMessage(c.Message)
+		}
+		for at := len(commands); at > 0; {
+			at = rapid.IntRange(0, at-1).Draw(t, "back to")
+			if err := r.send(events.Command{Type: events.CommandRewind, Target: commands[at].ID}); err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(before[at], shown()); diff != "" {
+				t.Fatalf("before %s: %s", commands[at].ID, diff)
+			}
+		}
+	})
+}
