@@ -191,8 +191,11 @@ func act(r llmtest.Request) (call string, reply llmtest.Reply) {
 	for _, m := range r.Messages {
 		switch m.Role {
 		case "user":
-			paragraphs := strings.Split(m.Text, "\n\n") // the summary and unanswered messages come first
-			request = paragraphs[len(paragraphs)-1]
+			for paragraph := range strings.SplitSeq(m.Text, "\n\n") { // the summary and unanswered messages come first
+				if !strings.HasPrefix(paragraph, "Earlier in this conversation") {
+					request = paragraph
+				}
+			}
 		case "tool":
 			results += m.Text
 		default:

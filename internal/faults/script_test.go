@@ -81,10 +81,11 @@ func newScript(name string, options events.Options) *script {
 	return s
 }
 
-// stamp gives a message an id, and a time, so that the library's is the same.
+// stamp gives a message an id, and a time, so that the library's is the same. Now and then
+// a cache of one second lapses.
 func (s *script) stamp(m events.Message) events.Message {
 	s.ids++
-	m.ID, m.Time = fmt.Sprint("m", s.ids), events.Time{Time: time.Unix(1_700_000_000+int64(s.ids), 0).UTC()}
+	m.ID, m.Time = fmt.Sprint("m", s.ids), events.Time{Time: time.Unix(1_700_000_000+int64(s.ids+s.ids/16), 0).UTC()}
 	return m
 }
 
@@ -139,6 +140,8 @@ func compose(name string, random *rand.Rand, lines []line, agent bool) *script {
 		Topic:    pick(random, []string{"NSATE2", "NSATE2", "SATE3", "NSNMT2", "SIMT", "none"}),
 		Capacity: new(pick(random, []int{4, 8, 20, 50})), MaxTokens: new(pick(random, []int{1500, 8000})),
 		ArchiveOver: new(pick(random, []int{40, 120})), KeepRecent: new(pick(random, []int{0, 2, 6})),
+		Compaction: pick(random, []string{events.CompactionRolling, events.CompactionStepped}),
+		System:     new(pick(random, []string{"", "You work in a shop."})), Cache: &events.CacheOptions{Lifetime: pick(random, []string{"1s", "5m"})},
 	})
 	if random.IntN(4) == 0 {
 		s.add(events.Message{Role: events.RoleSystem, Text: "Reply briefly."})
@@ -212,6 +215,10 @@ func (s *script) chat(random *rand.Rand, length int, next func() events.Message,
 				s.cancelled[id] = true
 				s.do(events.Command{Type: events.CommandCancel})
 			}
+		case roll >= 98 && len(said) > 0:
+			at := max(0, len(said)-1-random.IntN(8))
+			s.do(events.Command{Type: events.CommandRewind, Target: said[at].ID})
+			said = said[:at]
 		default:
 			s.add(next())
 			said = append(said, s.steps[len(s.steps)-1].Command.Message)

@@ -63,7 +63,7 @@ var (
 	ctx        = context.Background()
 	noOrigin   core.Origin
 	summariser = extract.New()
-	opening = time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)
+	opening    = time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)
 )
 
 func newRig() *rig {

@@ -152,6 +152,8 @@ type checker struct {
 	// were not removed, in order.
 	originals map[string]events.Message
 	kept      []string
+	// rewound has the ids of those that a rewind took.
+	rewound map[string]bool
 	// erasedBefore is the number of the last event that announced an erasure. Those
 	// before it may be missing. whole says that none of seen may be.
 	erasedBefore uint64
@@ -178,9 +180,17 @@ func (c *checker) expect() {
 			c.erasedBefore, c.whole = e.Seq, false
 		}
 	}
+	taken := map[string]bool{}
+	c.rewound = map[string]bool{}
 	for _, s := range c.sent {
-		if s.Rejected != "" {
+		if s.Rejected != "" || taken[s.Command.ID] {
 			continue
+		}
+		taken[s.Command.ID] = true
+		if at := slices.Index(c.kept, s.Command.Target); s.Command.Type == events.CommandRewind && at >= 0 {
+			for _, id := range c.kept[at:] {
+				c.rewound[id] = true
+			}
 		}
 		for _, m := range messagesOf(s.Command) {
 			if _, repeated := c.originals[m.ID]; !repeated {

@@ -34,7 +34,16 @@ func (c *checker) contexts() {
 	c.context(Sample{c.Final.Record.Options.MaxTokens, c.Final.Context})
 	var user string
 	must := map[string]bool{}
+	shows := func(id string) bool {
+		return slices.ContainsFunc(c.Final.Context.Messages, func(m events.ContextMessage) bool { return m.ID == id })
+	}
 	for _, m := range c.Final.Messages {
+		if m.Status == events.StatusRewound {
+			if shows(m.ID) {
+				c.fail(ValidContext, "the context has %s, which was rewound", m.ID)
+			}
+			continue
+		}
 		if m.Role == events.RoleUser {
 			user = m.ID
 		}
@@ -42,7 +51,7 @@ func (c *checker) contexts() {
 	}
 	must[user] = user != ""
 	for id, needed := range must {
-		if needed && !slices.ContainsFunc(c.Final.Context.Messages, func(m events.ContextMessage) bool { return m.ID == id }) {
+		if needed && !shows(id) {
 			c.fail(ValidContext, "the context lacks %s, a system, pinned or latest user message", id)
 		}
 	}

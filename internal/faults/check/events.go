@@ -49,6 +49,7 @@ var effects = map[string]string{
 	events.CommandUnpin:     events.MessageUnpinned,
 	events.CommandRestore:   events.MessageRestored,
 	events.CommandRemove:    events.MessageRemoved,
+	events.CommandRewind:    events.RecordRewound,
 	events.CommandCancel:    events.CancelAccepted,
 	events.CommandAnswer:    events.ElicitationClosed,
 }
@@ -84,7 +85,7 @@ func (c *checker) commands() {
 			if slices.Contains(c.kept, d.ID) {
 				got = append(got, e.Type+" "+d.ID)
 			}
-		case events.MessageRemoved, events.MessagePinned, events.MessageUnpinned, events.MessageRestored:
+		case events.MessageRemoved, events.MessagePinned, events.MessageUnpinned, events.MessageRestored, events.RecordRewound:
 			if _, ours := c.originals[d.ID]; ours {
 				got = append(got, e.Type+" "+d.ID)
 			}
@@ -159,11 +160,16 @@ func (c *checker) stages() {
 			verdicts[d.ID] = verdict
 		case events.MessagePinned, events.MessageRestored, events.MessageUnpinned:
 			done["control "+d.ID] = true
-		case events.MessageArchived, events.MessageEvicted:
-			if done[e.Type+d.ID] && !done["control "+d.ID] && c.whole {
-				c.fail(Once, "event %d is the second %s of %s", e.Seq, e.Type, d.ID)
+		case events.RecordRewound: // which may bring back what was archived or evicted
+			for id := range positions {
+				done["control "+id] = true
 			}
-			done[e.Type+d.ID] = true
+		case events.MessageArchived, events.MessageEvicted, events.ContextCompacted:
+			key := e.Type + " " + string(e.Data) // a compaction may shorten a stub
+			if done[key] && !done["control "+d.ID] && c.whole {
+				c.fail(Once, "event %d is the second %s", e.Seq, key)
+			}
+			done[key] = true
 		case events.RecordSettled:
 			if d.Through < settled || (c.whole && d.Through > judged) {
 				c.fail(Order, "event %d settles through %d, with %d settled and %d judged", e.Seq, d.Through, settled, judged)
@@ -176,7 +182,8 @@ func (c *checker) stages() {
 	}
 	for _, m := range c.Final.Messages {
 		excluded := strings.HasPrefix(verdicts[m.ID], events.MessageExcluded)
-		if c.whole && (positions[m.ID] != m.N || verdicts[m.ID] == "" || excluded != (m.Status == events.StatusExcluded)) {
+		agrees := excluded == (m.Status == events.StatusExcluded) || m.Status == events.StatusRewound
+		if c.whole && (positions[m.ID] != m.N || !agrees || (verdicts[m.ID] == "" && m.Status != events.StatusRewound)) {
 			c.fail(NothingLost, "%s is read as %s at %d, and events say %q at %d", m.ID, m.Status, m.N, verdicts[m.ID], positions[m.ID])
 			break
 		}

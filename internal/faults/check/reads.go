@@ -24,6 +24,9 @@ func (c *checker) reads() {
 		switch {
 		case ours:
 			ids = append(ids, m.ID)
+			if c.rewound[m.ID] != (m.Status == events.StatusRewound) {
+				c.fail(NothingLost, "%s is read as %s, and a rewind took it: %v", m.ID, m.Status, c.rewound[m.ID])
+			}
 			if got, want := content(m), content(events.Stored{Author: original.Author, Message: original}); got != want {
 				c.fail(NothingLost, "%s is read as %.300s; it was sent as %.300s", m.ID, got, want)
 			}
@@ -68,7 +71,7 @@ func (o Outcome) views() map[string][]string {
 		switch e.Type {
 		case events.MessageIncluded, events.MessageExcluded, events.TopicSet, events.TopicChanged:
 			add("verdicts", e.Type+" "+string(e.Data))
-		case events.MessageArchived, events.MessageEvicted:
+		case events.MessageArchived, events.MessageEvicted, events.ContextCompacted:
 			add("stubs and evictions", e.Type+" "+string(e.Data))
 		}
 	}
