@@ -24,6 +24,8 @@ const (
 type Layout struct {
 	// UserFirst says that the model's turn may not be the first.
 	UserFirst bool
+	// SystemApart says that all system text goes into one field, before the messages.
+	SystemApart bool
 	// NoErrorFlag says that a result cannot be marked as an error. In Echo's own
 	// requests its text then says so. An application's results stay as it wrote them.
 	NoErrorFlag bool

@@ -184,8 +184,13 @@ func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 		}
 	}()
 	rapid.Check(t, func(t *rapid.T) {
-		r := newRig()
-		r.schedule(t, drawCommands(t, "configure")).play(func() {})
+		r, commands := newRig(), drawCommands(t, "configure")
+		for _, c := range commands {
+			if c.Options != nil { // a rolling window takes back an evicted stray that has become the topic
+				c.Options.Compaction = commands[0].Options.Compaction
+			}
+		}
+		r.schedule(t, commands).play(func() {})
 		seen := map[string]bool{}
 		for _, e := range r.eventsOf(events.MessageArchived, events.MessageEvicted) {
 			key := e.Type + " " + string(e.Data)

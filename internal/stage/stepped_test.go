@@ -41,6 +41,10 @@ func (c *cache) extends(r *rig) (bool, error) {
 	return extends, err
 }
 
+func isWholeUserMessage(m events.Stored) bool {
+	return m.Role == events.RoleUser && m.Status == events.StatusIncluded && m.Stub == "" && m.Tokens < 100
+}
+
 func TestBetweenCompactionsEachContextExtendsTheLast(t *testing.T) {
 	t.Parallel()
 	extended, compacted := 0, 0
@@ -79,6 +83,16 @@ func TestBetweenCompactionsEachContextExtendsTheLast(t *testing.T) {
 		}
 		some := func() string { return words(rapid.SampledFrom([]int{1, 1, 60, 400}).Draw(t, "words")) }
 		for turn := range rapid.IntRange(1, 8).Draw(t, "turns") {
+			switch earlier := r.messages(); rapid.IntRange(0, 5).Draw(t, "aside") {
+			case 4:
+				r.addMessage(events.Message{Role: events.RoleSystem, Text: "It is late."})
+			case 5: // a pin changes nothing that is whole in the context
+				r.settle()
+				if at := slices.IndexFunc(earlier, isWholeUserMessage); at >= 0 && len(r.compactions()) == seen {
+					_ = r.send(events.Command{Type: events.CommandPin, Target: earlier[at].ID}) // it exists
+					r.settle()
+				}
+			}
 			r.add(rapid.SampledFrom([]string{"sky ", "sky ", "pizza "}).Draw(t, "subject") + some())
 			ask()
 			for step := range rapid.SampledFrom([]int{0, 0, 1, 3}).Draw(t, "steps") {

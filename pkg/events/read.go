@@ -130,7 +130,7 @@ type Context struct {
 
 // Kinds of [ContextMessage] that are not a message as it was sent.
 const (
-	KindSystem      = "system"      // the record's system prompt
+	KindSystem      = "system"      // the record's system prompt, or a late system message in the user's role
 	KindSummary     = "summary"     // the running summary
 	KindStub        = "stub"        // stands for an archived message
 	KindShortened   = "shortened"   // cut to fit, or without its attachments

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/pkg/events"
 )
 
 // scanLimit bounds how far back a read looks outside the window, when the later
@@ -40,13 +42,18 @@ func (b *builder) plan() plan {
 
 	p, unseen := plan{system: b.system(), complete: complete}, b.unseen(step, groups)
 	var newest []unit
+	begun := false
 	for _, members := range groups {
-		leader := members[0].N
+		leader, isSystem := members[0].N, members[0].Role == events.RoleSystem
+		begun = begun || !isSystem
 		switch {
 		case b.awaitsItsOwnRun(members[0]):
 		case b.Log.IsPinned(leader):
 			u := b.newUnit(members, false)
-			u.pinned = true
+			u.leads = !b.stepped || !begun
+			if isSystem && !u.leads && b.movesSystemFirst() {
+				u.messages[0] = asUserText(u.messages[0], events.KindSystem, "System message:\n")
+			}
 			p.pinned = append(p.pinned, u)
 		case leader == b.Log.User:
 			p.user = new(b.newUnit(members, b.archivesOnArrival()))
@@ -62,6 +69,11 @@ func (b *builder) plan() plan {
 		p.exemptFromCapacity()
 	}
 	return p
+}
+
+// movesSystemFirst says that a late system message would change the start of the request.
+func (b *builder) movesSystemFirst() bool {
+	return b.run != nil || formats.MovesSystemFirst(b.Format, b.Alternate)
 }
 
 // archivesOnArrival says that the record wants stubs even of what the model has not seen.

@@ -149,7 +149,7 @@ func (s selection) shows(n int) bool {
 // messages that lead the context, and end it only if it has nothing else.
 func (s selection) inOrder() []message {
 	slices.SortFunc(s.units, func(a, b unit) int { return cmp.Or(a.place-b.place, a.leader-b.leader) })
-	at := slices.IndexFunc(s.units, func(u unit) bool { return !u.pinned })
+	at := slices.IndexFunc(s.units, func(u unit) bool { return !u.leads })
 	if at < 0 {
 		at = slices.IndexFunc(s.units, func(u unit) bool { return u.messages[0].Role != events.RoleSystem })
 	}

@@ -74,15 +74,15 @@ func (b *builder) windowChanged() int {
 // its end, for reasons that the window knows nothing of.
 func (b *builder) logChanged(messages []message) (changed int) {
 	latest := 0
-	for _, m := range messages {
+	for i, m := range messages {
 		switch {
 		case m.N == 0:
-		case m.Role == events.RoleSystem: // it leads the request, wherever it was sent
+		case m.Role == events.RoleSystem && !b.stepped: // it leads the request, wherever it was sent
 			changed = max(changed, m.N, latest)
 		case m.N < latest && m.Role != events.RoleTool: // a late result has moved up past it
 			changed = max(changed, latest)
 		case m.Role == events.RoleUser && m.N > latest+1 && !b.stepped:
-			changed = max(changed, b.sawGapFilled(m.N))
+			changed = max(changed, b.sawGapFilled(m.N, messages[min(i+1, len(messages)-1)].N))
 		}
 		latest = max(latest, m.N)
 	}
@@ -92,12 +92,14 @@ func (b *builder) logChanged(messages []message) (changed int) {
 // sawGapFilled is for a user message whose predecessor is not in the context. It returns
 // the position up to which replies may have been written while it was: strays are shown
 // for the turn after them, and results until the next reply.
-func (b *builder) sawGapFilled(user int) int {
-	switch {
-	case user == b.turn && user != b.Log.User && b.isExcluded(user-1): // a text beside the results has ended its turn
+func (b *builder) sawGapFilled(user, next int) int {
+	switch before := b.before(user); {
+	case before == 0:
+		return 0
+	case user == b.turn && user != b.Log.User && b.isExcluded(before): // a text beside the results has ended its turn
 		return b.Log.User
-	case b.Messages.Entry(user - 1).IsResult():
-		return user + 1
+	case b.Messages.Entry(before).IsResult():
+		return next
 	case user == b.Log.User:
 		return 0
 	}

@@ -88,7 +88,9 @@ func costOf(messages []message) int {
 type unit struct {
 	// Units are in the order of their places, and then of their leaders.
 	place, leader int
-	pinned        bool
+	// leads says that it may stand before the summary: it is pinned, and in a stepped context,
+	// where a pin must move nothing, one of the system messages at the start.
+	leads bool
 	// slots is what it takes of the capacity.
 	slots    int
 	messages []message
@@ -137,7 +139,7 @@ func (u unit) withoutAttachments() unit {
 func (b *builder) newUnit(members []core.Entry, stubs bool) unit {
 	first := b.newMessage(members[0], stubs)
 	if first.Role == events.RoleTool {
-		first = orphan(first)
+		first = asUserText(first, events.KindOrphan, fmt.Sprintf("Result of the tool %s:\n", cmp.Or(first.Name, "call")))
 	}
 	u := unit{place: b.place(members[0]), leader: first.N, slots: len(members), messages: append(b.prefaceOf(members[0]), first)}
 	for i, call := range first.ToolCalls {
@@ -154,12 +156,11 @@ func (b *builder) newUnit(members []core.Entry, stubs bool) unit {
 	return u
 }
 
-// orphan makes text of a result that has no call.
-func orphan(result message) message {
-	lead := fmt.Sprintf("Result of the tool %s:\n", cmp.Or(result.Name, "call"))
-	m := written(events.KindOrphan, events.RoleUser, lead+result.Text)
-	m.ID, m.N, m.Time, m.ArchiveID = result.ID, result.N, result.Time, result.ArchiveID
-	m.recallID, m.lead = result.recallID, lead
+// asUserText is for a message whose own role cannot stand in its place.
+func asUserText(original message, kind, lead string) message {
+	m := written(kind, events.RoleUser, lead+original.Text)
+	m.ID, m.N, m.Time, m.ArchiveID = original.ID, original.N, original.Time, original.ArchiveID
+	m.recallID, m.lead = original.recallID, lead
 	return m
 }
 

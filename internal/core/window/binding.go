@@ -18,16 +18,19 @@ func (f *fold) followBinding(e core.Entry) {
 	case e.Bound && e.Unit == e.N:
 		w.BoundCall, w.Binds = e.N, true
 	case e.Unit != 0 || e.Role == events.RoleSystem:
-	case e.Role == events.RoleUser && f.resultAt(e.N-1) != 0: // its text has come with the results
+	case e.Role == events.RoleUser && f.resultBefore(e.N) != 0: // its text has come with the results
 	default:
 		w.BoundCall = 0
 	}
 }
 
-// resultAt returns the call of the message at a position, if that is a result in the window, or 0.
-func (f *fold) resultAt(n int) int {
-	slot, _ := f.Slots.Get(n)
-	if slot.Unit == n {
+// resultBefore returns the call of the message before a position, if that is a result in the window, or 0.
+func (f *fold) resultBefore(n int) int {
+	slot, present := f.Slots.Get(n - 1)
+	if !present {
+		slot, _ = f.Slots.Get(f.Messages.Latest(n-1, f.Window.Controls))
+	}
+	if slot.Unit == slot.N {
 		return 0
 	}
 	return slot.Unit
@@ -42,7 +45,7 @@ func (f *fold) holdsStill() bool {
 	}
 	newest := f.newestUnit()
 	if f.latest() == w.User {
-		newest = f.resultAt(w.User - 1)
+		newest = f.resultBefore(w.User)
 	}
 	all := f.Slots.Load().Tokens
 	earlier := all

@@ -24,7 +24,7 @@ type conversation struct {
 }
 
 // Layout implements [provider.Format].
-func (API) Layout() provider.Layout { return provider.Layout{UserFirst: true} }
+func (API) Layout() provider.Layout { return provider.Layout{UserFirst: true, SystemApart: true} }
 
 // Render implements [provider.Format].
 func (API) Render(messages []events.ContextMessage, join bool) string {

@@ -103,6 +103,12 @@ func AddedToRequest(messages []events.ContextMessage, format string) int {
 	return added
 }
 
+// MovesSystemFirst says whether [Render] takes every system message to the front.
+func MovesSystemFirst(format string, alternate bool) bool {
+	api := Named(format)
+	return api != nil && (alternate || api.Layout().SystemApart)
+}
+
 // Weigh estimates what m.Raw sends beyond m.Text and m.ToolCalls. It is zero for a
 // message without Raw.
 func Weigh(m events.Message) provider.Weight {

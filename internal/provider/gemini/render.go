@@ -17,7 +17,7 @@ import (
 const Placeholder = "Y29udGV4dF9lbmdpbmVlcmluZ19pc190aGVfd2F5X3RvX2dv"
 
 // Layout implements [provider.Format].
-func (API) Layout() provider.Layout { return provider.Layout{UserFirst: true} }
+func (API) Layout() provider.Layout { return provider.Layout{UserFirst: true, SystemApart: true} }
 
 // Render implements [provider.Format].
 func (API) Render(messages []events.ContextMessage, join bool) string {
