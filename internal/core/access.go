@@ -22,7 +22,10 @@ type LogTx struct {
 	Messages Messages
 	IDs      Writable[string, UsedID]
 	Rejected Writable[string, bool]
-	Copies   Writable[int, []int]
+	// Copies are written by NoteCopy.
+	Copies Writable[int, []int]
+	// archives are only read here, for what a model has recalled.
+	archives Table[string, int]
 }
 
 // BeginLog drops the State's changes, and begins anew.
@@ -32,6 +35,7 @@ func (s *State) BeginLog() *LogTx {
 	return &LogTx{
 		Tx: Tx{Reader{s}, log}, Log: log, Agent: writeHead[AgentHead](s, PartAgent),
 		Messages: messagesOf(s), IDs: idFields.writable(s), Rejected: rejectedFields.writable(s), Copies: copyFields.writable(s),
+		archives: archiveFields.table(s),
 	}
 }
 

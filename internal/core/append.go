@@ -74,8 +74,10 @@ func (tx *LogTx) pair(e *Entry, result events.Message) {
 	log := tx.Log
 	at := answered(log.Calls, result)
 	if at < 0 {
+		e.Recalled = e.Recalled || isLookup(result.Name)
 		return
 	}
+	e.Recalled = e.Recalled || isLookup(log.Calls[at].Name)
 	e.Unit, e.Call = log.Calls[at].N, log.Calls[at].Index
 	log.Calls = slices.Delete(log.Calls, at, at+1)
 	if log.Rewound != 0 && tx.Messages.Entry(e.Unit).RewoundBy(log.Controls) {
@@ -85,6 +87,8 @@ func (tx *LogTx) pair(e *Entry, result events.Message) {
 	earlier, _ := results.Get(e.Unit)
 	results.Put(e.Unit, append(earlier, e.N))
 }
+
+func isLookup(tool string) bool { return tool == events.ToolRecall || tool == events.ToolSearch }
 
 // answered returns the index of the matching call in the latest message that has
 // one, or -1. Within a message it takes the first, since results come in call order.
@@ -106,6 +110,21 @@ func (c OpenCall) answeredBy(result events.Message) bool {
 		return c.ID == result.ToolCallID
 	}
 	return c.Name == result.Name
+}
+
+// NoteCopy has the tool result at a position be erased with the message that it repeats.
+func (tx *LogTx) NoteCopy(original, result int) {
+	if copies, _ := tx.Copies.Get(original); !slices.Contains(copies, result) {
+		tx.Copies.Put(original, append(copies, result))
+	}
+}
+
+// Recallable returns the position of the message behind an archive id or a message's id, or 0.
+func (tx *LogTx) Recallable(id string) int {
+	if n, archived := tx.archives.Get(id); archived {
+		return n
+	}
+	return tx.Messages.Position(id)
 }
 
 // AppendControl adds a control to the log.

@@ -102,7 +102,7 @@ func Search(ctx context.Context, history History, record, query string) (Result,
 		if len(text) < len(m.Text) {
 			text += "… (Archived " + cmp.Or(m.ArchiveID, m.ID) + ")"
 		}
-		lines = append(lines, fmt.Sprintf("%s, %s: %q", m.Time.Format("2 January 2006"), m.Role, text))
+		lines = append(lines, fmt.Sprintf("%s, %s: %q %s", m.Time.Format("2 January 2006"), m.Role, text, sourceMark(m.ID)))
 		positions = append(positions, m.N)
 	}
 	return Result{Text: cmp.Or(strings.Join(lines, "\n"), "Nothing found."), Quotes: positions}, nil

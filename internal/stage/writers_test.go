@@ -78,6 +78,8 @@ func TestEachFieldHasTheWritersThatTheDocsGiveIt(t *testing.T) {
 		`{"type":"restore","message":"stray"}`,
 		`{"role":"assistant","text":"","tool_calls":[{"id":"a","name":"f"}]}`,
 		`{"role":"tool","tool_call_id":"a","text":"ok"}`,
+		`{"role":"assistant","text":"","tool_calls":[{"id":"b","name":"echo_recall","arguments":{"archive_id":"long"}}]}`,
+		`{"role":"tool","tool_call_id":"b","text":"sky"}`,
 		`{"id":"bad","role":"nobody","text":"sky"}`,
 		`{"text":"sky again","reply":true}`,
 		`{"type":"remove","message":"long"}`,

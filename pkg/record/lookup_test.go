@@ -107,3 +107,35 @@ func TestSearchPassesOverRewoundMessagesAndEarlierLookups(t *testing.T) {
 		t.Errorf("a rewound message is recalled: %s", result.Text)
 	}
 }
+
+func TestRemovingAMessageRemovesTheLookupsThatRepeatIt(t *testing.T) {
+	for _, preset := range []string{events.PresetClassic, events.PresetThrifty} {
+		rec := open(record.Config{Options: record.Options{Preset: preset, Topic: "none", Capacity: new(2)}})
+		must(rec.Add(ctx, record.Message{ID: "secret", Text: strings.Repeat("My diagnosis is Zyxquitis. ", 40)}))
+		say(rec, "The ferry to Oslo leaves at nine.", "Thank you.", "Anything else?")
+		archiveID := must(rec.Messages(ctx))[0].ArchiveID
+		for i, c := range [][2]string{
+			{events.ToolRecall, `{"archive_id":"(Archived ` + archiveID + `)"}`},
+			{events.ToolRecall, `{"archive_id":"secret","offset":30}`},
+			{events.ToolSearch, `{"query":"diagnosis"}`},
+			{events.ToolSearch, `{"query":"Oslo"}`},
+		} {
+			call := events.ToolCall{ID: fmt.Sprint("c", i), Name: c[0], Arguments: []byte(c[1])}
+			must(rec.Add(ctx, record.Message{Role: events.RoleAssistant, ToolCalls: []events.ToolCall{call}}))
+			result := must(rec.Lookup(ctx, call)).Text
+			if i < 3 && !strings.Contains(result, "Zyxquitis") {
+				t.Fatalf("%s gives %s", c, result)
+			}
+			if i == 3 { // a neighbour may be among the matches
+				result, _, _ = strings.Cut(result, "\n")
+			}
+			raw := must(events.Marshal(map[string]string{"role": "tool", "tool_call_id": call.ID, "content": result}))
+			must(rec.Add(ctx, record.Message{Format: events.FormatOpenAI, Raw: raw}))
+		}
+		must(rec.Do(ctx, events.Command{Type: events.CommandRemove, Target: "secret"}))
+		left := must(rec.Messages(ctx))
+		if all := fmt.Sprint(left, must(rec.Describe(ctx))); len(left) != 5 || strings.Contains(all, "Zyxquitis") {
+			t.Errorf("%s: %d messages are left: %s", preset, len(left), all)
+		}
+	}
+}

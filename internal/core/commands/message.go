@@ -6,6 +6,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/digest"
 	"github.com/echo/echo/internal/core/runs"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -46,8 +47,26 @@ func addMessage(tx *core.LogTx, m events.Message, trace string) (repeated int, e
 	if e.Role == events.RoleUser {
 		runs.Supersede(tx)
 	}
+	if e.Recalled {
+		noteLookup(tx, e, m)
+	}
 	if m.Reply {
 		return 0, runs.Request(tx, e, toolContext, trace)
 	}
 	return 0, nil
+}
+
+// noteLookup ties the result of a lookup to the messages that it repeats.
+func noteLookup(tx *core.LogTx, e core.Entry, result events.Message) {
+	call := events.ToolCall{Name: result.Name}
+	if e.IsResult() {
+		if calls := tx.Messages.Original(tx.Messages.Entry(e.Unit)).ToolCalls; e.Call < len(calls) {
+			call = calls[e.Call]
+		}
+	}
+	for _, id := range lookup.Sources(call, result.Text) {
+		if n := tx.Recallable(id); n != 0 && n != e.N {
+			tx.NoteCopy(n, e.N)
+		}
+	}
 }

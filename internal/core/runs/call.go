@@ -112,8 +112,7 @@ func addResult(tx *core.LogTx, index int, result CallResult) {
 	traits := core.Traits{Answer: slices.ContainsFunc(call.Questions, isAnswered), Recalled: len(result.Quotes) > 0}
 	e := say(tx, events.RoleTool, message, traits)
 	for _, n := range result.Quotes {
-		copies, _ := tx.Copies.Get(n)
-		tx.Copies.Put(n, append(copies, e.N))
+		tx.NoteCopy(n, e.N)
 	}
 	setToolState(tx, index, "")
 	*call = core.Call{Phase: core.CallDone}
