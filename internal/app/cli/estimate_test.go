@@ -46,8 +46,8 @@ func TestThriftySavesAndKeepsTheFactsOnPublicRuns(t *testing.T) {
 		nth            int
 		bill, complete float64
 	}{
-		{"coding", 3, 0.90, 0.85},
-		{"swe", 1, 0.97, 0.97},
+		{"coding", 3, 0.80, 0.93},
+		{"swe", 1, 0.90, 0.975},
 		{"short", 1, 1.01, 0.995},
 	} {
 		t.Run(c.name, func(t *testing.T) {
