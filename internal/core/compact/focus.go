@@ -12,15 +12,21 @@ const (
 	longestBlock = 80
 )
 
-// A focus has the names that the model or a user has written lately. What they stand for is
-// likely to be needed next: the function that is called, the flight that was picked.
+// A focus has the names that a user or a call has had lately. What they stand for is likely to
+// be needed next: the function that is called, the flight that was picked. The model's prose
+// does not count, since it names all that it has looked at.
 type focus map[string]bool
 
 func (f focus) add(e *entry) {
-	if kindOf(e.Original) == returned || e.age >= focusSteps {
+	k := kindOf(e.Original)
+	if k == returned || e.age >= focusSteps {
 		return
 	}
-	for _, text := range texts(e.Original, nil) {
+	naming := texts(e.Original, nil)
+	if k == said {
+		naming = naming[1:]
+	}
+	for _, text := range naming {
 		for part := range nameParts(text) {
 			f[part] = true
 		}

@@ -41,7 +41,7 @@ func names(text string) iter.Seq2[int, string] {
 				start++
 			}
 			word := strings.TrimRight(text[start:at], joiners)
-			if isName(stem(word)) && !isInTime(text, start, at) && !yield(start, word) {
+			if isName(stem(word)) && !isInTime(text, start, at) && !isDuration(word) && !yield(start, word) {
 				return
 			}
 		}
@@ -70,6 +70,12 @@ func isInTime(text string, start, end int) bool {
 	followsMinutes := start >= 2 && text[start-1] == ':' && isDigit(text[start-2])
 	precedesMinutes := end+1 < len(text) && text[end] == ':' && isDigit(text[end+1])
 	return isDigit(text[start]) && (followsMinutes || precedesMinutes)
+}
+
+// isDuration says whether a word is like "0.25s", of which a test run has a new one on every line.
+func isDuration(word string) bool {
+	unit := strings.TrimLeft(word, "0123456789.")
+	return (unit == "s" || unit == "ms") && strings.Contains(word, ".")
 }
 
 // stem makes one name of "./a/b" and "a/b".

@@ -35,6 +35,8 @@ type cutter struct {
 	entry *entry
 	// told has the names that the stub has so far.
 	told map[string]bool
+	// twins has the values of the call that is being cut.
+	twins twins
 }
 
 // cut returns what is left of a text.
@@ -48,6 +50,10 @@ func (c cutter) cut(text string, d depth, k kind) string {
 		s.keepAll(func(i int) bool { return i == 0 || !repeated[i] }, len(text))
 	} else {
 		c.keepEssentials(s, k, repeated, room)
+		if k == written {
+			changed := c.twins.changed(s.pieces)
+			room.lines = s.keepAll(func(i int) bool { return changed[i] }, room.lines)
+		}
 		room.lines = s.keepAll(func(i int) bool { return !repeated[i] && isHeading(s.pieces, i, k) }, room.lines)
 	}
 	if d == outlined && k == returned {

@@ -90,9 +90,11 @@ func (p *plan) squeeze(need int) {
 		{minimal, func(e *entry) bool { return !isUsers(e) }},
 		{outlined, isUsers},
 	}
+	reached := make([]depth, len(p.entries))
 	for _, step := range steps {
 		for i := 0; i < len(p.entries) && missing > 0; i++ {
-			if e := &p.entries[i]; step.takes(e) {
+			if e := &p.entries[i]; reached[i] < step.depth && step.takes(e) {
+				reached[i] = step.depth
 				before := e.left
 				p.shorten(e, depths{text: step.depth, arguments: step.depth})
 				missing -= before - e.left

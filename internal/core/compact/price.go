@@ -15,9 +15,8 @@ const (
 	// mostRequests is the longest that a compaction may take to pay for itself. By then more
 	// has gone quiet, and the next one would have taken this one's edits along.
 	mostRequests = 20
-	// marginReads is how many reads of the whole context a compaction must gain, since a recall
-	// costs one. A new turn halves it: the model has no thinking to lose there.
-	marginReads = 2
+	// A recalledShare-th of what a compaction removes is taken to be recalled, and written again.
+	recalledShare = 4
 )
 
 // prices are in thousandths of a plain token's.
@@ -38,7 +37,9 @@ func pricesOf(o Occasion) prices {
 func bestStart(entries []entry, o Occasion) int {
 	price, tokens := pricesOf(o), totalTokens(entries)
 	requests := int64(min(o.Requests/2, mostRequests))
-	best := price.read * int64((o.Before+tokens)*marginReads)
+	// A gain must exceed the price of reading all once more, as a recall does. Within a turn
+	// the model also loses its thinking, so a turn's end is preferred.
+	best := price.read * int64(o.Before+tokens)
 	if o.NewTurn {
 		best /= 2
 	}
@@ -53,7 +54,8 @@ func bestStart(entries []entry, o Occasion) int {
 		if e.edit == nil || splitsTurn || !isWorthwhile(saved, tokens) {
 			continue
 		}
-		gain := price.read*int64(saved)*requests - (price.write-price.read)*int64(rewritten)
+		cost := (price.write-price.read)*int64(rewritten) + price.write*int64(saved/recalledShare)
+		gain := price.read*int64(saved)*requests - cost
 		if gain > best {
 			start, best = i, gain
 		}

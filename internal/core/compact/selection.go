@@ -38,10 +38,10 @@ func (s selection) keepAll(wanted func(i int) bool, room int) int {
 // the first line does.
 func (s selection) keepStart(room int) {
 	for i, p := range s.pieces {
-		if i > 0 && (room <= 0 || p.number != "") {
+		s.kept[i], room = true, room-len(p.body)
+		if room <= 0 || p.number != "" {
 			return
 		}
-		s.kept[i], room = true, room-len(p.body)
 	}
 }
 
@@ -135,8 +135,11 @@ func (s selection) writeGap(out *strings.Builder, from, to int) {
 		out.WriteString(" with " + strings.Join(mentions, ", "))
 	}
 	out.WriteString("]")
-	if strings.HasSuffix(gap[len(gap)-1].body, "\n") {
+	switch last := gap[len(gap)-1].body; {
+	case strings.HasSuffix(last, "\n"):
 		out.WriteString("\n")
+	case to < len(s.pieces):
+		out.WriteString(" ")
 	}
 }
 

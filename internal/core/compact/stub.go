@@ -8,13 +8,12 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// A depth is how much of a text is left out.
+// A depth is how much of a text is left out. At 0, nothing is.
 type depth int
 
 const (
-	untouched depth = iota
 	// captioned keeps the text, and leaves out the media that came with it.
-	captioned
+	captioned depth = iota + 1
 	// trimmed leaves out only the passages that a later message repeats.
 	trimmed
 	// outlined keeps the ends, the errors, the main lines and the names that are nowhere else.
@@ -60,7 +59,9 @@ func (p *plan) stub(e *entry, d depths) *Stub {
 	var arguments []json.RawMessage
 	isShortened := false
 	for _, call := range e.Original.ToolCalls {
-		short := shortenValues(object(call.Arguments), 0, func(value string) string {
+		values := object(call.Arguments)
+		c.twins = twinsOf(appendValues(nil, values, 0))
+		short := shortenValues(values, 0, func(value string) string {
 			short := argumentNote + c.cut(value, d.arguments, written)
 			if !isClearlyLess(len(short), len(value)) {
 				short = value
