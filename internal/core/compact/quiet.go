@@ -11,7 +11,7 @@ import (
 // How quiet a message must be before its parts become outlines. The order is that in which
 // agents stop copying from them: what a model wrote into a call, it goes on using longest.
 const (
-	quietRemark    = 5 // the text beside a call
+	quietRemark    = 4 // the text beside a call
 	quietResult    = 8
 	quietReply     = 20
 	quietArguments = 30
