@@ -47,6 +47,7 @@ func (s *Stage) request(ctx context.Context, pass *stage.Pass, seen *core.Snapsh
 		s.Log.Warn("a run goes without some of its tools", zap.String("record", pass.Record), zap.String("cause", secrets.hide(errors.Join(down...).Error())))
 	}
 	r := request{Request: llm.Request{System: agent.prompt(), NoTools: run.Step >= agent.maxSteps()}}
+	r.Unsteady = !core.Stepped(*seen.Log.Settings) && seen.Window.Changed > 0
 	reserve := provider.PromptTokens(r.System)
 	for _, offer := range offers {
 		declared := declare(offer.Tool)

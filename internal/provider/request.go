@@ -41,6 +41,8 @@ type Request struct {
 	Whole bool
 	// OneOff says that no later request starts as this one does, so caching it would not pay.
 	OneOff bool
+	// Unsteady says the same of the Messages alone.
+	Unsteady bool
 	// Paused is the [Reply.Paused] of the last call, which the model goes on from.
 	Paused string
 }

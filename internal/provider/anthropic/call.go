@@ -39,7 +39,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	c.settle(false)
 	stamp := digest + "-" + lastThinking(c.turns)
 	if !req.OneOff {
-		c.setMarks(tools, s.Extra) // after the stamp, which marks must not change
+		c.setMarks(tools, s.Extra, req.Unsteady) // after the stamp, which marks must not change
 	}
 	paused := rawjson.Elements(gjson.Parse(req.Paused))
 	if len(paused) > 0 {

@@ -23,18 +23,20 @@ const (
 
 // setMarks marks the conversation, or the last of the tools. A cache_control in extra
 // is Anthropic's own mark on the last block; the others copy it, so that all have one
-// lifetime. If it is null, nothing is marked.
-func (c *conversation) setMarks(tools []string, extra string) {
+// lifetime. If it is null, nothing is marked. Nor are unsteady messages.
+func (c *conversation) setMarks(tools []string, extra string, unsteady bool) {
 	mark, given := defaultMark, gjson.Get(extra, markField)
 	switch {
 	case given.IsObject():
 		mark = given.Raw
 	case given.Exists():
 		return
-	default:
+	case !unsteady:
 		markEnd(c.turns, mark)
 	}
-	markEnd(beforeLatestReply(c.turns), mark)
+	if !unsteady {
+		markEnd(beforeLatestReply(c.turns), mark)
+	}
 	if markLast(c.system, mark) {
 		c.systemAsBlocks = true
 	} else {

@@ -48,6 +48,7 @@ func TestCacheMarks(t *testing.T) {
 	}{
 		"a step":            {step, "", "/system/0@ /messages/0/content/0@ /messages/2/content/14@"},
 		"a first request":   {provider.Request{Tools: tools, Messages: wideStep()[:1]}, "", "/messages/0/content/0@ /tools/1@"},
+		"a rolling window":  {provider.Request{System: "Be brief.", Messages: wideStep(), Unsteady: true}, "", "/system/0@"},
 		"a one-off prompt":  {provider.Request{Messages: wideStep()[:1], OneOff: true}, "", ""},
 		"the user's own":    {step, `{"cache_control":{"type":"ephemeral","ttl":"1h"}}`, "/system/0@1h /messages/0/content/0@1h @1h"},
 		"marks turned off":  {step, `{"cache_control":null}`, ""},
