@@ -56,6 +56,10 @@ type Steps struct {
 	Reply    int  `json:"reply,omitempty"`
 	Replying bool `json:"replying,omitempty"`
 	Awaited  int  `json:"awaited,omitempty"`
+	// Request has the user messages that opened the latest turn, one directly after the other, and
+	// RequestTokens their cost.
+	Request       []int `json:"request,omitempty"`
+	RequestTokens int   `json:"request_tokens,omitempty"`
 	// Topic is the first message of the current topic, once that has changed.
 	Topic    int `json:"topic,omitempty"`
 	Requests int `json:"requests,omitempty"`

@@ -44,7 +44,8 @@ var (
 		that must, you must be, you must have, you must feel, must be, must have been, it must have, it must feel, i must say, i must admit`)
 	// binding makes a rule of a clause wherever it stands, even in a question.
 	binding = phrasesOf(`from now on, going forward, at all times, under no circumstances, on no account, no later than,
-		you always use, you always answer, you always reply, you not use, please never, please always, please do not, you can call me`)
+		you always use, you always answer, you always reply, you not use, please never, please always, please do not, you can call me,
+		you avoid, you please avoid, you please not, you refrain, could you not, can you not`)
 	// obliging does so in a statement.
 	obliging = phrasesOf(`must, may not, shall not, should not, should never, should always, should only, you can not use, not allowed,
 		not want you to, you to always, you to never, you not to, remember to always, are not to, off limits, no more than, not exceed,
@@ -54,7 +55,11 @@ var (
 		in future, in the future, instead of, make me, makes me, gives me, give me a rash`)
 	// instructing opens an order about the way to work.
 	instructing = set(`answer assume be keep leave prefer remember reply respond skip speak stay stop treat use without only`)
-	universal   = set(`every everywhere always each replies answers responses`)
+	// preserving opens one that holds until it is taken back.
+	preserving = set(`keep maintain preserve retain`)
+	// capping words make a limit of a figure.
+	capping   = set(`budget max maximum minimum tops`)
+	universal = set(`every everywhere always each replies answers responses`)
 	// limits state one by themselves, whatever the grammar around them.
 	limits = set(`allergic allergies allergy intolerance intolerant deadline forbidden prohibited mandatory`)
 )
@@ -68,7 +73,7 @@ func (c clause) ofDemand() Durability {
 		return Rule
 	case c.isQuestion():
 		return Passing
-	case obliging.in(c), c.refuses():
+	case obliging.in(c), c.refuses(), preserving[c.word(0)] && len(c.words) > 2, c.caps():
 		return Rule
 	case urging.in(c), instructing[c.word(0)] && len(c.words) > 1:
 		return Told
@@ -96,6 +101,11 @@ func (c clause) refuses() bool {
 	}
 	next := c.word(1)
 	return next == "more" || !functionWords[next] && !auxiliaries[next] && !openers[next]
+}
+
+// caps matches "400 euros max".
+func (c clause) caps() bool {
+	return c.hasFigure(0) && !requesting[c.word(0)] && slices.ContainsFunc(c.words, capping.has)
 }
 
 func (c clause) ofLimit() Durability {

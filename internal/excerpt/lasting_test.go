@@ -22,6 +22,9 @@ You should never suggest Ryanair.
 Refactor it without changing the schema.
 Could you please always cite a source?
 Avoid motorways.
+Could you avoid calling before 10am?
+Budget is 400 euros max.
+Keep the Python 3.8 compatibility.
 Keep every reply short.
 My mother cannot walk far.
 Make sure the room is on the ground floor.
@@ -30,6 +33,7 @@ Antworte immer auf Deutsch.
 不要修改公共接口。`,
 	Fact: `I'm vegetarian
 im lactose free
+Vegan here.
 We are moving on 3 May.
 my booking code is X7KQ2P
 My son uses a wheelchair.
@@ -57,6 +61,7 @@ Use British spelling.
 The cake has to be gluten-free.
 As a nurse, what should I watch for?
 I love old trams.
+The gate code is 7731#.
 Shellfish makes me ill.`,
 	Possible: `I need a table for two.
 The wedding is on 14 June.
@@ -84,6 +89,9 @@ Never mind.
 Don't worry about it.
 That must be hard.
 I think so.
+Same here.
+Keep up the good work
+What is the maximum speed of an A380?
 I love it!
 I don't know.
 I have a question.

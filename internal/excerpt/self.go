@@ -36,6 +36,8 @@ var (
 	// closers follow "I have" and "I need" where nothing is told.
 	closers = phrasesOf(`a question, another question, a quick question, one more question, no idea, no clue, no preference, no more questions,
 		help, some help, your help, everything, all, nothing, anything, a preference`)
+	// vague words before "here" name nobody.
+	vague = set(`same nothing right still not come click stop wait over`)
 	dates = set(`january february march april june july august september october november december
 		monday tuesday wednesday thursday friday saturday sunday`)
 )
@@ -70,6 +72,10 @@ func (c clause) ofOthers() Durability {
 		return Told
 	case c.isQuestion() || requesting[first]:
 		return Passing
+	case len(c.words) == 2 && c.word(1) == "here" && !functionWords[first] && !vague[first]:
+		return Fact // "Vegan here"
+	case first == "the" && slices.Contains(c.words, "is") && c.hasFigure(0):
+		return Told
 	case c.hasFigure(0), slices.Contains(c.words, "us"), slices.Contains(c.words, "mine"):
 		return Possible
 	}

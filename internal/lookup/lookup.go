@@ -126,5 +126,5 @@ func find(ctx context.Context, history History, record, query string) (found []e
 // passedOver is also true of the results of earlier lookups, which only repeat others.
 func passedOver(m events.Stored) bool {
 	isLookup := m.Role == events.RoleTool && slices.Contains([]string{AgentRecall, AgentSearch, events.ToolRecall, events.ToolSearch}, m.Name)
-	return m.Text == "" || m.Status == events.StatusRewound || isLookup
+	return m.Text == "" || isLookup
 }

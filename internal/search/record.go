@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"slices"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
@@ -29,5 +30,24 @@ func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query s
 		})
 		return docs, record.Err()
 	}
-	return s.Search(ctx, Corpus{Record: record.Record(), Version: record.Epoch(), Count: count, Load: load}, query, k)
+	corpus := Corpus{Record: record.Record(), Version: record.Epoch(), Count: count, Load: load}
+	for asked := k; ; asked *= 4 { // a rewind leaves the index as it is, so that another reply costs no new one
+		hits, err := s.Search(ctx, corpus, query, asked)
+		if err != nil || record.Log.Rewound == 0 {
+			return hits, err
+		}
+		isAll := len(hits) < asked
+		if hits = withoutRewound(record, hits); isAll || len(hits) >= k || record.Err() != nil {
+			return hits[:min(len(hits), k)], record.Err()
+		}
+	}
+}
+
+func withoutRewound(record *core.Snapshot, hits []core.Hit) []core.Hit {
+	positions := make([]int, len(hits))
+	for i, hit := range hits {
+		positions[i] = hit.N
+	}
+	record.Prefetch(record.Messages.Keys(positions...))
+	return slices.DeleteFunc(hits, func(hit core.Hit) bool { return record.Messages.Entry(hit.N).RewoundBy(record.Log.Controls) })
 }

@@ -191,9 +191,15 @@ func TestNothingIsArchivedOrEvictedTwice(t *testing.T) {
 			}
 		}
 		r.schedule(t, commands).play(func() {})
-		seen := map[string]bool{}
+		seen, traffic, isStepped := map[string]bool{}, map[string]bool{}, commands[0].Options.Compaction == events.CompactionStepped
+		for _, m := range r.messages() {
+			traffic[m.ID] = m.Role == events.RoleTool || len(m.ToolCalls) > 0
+		}
 		for _, e := range r.eventsOf(events.MessageArchived, events.MessageEvicted) {
 			key := e.Type + " " + string(e.Data)
+			if isStepped && e.Type == events.MessageEvicted && traffic[must(events.DataOf[events.Ref](e)).ID] {
+				continue // a late result brings its call back
+			}
 			if seen[key] {
 				t.Fatalf("event %d is the second %s", e.Seq, key)
 			}

@@ -67,3 +67,28 @@ func TestARewindGivesBackTheContextThatWas(t *testing.T) {
 		}
 	})
 }
+
+func TestARewindGivesTheSummaryBackWhatTheRewoundHadPushedOut(t *testing.T) {
+	t.Parallel()
+	for _, compaction := range []string{events.CompactionRolling, events.CompactionStepped} {
+		r := newRig()
+		r.configure(events.Options{Compaction: compaction, Topic: "none", MaxTokens: new(1000)})
+		hasCode := func() bool { return strings.Contains(must(r.reader.Record(ctx, "r")).Summary, "GX7731") }
+		r.add("The gate code is GX7731.")
+		for range 150 {
+			r.add("Yes, that is fine.")
+		}
+		r.addMessage(events.Message{ID: "cut", Text: "Now for the team."})
+		for i := range 150 {
+			name := fmt.Sprintf("%c%c", 'a'+i%26, 'a'+i/26)
+			r.add(fmt.Sprintf("Never %sify the %sifier.", name, name))
+		}
+		if r.settle(); hasCode() {
+			t.Fatalf("%s: nothing has pushed the code out", compaction)
+		}
+		_ = r.send(events.Command{Type: events.CommandRewind, Target: "cut"}) // the summary shows a refusal
+		if r.settle(); !hasCode() {
+			t.Errorf("%s: the summary is %q", compaction, must(r.reader.Record(ctx, "r")).Summary)
+		}
+	}
+}

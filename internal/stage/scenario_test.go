@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -119,6 +120,8 @@ func (p *player) command(verb, rest string) events.Command {
 	return events.Command{Message: m}
 }
 
+var archiveMark = regexp.MustCompile(`\(Archived (\w+)\)`)
+
 // show prints a part of the record's state. In a context, a message that is not
 // as it was sent has its kind after it.
 func (p *player) show(what string) string {
@@ -141,6 +144,14 @@ func (p *player) show(what string) string {
 			} else if m.ToolCallID != "" {
 				words = append(words, m.ToolCallID+"="+m.Text)
 			}
+		}
+	case "found":
+		for _, m := range must(p.reader.Search(ctx, "r", events.Query{Q: argument})).Messages {
+			words = append(words, m.ID)
+		}
+	case "recalls":
+		for _, mark := range archiveMark.FindAllStringSubmatch(fmt.Sprint(must(p.context())), -1) {
+			words = append(words, must(p.reader.Recall(ctx, "r", mark[1])).ID)
 		}
 	case "first":
 		return must(p.context()).Messages[0].Text

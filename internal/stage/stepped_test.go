@@ -158,6 +158,21 @@ func TestALongChatKeepsItsPrefixAndWhatTheUserSaidToLast(t *testing.T) {
 	}
 }
 
+func TestALargeSystemPromptLeavesTheRestToTheTalk(t *testing.T) {
+	t.Parallel()
+	r := newRig()
+	r.configure(events.Options{Preset: events.PresetThrifty, MaxTokens: new(4000), Topic: "none", System: new(words(3000))})
+	c, requests, extended := &cache{query: events.Query{Format: events.FormatOpenAI}}, 0, 0
+	r.chat(8000, func() {
+		if requests++; must(c.extends(r)) {
+			extended++
+		}
+	})
+	if extended*4 < requests*3 {
+		t.Errorf("%d of %d contexts extend the last", extended, requests)
+	}
+}
+
 func TestAHundredStepsOfBoundThinkingWithCompactions(t *testing.T) {
 	t.Parallel()
 	for _, stepsInATurn := range []int{100, 10} {

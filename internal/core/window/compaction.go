@@ -33,6 +33,7 @@ func (f *fold) compactToSave(reason string, newTurn bool) {
 func (f *fold) compactToLimits(reason string, newTurn bool) bool {
 	w, before, load := f.Window, f.contextTokens(), f.Slots.Load()
 	w.Steps.SinceLook = core.Growth{}
+	f.setRequest(w.Steps.Request, f.newestStep().Tokens)
 	low := core.End
 	if reason == events.CompactedForBudget {
 		low = f.lowMark()
@@ -48,6 +49,7 @@ func (f *fold) compactToLimits(reason string, newTurn bool) bool {
 	most := core.End
 	if reason == events.CompactedForCapacity || load.Count > core.Limit(w.Settings.Capacity) {
 		most = (w.Settings.Capacity + 1) / 2
+		f.setRequest(w.Steps.Request[max(0, len(w.Steps.Request)-most):], 0)
 		latest = max(latest, f.firstOfNewest(most))
 	}
 	f.evictDownTo(low, most, latest)
@@ -62,18 +64,18 @@ func (f *fold) compactToLimits(reason string, newTurn bool) bool {
 // must stay, that is a quarter to a half: less, the faster the talk grows.
 func (f *fold) lowMark() int {
 	w, since := f.Window, f.Window.Steps.SinceCompaction
-	standing, unseen := 0, 0
-	for _, s := range f.Slots.All() {
-		if s.Pinned || s.N == w.User {
-			standing += s.Cost
-		} else if f.inNewestStep(s) {
-			unseen += s.Cost
-		}
-	}
+	standing := slices.DeleteFunc(f.Slots.All(), func(s core.Slot) bool { return !f.stands(s) }).Load().Tokens
+	unseen := f.newestStep().Tokens
 	room := core.Limit(w.Settings.MaxTokens) - w.SystemCost - f.summaryAllowance()
 	free := max(0, f.lessMargin(room)-standing)
 	kept := min(free/2, free-requestsToLast*since.Tokens/max(since.Requests, 1))
 	return standing + unseen + max(kept-unseen, free/4)
+}
+
+// newestStep adds up the slots of the newest step that do not stand in any case.
+func (f *fold) newestStep() core.Load {
+	slots := f.Slots.Between(f.Window.Steps.Reply, core.End)
+	return slices.DeleteFunc(slots, func(s core.Slot) bool { return f.stands(s) || !f.inNewestStep(s) }).Load()
 }
 
 // inNewestStep says that a slot is of the calls that the model is waiting on, or of their results.
@@ -83,10 +85,10 @@ func (f *fold) inNewestStep(s core.Slot) bool {
 }
 
 // firstOfLatest returns the position from which the window has up to so many tokens, beside
-// the newest step and the latest user message.
+// the newest step and what stands.
 func (f *fold) firstOfLatest(tokens int) int {
 	for _, s := range slices.Backward(f.Slots.All()) {
-		if !s.Pinned && s.N != f.Window.User && !f.inNewestStep(s) {
+		if !f.stands(s) && !f.inNewestStep(s) {
 			tokens -= s.Cost
 		}
 		if tokens < 0 {
@@ -112,7 +114,7 @@ func (f *fold) evictDownTo(tokens, count, latest int) {
 		if within() || f.Err() != nil {
 			return
 		}
-		spared := s.Pinned || s.N == f.Window.User || f.inNewestStep(s) || s.Leader() == f.newestUnit()
+		spared := f.stands(s) || f.inNewestStep(s) || s.Leader() == f.newestUnit()
 		if !spared && f.Slots.Has(s.N) {
 			f.evictUnit(s.Leader())
 		}

@@ -62,9 +62,12 @@ func (f *fold) configure(c core.Control) {
 func (f *fold) leaveStepped() {
 	f.Window.Steps = core.Steps{}
 	for _, s := range f.Slots.All() {
-		if s.Stray && !s.Pinned {
+		switch isStray := s.Stray && !s.Pinned; {
+		case isStray && f.lasts(f.Messages.Entry(s.N)):
+			f.evict(s)
+		case isStray:
 			f.Slots.Drop(s.N)
-		} else if s.Extra > 0 {
+		case s.Extra > 0:
 			f.Slots.Put(bare(s))
 		}
 	}

@@ -24,8 +24,10 @@ func (f *fold) offered(slots core.SlotList, recent int) []compact.Message {
 		if stub, exists := f.Stubs.Get(s.N); s.Archived && exists {
 			m.Stub = &compact.Stub{Text: stub.Text, Arguments: stub.Arguments}
 		}
-		// The model has seen neither its latest reply in a request, nor anything after it.
-		m.Fixed = s.Pinned || s.N == w.User || s.N >= min(recent, w.Steps.Reply)
+		// The model has seen neither its latest reply in a request, nor anything after it. Users'
+		// messages that are too many for a request would otherwise be evicted whole.
+		unseen := s.N >= w.Steps.Reply && e.Role != events.RoleUser
+		m.Fixed = f.stands(s) || s.N >= recent || unseen
 		messages[i] = m
 	}
 	markSmallTalk(messages)

@@ -134,6 +134,9 @@ func (f *fold) admit(e core.Entry) {
 		s.Cost += s.Extra
 	}
 	if e.IsResult() {
+		if f.stepped() && !f.Slots.Has(e.Unit) {
+			f.bringBackCall(e)
+		}
 		call, present := f.Slots.Get(e.Unit)
 		if !present {
 			f.evict(s)
@@ -143,6 +146,17 @@ func (f *fold) admit(e core.Entry) {
 		s.Pinned = call.Pinned
 	}
 	f.Slots.Put(s)
+}
+
+// bringBackCall puts an evicted unit back for a result that has come late, and that the model
+// has yet to see.
+func (f *fold) bringBackCall(result core.Entry) {
+	for _, e := range f.Messages.Remaining(result, result.N-1, f.Window.Controls) {
+		if !e.Removed {
+			f.Slots.Put(f.withStoredStub(f.newSlot(e)))
+		}
+	}
+	f.changed()
 }
 
 // newSlot leaves out of a rolling window's cost what no context could show, which would

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/compact"
 	"github.com/echo/echo/pkg/events"
@@ -17,6 +19,7 @@ const leastMargin = 200
 func (f *fold) step(e core.Entry) {
 	steps := &f.Window.Steps
 	f.noteGrowth(e)
+	f.followRequest(e)
 	isRequest := f.followReplies(e)
 	if isRequest {
 		steps.Requests++
@@ -59,6 +62,43 @@ func (f *fold) noteGrowth(e core.Entry) {
 	}
 }
 
+// mostRequestMessages may make one request, as a document and a question on it do. More are
+// people talking among themselves.
+const mostRequestMessages = 8
+
+// followRequest notes a user's message as the request, or as more of it.
+func (f *fold) followRequest(e core.Entry) {
+	if e.Role != events.RoleUser {
+		return
+	}
+	request := f.Window.Steps.Request
+	if !slices.Contains(request, f.Messages.Latest(e.N-1, f.Window.Controls)) {
+		request = nil
+	}
+	f.setRequest(append(request[max(0, len(request)+1-mostRequestMessages):], e.N), 0)
+}
+
+// setRequest takes as many of these messages, from the last back, as fit beside so many tokens.
+func (f *fold) setRequest(positions []int, beside int) {
+	steps, room := &f.Window.Steps, f.room()-f.Window.Steps.Reserve-f.Slots.Load().Pinned-beside
+	steps.Request, steps.RequestTokens = nil, 0
+	for _, n := range slices.Backward(positions) {
+		s, _ := f.Slots.Get(n)
+		if s.Pinned {
+			s.Cost = 0
+		}
+		if steps.Request != nil && steps.RequestTokens+s.Cost > room {
+			return
+		}
+		steps.Request, steps.RequestTokens = slices.Insert(steps.Request, 0, n), steps.RequestTokens+s.Cost
+	}
+}
+
+// stands says that no compaction may take a slot.
+func (f *fold) stands(s core.Slot) bool {
+	return s.Pinned || s.N == f.Window.User || slices.Contains(f.Window.Steps.Request, s.N)
+}
+
 // followReplies says whether the model is to be asked after this message. A reply may have been
 // sent as several messages.
 func (f *fold) followReplies(e core.Entry) (isRequest bool) {
@@ -78,7 +118,9 @@ func (f *fold) followReplies(e core.Entry) (isRequest bool) {
 func (f *fold) rewindSteps(from int) {
 	steps := &f.Window.Steps
 	steps.Reply, steps.Replying, steps.Awaited = 0, false, 0
+	steps.Request, steps.RequestTokens = nil, 0
 	for _, e := range f.Messages.Entries(f.Slots.Newest(core.Batch).Positions()) {
+		f.followRequest(e)
 		f.followReplies(e)
 	}
 	if steps.Topic >= from {
@@ -95,7 +137,7 @@ func (f *fold) highMark() int { return f.lessMargin(f.room()) }
 
 func (f *fold) lessMargin(room int) int {
 	room -= f.Window.Steps.Reserve
-	free := room - f.Slots.Load().Pinned
+	free := max(0, room-f.Slots.Load().Pinned-f.Window.Steps.RequestTokens)
 	return room - max(free/8, min(free/4, leastMargin))
 }
 
@@ -105,7 +147,7 @@ func (f *fold) lessMargin(room int) int {
 func (f *fold) keepSteppedLimits(newTurn bool) (compacted bool) {
 	w, load, mark := f.Window, f.Slots.Load(), f.highMark()
 	if w.Binds && newTurn {
-		mark -= mark / 4
+		mark -= max(0, mark-load.Pinned-w.Steps.RequestTokens) / 4
 	}
 	switch {
 	case load.Tokens > mark:
@@ -123,6 +165,7 @@ func (f *fold) compactIfItPays(newTurn bool) {
 	case w.BoundCall != 0:
 	case w.Steps.Lapsed:
 		f.compactToSave(events.CompactedAfterLapse, newTurn)
+	case newTurn && w.Steps.SinceCompaction.Requests < requestsToLast: // a chat keeps its prefix for a while
 	case compact.Due(growth):
 		f.compactToSave(events.CompactedForSavings, newTurn)
 	}

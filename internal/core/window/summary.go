@@ -2,7 +2,6 @@ package window
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -17,9 +16,6 @@ const (
 	// it gets no less than a twenty-fifth, up to mostSteppedTokens.
 	leastSummaryTokens, mostSummaryTokens = 10, 400
 	mostSteppedTokens                     = 4000
-	// A segment is summarised again from so many of its last positions, after a removal has
-	// taken a model's lines.
-	rebuildFrom, rebuildSteppedFrom = 256, 4096
 	// argumentTokens of a call are quoted.
 	argumentTokens = 32
 )
@@ -27,13 +23,22 @@ const (
 // summaryLimit returns the tokens that the summary may have, 0 for no summary.
 func (f *fold) summaryLimit() int {
 	settings, most := f.Window.Settings, mostSummaryTokens
-	budget := core.Limit(settings.MaxTokens)
+	budget := core.Limit(settings.MaxTokens) - f.Window.SystemCost
 	if f.stepped() {
 		most = min(max(most, budget/25), mostSteppedTokens)
 	}
 	limit := min(most, budget/5)
 	if !settings.Summary || limit < leastSummaryTokens {
 		return 0
+	}
+	return limit
+}
+
+// textLimit is the summary's limit without the room for archive ids.
+func (f *fold) textLimit() int {
+	limit := f.summaryLimit()
+	if f.stepped() {
+		return limit - limit/5
 	}
 	return limit
 }
@@ -59,7 +64,7 @@ func (f *fold) summarise() {
 	}
 	w := f.Window
 	if f.stepped() {
-		f.addSegment(lines, limit-limit/5) // the rest is for archive ids
+		f.addSegment(lines, f.textLimit())
 		return
 	}
 	text := f.summariser.Summarise(w.Summary.Text, lines, limit)
@@ -71,7 +76,11 @@ func (f *fold) summarise() {
 func (f *fold) addSegment(lines []core.Line, limit int) {
 	slices.SortFunc(lines, func(a, b core.Line) int { return a.N - b.N })
 	segment := f.summariser.Summarise("", lines, limit)
-	text := f.summariser.Local().Summarise(f.Window.Summary.Text+"\n"+segment, nil, limit)
+	f.setInOrder(f.summariser.Local().Summarise(f.Window.Summary.Text+"\n"+segment, nil, limit), lines)
+}
+
+// setInOrder sets a summary that has been given these lines, sorted by its sources.
+func (f *fold) setInOrder(text string, lines []core.Line) {
 	texts, sources := core.SummaryLines(text), f.sourcesOf(text, lines, lines[0].N, lines[len(lines)-1].N)
 
 	// Tool traffic is evicted before older talk, and a segment may be made again.
@@ -91,13 +100,13 @@ func inOrder[T any](all []T, order []int) (ordered []T) {
 // the last nor a quote of an added message is a model's, which has read this segment.
 func (f *fold) sourcesOf(summary string, added []core.Line, from, through int) (sources []int) {
 	w, known := f.Window, map[string]int{}
-	for i, line := range core.SummaryLines(w.Summary.Text) {
-		known[line] = w.Sources[i]
-	}
-	for _, message := range added {
+	for _, message := range slices.Backward(added) { // what is said again stays the first's
 		for _, line := range core.SummaryLines(f.summariser.Local().Summarise("", []core.Line{message}, math.MaxInt)) {
 			known[line] = message.N
 		}
+	}
+	for i, line := range core.SummaryLines(w.Summary.Text) {
+		known[line] = w.Sources[i]
 	}
 	for _, line := range core.SummaryLines(summary) {
 		source, ok := known[line]
@@ -206,39 +215,4 @@ func quotedOnlyIn(sources, others []int) (positions []int) {
 		}
 	}
 	return positions
-}
-
-// mendSummary publishes a summary that has lost lines. Where those were a model's, what is
-// left of their segment is summarised again.
-func (f *fold) mendSummary() {
-	w, lost := f.Window, f.Window.LostSegments
-	w.LostSegments = nil
-	for _, from := range slices.Sorted(maps.Keys(lost)) {
-		f.evicted = append(f.evicted, f.evictedOf(from, min(lost[from], w.Evicted))...)
-	}
-	if len(lost) > 0 {
-		slices.Sort(f.evicted)
-		f.evicted = slices.Compact(f.evicted)
-		f.summarise()
-	}
-	if w.LostLines {
-		f.setSummary(w.Summary.Text, w.Sources)
-	}
-}
-
-// evictedOf returns the last of a segment's messages that are out of the window, and not quoted.
-func (f *fold) evictedOf(from, through int) (evicted []int) {
-	w, most := f.Window, rebuildFrom
-	if f.stepped() {
-		most = rebuildSteppedFrom
-	}
-	positions := core.Range(max(1, from, through-most+1), through)
-	f.Prefetch(f.Messages.Keys(positions...), f.Verdicts.Keys(positions...))
-	for _, e := range f.Messages.Entries(positions) {
-		gone := e.RewoundBy(w.Controls) || !f.Verdicts.Need(e.N).IncludedBy(w.Decisions)
-		if !gone && !f.Slots.Has(e.N) && !slices.Contains(w.Sources, e.N) {
-			evicted = append(evicted, e.N)
-		}
-	}
-	return evicted
 }
