@@ -134,7 +134,7 @@ type Slots struct {
 func slotsOf(s *State, head *WindowHead) Slots { return Slots{s, head, map[int]SlotList{}} }
 
 // Load adds up the window.
-func (s Slots) Load() Load { return s.head.Paged.Load.plus(s.head.Ends, 1) }
+func (s Slots) Load() Load { return s.head.Paged.plus(s.head.Ends, 1) }
 
 // Get returns a message's slot, if it is in the window.
 func (s Slots) Get(n int) (Slot, bool) {

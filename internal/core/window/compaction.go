@@ -177,10 +177,10 @@ func (f *fold) finishCompaction(reason string, tokensBefore int) {
 }
 
 func (f *fold) contextTokens() int {
-	w := f.Window
+	w, summary := f.Window, &f.Window.Summary
 	tokens := w.SystemCost + f.Slots.Load().Tokens
 	if w.Settings.Summary {
-		tokens += w.Summary.Cost()
+		tokens += summary.Cost()
 	}
 	return tokens
 }

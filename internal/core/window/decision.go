@@ -48,8 +48,8 @@ func (f *fold) configure(c core.Control) {
 	if core.Stepped(before) && !f.stepped() {
 		f.leaveStepped()
 	}
-	if w.Summary.Tokens > f.summaryLimit() {
-		f.setSummary(w.Summary.Text, w.Sources)
+	if summary := w.Summary; summary.Tokens > f.summaryLimit() {
+		f.setSummary(summary.Text, summary.Sources)
 		f.changed()
 	}
 	showsOtherSummary := before.Summary != w.Settings.Summary && w.Summary.Text != ""

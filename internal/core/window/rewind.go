@@ -100,7 +100,8 @@ func (f *fold) refill(from int) {
 func (f *fold) evictedUnit(e core.Entry, from int) (slots core.SlotList) {
 	w := f.Window
 	stray, inOpenTurn := !f.Verdicts.Need(e.N).IncludedBy(w.Decisions), w.User != 0 && e.Leader() >= w.User
-	if e.Removed || f.Slots.Has(e.Leader()) || (stray && !(inOpenTurn && f.stepped())) {
+	showsStray := inOpenTurn && f.stepped()
+	if e.Removed || f.Slots.Has(e.Leader()) || (stray && !showsStray) {
 		return nil
 	}
 	recent := w.Settings.KeepRecent > 0 && (inOpenTurn || len(f.Slots.Between(e.N, core.End)) < w.Settings.KeepRecent)
