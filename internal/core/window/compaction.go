@@ -177,10 +177,10 @@ func (f *fold) finishCompaction(reason string, tokensBefore int) {
 }
 
 func (f *fold) contextTokens() int {
-	w, summary := f.Window, &f.Window.Summary
+	w := f.Window
 	tokens := w.SystemCost + f.Slots.Load().Tokens
 	if w.Settings.Summary {
-		tokens += summary.Cost()
+		tokens += f.summary().Cost()
 	}
 	return tokens
 }

@@ -48,11 +48,11 @@ func (f *fold) configure(c core.Control) {
 	if core.Stepped(before) && !f.stepped() {
 		f.leaveStepped()
 	}
-	if summary := w.Summary; summary.Tokens > f.summaryLimit() {
-		f.setSummary(summary.Text, summary.Sources)
+	if f.summary().Tokens > f.summaryLimit() {
+		f.setSummary(f.summary().Text, w.Sources)
 		f.changed()
 	}
-	showsOtherSummary := before.Summary != w.Settings.Summary && w.Summary.Text != ""
+	showsOtherSummary := before.Summary != w.Settings.Summary && f.summary().Text != ""
 	if c.NewSystem || showsOtherSummary || core.Stepped(before) != f.stepped() {
 		f.changed()
 	}

@@ -28,7 +28,7 @@ func (f *fold) mendSummary() {
 		f.quoteAgain()
 	}
 	if w.LostLines {
-		f.setSummary(w.Summary.Text, w.Sources)
+		f.setSummary(f.summary().Text, w.Sources)
 	}
 }
 
@@ -43,7 +43,7 @@ func (f *fold) quoteAgain() {
 		first = max(first, through+1)
 	}
 	if lines := f.linesOf(f.evictedOf(first, w.Evicted)); len(lines) > 0 && f.Err() == nil {
-		f.setInOrder(f.summariser.Local().Summarise(w.Summary.Text, lines, f.textLimit()), lines)
+		f.setInOrder(f.summariser.Local().Summarise(f.summary().Text, lines, f.textLimit()), lines)
 	}
 }
 

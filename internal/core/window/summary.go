@@ -20,6 +20,8 @@ const (
 	argumentTokens = 32
 )
 
+func (f *fold) summary() *core.Summary { return &f.Window.Summary }
+
 // summaryLimit returns the tokens that the summary may have, 0 for no summary.
 func (f *fold) summaryLimit() int {
 	settings, most := f.Window.Settings, mostSummaryTokens
@@ -67,7 +69,7 @@ func (f *fold) summarise() {
 		f.addSegment(lines, f.textLimit())
 		return
 	}
-	text := f.summariser.Summarise(w.Summary.Text, lines, limit)
+	text := f.summariser.Summarise(f.summary().Text, lines, limit)
 	f.setSummary(text, f.sourcesOf(text, lines, 0, w.Evicted))
 }
 
@@ -76,7 +78,7 @@ func (f *fold) summarise() {
 func (f *fold) addSegment(lines []core.Line, limit int) {
 	slices.SortFunc(lines, func(a, b core.Line) int { return a.N - b.N })
 	segment := f.summariser.Summarise("", lines, limit)
-	f.setInOrder(f.summariser.Local().Summarise(f.Window.Summary.Text+"\n"+segment, nil, limit), lines)
+	f.setInOrder(f.summariser.Local().Summarise(f.summary().Text+"\n"+segment, nil, limit), lines)
 }
 
 // setInOrder sets a summary that has been given these lines, sorted by its sources.
@@ -105,7 +107,7 @@ func (f *fold) sourcesOf(summary string, added []core.Line, from, through int) (
 			known[line] = message.N
 		}
 	}
-	for i, line := range core.SummaryLines(w.Summary.Text) {
+	for i, line := range core.SummaryLines(f.summary().Text) {
 		known[line] = w.Sources[i]
 	}
 	for _, line := range core.SummaryLines(summary) {
@@ -177,7 +179,7 @@ func (f *fold) setSummary(text string, sources []int) {
 		text = tokenizer.Clip(text, limit)
 		sources = sources[:len(core.SummaryLines(text))]
 	}
-	if text != w.Summary.Text || w.LostLines {
+	if text != f.summary().Text || w.LostLines {
 		f.Emit(events.SummaryUpdated, events.Summary{Text: text})
 		f.Sign(core.SignSummary.End(), quotedOnlyIn(w.Sources, sources)...)
 		f.Sign(core.SignSummary, quotedOnlyIn(sources, w.Sources)...)
@@ -195,7 +197,7 @@ func (f *fold) setSummary(text string, sources []int) {
 func (f *fold) addArchiveIDs(limit int) {
 	w, quoted := f.Window, quotedOnlyIn(f.Window.Sources, nil)
 	f.Prefetch(f.Stubs.Keys(quoted...))
-	ids, room := map[int]string{}, limit-w.Summary.Tokens
+	ids, room := map[int]string{}, limit-f.summary().Tokens
 	for _, n := range slices.Backward(quoted) {
 		stub, exists := f.Stubs.Get(n)
 		cost := tokenizer.Count(core.ArchivedAs(stub.ArchiveID)) + 1 // a token may form at the line's end
@@ -204,7 +206,7 @@ func (f *fold) addArchiveIDs(limit int) {
 		}
 	}
 	w.ArchiveIDs = ids
-	w.Set(w.Summary.Text, w.Sources)
+	w.Set(f.summary().Text, w.Sources)
 }
 
 // quotedOnlyIn returns the messages that are among sources and not among others.
