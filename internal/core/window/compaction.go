@@ -38,6 +38,9 @@ func (f *fold) compactToLimits(reason string, newTurn bool) bool {
 	if reason == events.CompactedForBudget {
 		low = f.lowMark()
 	}
+	if f.evictOversized() {
+		low = max(low, f.highMark())
+	}
 	latest := f.firstOfLatest(low / 2)
 	recent := max(latest, f.firstOfNewest(w.Settings.KeepRecent))
 	f.dropExtras(0, min(recent, w.Steps.Reply))
@@ -58,6 +61,17 @@ func (f *fold) compactToLimits(reason string, newTurn bool) bool {
 	}
 	f.finishCompaction(reason, before)
 	return true
+}
+
+// evictOversized evicts the texts that no context could hold, and says whether that was enough.
+func (f *fold) evictOversized() (enough bool) {
+	for _, s := range f.Slots.All() {
+		if s.Unit == 0 && !f.stands(s) && !f.fitsAlone(s.Cost) {
+			f.evict(s)
+			enough = f.Slots.Load().Tokens <= f.highMark()
+		}
+	}
+	return enough
 }
 
 // lowMark returns the tokens that a compaction for the budget leaves. Of the room beside what

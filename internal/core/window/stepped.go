@@ -13,7 +13,7 @@ import (
 // near, or at a request if it pays. All that it goes by is in the log, the messages' times too.
 
 // leastMargin is kept free of a small budget, for what a read adds: tools, finds, and turns.
-const leastMargin = 200
+const leastMargin = 150
 
 // step notes a message that has entered, and compacts if it is time.
 func (f *fold) step(e core.Entry) {
@@ -150,7 +150,7 @@ func (f *fold) keepSteppedLimits(newTurn bool) (compacted bool) {
 		mark -= max(0, mark-load.Pinned-w.Steps.RequestTokens) / 4
 	}
 	switch {
-	case load.Tokens > mark:
+	case load.Tokens > mark && f.fitsAlone(w.Steps.RequestTokens): // else no context could be made of what is left
 		return f.compactToLimits(events.CompactedForBudget, newTurn)
 	case load.Count > core.Limit(w.Settings.Capacity) && w.BoundCall == 0:
 		return f.compactToLimits(events.CompactedForCapacity, newTurn)
