@@ -78,8 +78,8 @@ func LostTrails(first, last Place) Trails {
 // a message's text, or anything made from it, must be signed, or no erasure will find it.
 func (tx Tx) Sign(sign Sign, positions ...int) {
 	emitted := tx.state.change.Events
-	note := &emitted[len(emitted)-1].Note
 	for _, n := range positions {
+		note := &emitted[len(emitted)-1].Note
 		if note.Signs == nil {
 			note.Signs = map[string]Sign{}
 		}

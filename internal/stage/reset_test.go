@@ -207,3 +207,25 @@ func TestAFailoverBetweenAnyTwoRequestsFailsNoCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestAFoldEndsThoughTheStoreLosesHalfAUnitUnderIt(t *testing.T) {
+	t.Parallel()
+	r := newRig()
+	r.configure(events.Options{Topic: "none", Capacity: new(2)})
+	r.addCall("a", "f", map[string]int{})
+	kept := len(r.world.writes)
+	r.addResult("a", "done")
+	r.settle()
+	r.add("sky", "sky", "sky")
+	check(r.runner.Drain(ctx, "r", r.topic))
+	r.world.before = func(request string) {
+		if strings.Contains(request, "u:1") {
+			r.world.before = nil
+			r.world.goBack(kept)
+		}
+	}
+	check(r.runner.Drain(ctx, "r", r.archive))
+	if left := r.messages(); len(left) != 1 {
+		t.Errorf("the store that went back has %+v", left)
+	}
+}

@@ -92,3 +92,31 @@ func TestARewindGivesTheSummaryBackWhatTheRewoundHadPushedOut(t *testing.T) {
 		}
 	}
 }
+
+// What a rewind takes from the summary depends on whose its lines are, which must not depend on batches.
+func TestNoScheduleChangesASummaryOfRepeatedSentences(t *testing.T) {
+	t.Parallel()
+	sentences := strings.Split("The ferry to Porto leaves at 9.|My code is GX7731.|I keep it until 6 May.|The fare is $247.|Never call me at work.|Try 707-963-1374.", "|")
+	rapid.Check(t, func(t *rapid.T) {
+		options := events.Options{Topic: "none", Capacity: new(2), MaxTokens: new(rapid.SampledFrom([]int{120, 200, 2000}).Draw(t, "budget"))}
+		commands := []events.Command{{Type: events.CommandConfigure, Options: &options}}
+		for i := range 60 {
+			commands = append(commands, events.Command{Message: events.Message{ID: fmt.Sprint(i), Text: rapid.SampledFrom(sentences).Draw(t, "text")}})
+			if rapid.IntRange(0, 7).Draw(t, "rewinds")%4 == 3 && i%3 == 2 {
+				commands = append(commands, events.Command{Type: events.CommandRewind, Target: fmt.Sprint(max(0, i-rapid.IntRange(0, 6).Draw(t, "back")))})
+			}
+		}
+		steady, backlog := newRig(), newRig()
+		for _, c := range commands {
+			_, _ = steady.send(c), backlog.send(c) // none is refused
+			steady.settle()
+			if c.Type != events.CommandRewind {
+				continue
+			}
+			backlog.settle()
+			if diff := cmp.Diff(steady.outcome(), backlog.outcome()); diff != "" {
+				t.Fatal(diff)
+			}
+		}
+	})
+}

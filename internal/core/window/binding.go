@@ -58,8 +58,8 @@ func (f *fold) holdsStill() bool {
 // leaveHeadroom evicts messages that are no longer recent, until a third of the room is free.
 func (f *fold) leaveHeadroom() {
 	for f.Window.Binds && f.Err() == nil {
-		oldest := f.oldestToEvict()
-		if f.Slots.Load().Tokens <= f.room()/3*2 || oldest == 0 || oldest >= f.firstRecent() {
+		oldest, found := f.oldestToEvict()
+		if f.Slots.Load().Tokens <= f.room()/3*2 || !found || oldest.Leader() >= f.firstRecent() {
 			return
 		}
 		f.evictUnit(oldest)

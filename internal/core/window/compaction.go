@@ -130,7 +130,7 @@ func (f *fold) evictDownTo(tokens, count, latest int) {
 		}
 		spared := f.stands(s) || f.inNewestStep(s) || s.Leader() == f.newestUnit()
 		if !spared && f.Slots.Has(s.N) {
-			f.evictUnit(s.Leader())
+			f.evictUnit(s)
 		}
 	}
 }

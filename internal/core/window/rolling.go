@@ -24,8 +24,8 @@ func (f *fold) roll() {
 			f.Slots.Put(f.archived(recent))
 			continue
 		}
-		oldest := f.oldestToEvict()
-		if oldest == 0 {
+		oldest, found := f.oldestToEvict()
+		if !found {
 			return
 		}
 		f.evictUnit(oldest)
@@ -93,16 +93,17 @@ func (f *fold) newestUnit() int {
 	return latest.Unit
 }
 
-// oldestToEvict returns the leader of a unit, or 0. It spares the latest user message,
-// and the newest tool traffic, which the model has yet to see.
-func (f *fold) oldestToEvict() int {
+// oldestToEvict spares the latest user message, and the newest tool traffic, which the model
+// has yet to see.
+func (f *fold) oldestToEvict() (core.Slot, bool) {
 	newest := f.newestUnit()
-	oldest, _ := f.Slots.Oldest(func(s core.Slot) bool { return !s.Pinned && s.N != f.Window.User && s.Leader() != newest })
-	return oldest.Leader()
+	return f.Slots.Oldest(func(s core.Slot) bool { return !s.Pinned && s.N != f.Window.User && s.Leader() != newest })
 }
 
-func (f *fold) evictUnit(leader int) {
-	for _, s := range f.slotsOf(leader) {
+// evictUnit takes the given slot in any case, so that a loop ends even if the store has gone
+// back under it, and has lost the rest of the unit.
+func (f *fold) evictUnit(member core.Slot) {
+	for _, s := range f.slotsOf(member.Leader()).With(member) {
 		f.evict(s)
 	}
 }

@@ -102,13 +102,13 @@ func inOrder[T any](all []T, order []int) (ordered []T) {
 // the last nor a quote of an added message is a model's, which has read this segment.
 func (f *fold) sourcesOf(summary string, added []core.Line, from, through int) (sources []int) {
 	w, known := f.Window, map[string]int{}
-	for _, message := range slices.Backward(added) { // what is said again stays the first's
+	for i, line := range core.SummaryLines(f.summary().Text) {
+		known[line] = w.Sources[i]
+	}
+	for _, message := range added { // a line is that of the last to say it, wherever a batch ends
 		for _, line := range core.SummaryLines(f.summariser.Local().Summarise("", []core.Line{message}, math.MaxInt)) {
 			known[line] = message.N
 		}
-	}
-	for i, line := range core.SummaryLines(f.summary().Text) {
-		known[line] = w.Sources[i]
 	}
 	for _, line := range core.SummaryLines(summary) {
 		source, ok := known[line]
@@ -181,11 +181,10 @@ func (f *fold) setSummary(text string, sources []int) {
 	}
 	if text != f.summary().Text || w.LostLines {
 		f.Emit(events.SummaryUpdated, events.Summary{Text: text})
-		f.Sign(core.SignSummary.End(), quotedOnlyIn(w.Sources, sources)...)
-		f.Sign(core.SignSummary, quotedOnlyIn(sources, w.Sources)...)
-	} else {
-		sources = w.Sources // the trails know these
 	}
+	// If a line has only been said again, the eviction's event marks where it changes hands.
+	f.Sign(core.SignSummary.End(), quotedOnlyIn(w.Sources, sources)...)
+	f.Sign(core.SignSummary, quotedOnlyIn(sources, w.Sources)...)
 	w.LostLines, w.ArchiveIDs = false, nil
 	w.Set(text, sources)
 	if f.stepped() {
