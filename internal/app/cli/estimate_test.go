@@ -38,17 +38,17 @@ func everyNthRun(t *testing.T, name string, n int) io.Reader {
 	return strings.NewReader(sample.String())
 }
 
-// The bounds leave room for tuning, and catch a policy that breaks the cache or drops facts.
+// The bounds catch a policy that breaks the cache or drops facts.
 func TestThriftySavesAndKeepsTheFactsOnPublicRuns(t *testing.T) {
-	const worstRun = 1.15
+	const worstRun = 1.10
 	for _, c := range []struct {
 		name           string
 		nth            int
 		bill, complete float64
 	}{
 		{"coding", 3, 0.80, 0.93},
-		{"swe", 1, 0.90, 0.975},
-		{"short", 1, 1.01, 0.995},
+		{"swe", 1, 0.85, 0.985},
+		{"short", 1, 1.001, 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

@@ -5,9 +5,10 @@
 //	fold.go        how messages enter
 //	decision.go    what commands and revised verdicts do, and rewind.go what a rewind does
 //	rolling.go     how a rolling window keeps its limits, and binding.go when it waits with that
-//	stepped.go     when a stepped window is compacted
-//	compaction.go  what a compaction does
-//	stub.go, summary.go
+//	stepped.go     when a stepped window is compacted, and steps.go what it knows of the talk for that
+//	compaction.go  what a compaction does, and edits.go what package compact has to do with it
+//	stub.go        the stubs of a rolling window, and of evicted messages
+//	summary.go     the summary, and mend.go how it is mended when it has lost lines
 package window
 
 import (
