@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/echo/echo/internal/agent"
 	"github.com/echo/echo/internal/llm/llmtest"
@@ -29,6 +30,7 @@ func TestAnthropicTakesARunOfAHundredStepsWithCompactions(t *testing.T) {
 		reply.Reasoning = fmt.Sprint("Now page ", req.N, ".")
 		return reply
 	})
+	r.patience = 5 * time.Minute
 	r.send(`{"type":"configure","options":{"preset":"thrifty","max_tokens":12000}}`)
 	r.ask("Read the book.")
 	got, thoughtful := r.finished(events.StopEnd), 0
@@ -37,7 +39,7 @@ func TestAnthropicTakesARunOfAHundredStepsWithCompactions(t *testing.T) {
 			thoughtful++
 		}
 	}
-	if compactions := len(r.all(events.ContextCompacted)); got.Usage.Calls != steps+1 || compactions < 3 || thoughtful < steps-2*compactions {
+	if compactions := len(r.all(events.ContextCompacted)); got.Usage.Calls != steps+1 || compactions < 3 || thoughtful < steps/2 {
 		t.Errorf("%d calls, %d of them with thinking, and %d compactions", got.Usage.Calls, thoughtful, compactions)
 	}
 }

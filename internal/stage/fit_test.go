@@ -375,7 +375,7 @@ var rawShapes = map[string][2]string{
 
 func TestEveryFormatIsAcceptedAndFitsAndHasTheNewestCall(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	checkOnFalseClock(t, func(t *rapid.T) {
 		r, options := newRig(), drawOptions(t)
 		options.MaxTokens = new(rapid.SampledFrom([]int{150, 600, 2500}).Draw(t, "budget"))
 		r.configure(*options)

@@ -33,6 +33,11 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+// checkOnFalseClock is for reads that wait for the stages, as after bound thinking.
+func checkOnFalseClock(t *testing.T, property func(*rapid.T)) {
+	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, property) })
+}
+
 func drawOptions(t *rapid.T) *events.Options {
 	return &events.Options{
 		Topic:      rapid.SampledFrom([]string{"NSATE2", "SATE1", "SIMT", "NSNMT3", "none"}).Draw(t, "topic"),

@@ -48,7 +48,7 @@ func isWholeUserMessage(m events.Stored) bool {
 func TestBetweenCompactionsEachContextExtendsTheLast(t *testing.T) {
 	t.Parallel()
 	extended, compacted := 0, 0
-	talk := func(t *rapid.T) {
+	checkOnFalseClock(t, func(t *rapid.T) {
 		r, options := newRig(), drawOptions(t)
 		options.Compaction = events.CompactionStepped
 		options.MaxTokens = new(rapid.SampledFrom([]int{0, 6000, 12000, 30000}).Draw(t, "budget"))
@@ -103,8 +103,7 @@ func TestBetweenCompactionsEachContextExtendsTheLast(t *testing.T) {
 			}
 			r.addMessage(events.Message{Role: events.RoleAssistant, Text: "sky " + some()})
 		}
-	}
-	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, talk) }) // a read waits for the stages, after bound thinking
+	})
 	if extended == 0 || compacted == 0 {
 		t.Errorf("%d requests came without a compaction, and %d with one", extended, compacted)
 	}
