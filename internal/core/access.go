@@ -24,8 +24,6 @@ type LogTx struct {
 	Rejected Writable[string, bool]
 	// Copies are written by NoteCopy.
 	Copies Writable[int, []int]
-	// archives are only read here, for what a model has recalled.
-	archives Table[string, int]
 }
 
 // BeginLog drops the State's changes, and begins anew.
@@ -35,7 +33,6 @@ func (s *State) BeginLog() *LogTx {
 	return &LogTx{
 		Tx: Tx{Reader{s}, log}, Log: log, Agent: writeHead[AgentHead](s, PartAgent),
 		Messages: messagesOf(s), IDs: idFields.writable(s), Rejected: rejectedFields.writable(s), Copies: copyFields.writable(s),
-		archives: archiveFields.table(s),
 	}
 }
 
@@ -131,7 +128,6 @@ type Snapshot struct {
 	Verdicts  Table[int, Verdict]
 	Decisions Table[int, Decision]
 	Stubs     Table[int, Stub]
-	Archives  Table[string, int]
 }
 
 // Snapshot returns the record as it is stored. Take it before any rule has run.
@@ -140,7 +136,7 @@ func (s *State) Snapshot() *Snapshot {
 		Reader: Reader{s}, Log: decodeHead[LogHead](s, PartLog), Topic: decodeHead[TopicHead](s, PartTopic),
 		Window: decodeHead[WindowHead](s, PartWindow), Agent: decodeHead[AgentHead](s, PartAgent),
 		Messages: messagesOf(s), Controls: controlFields.table(s), Verdicts: verdictFields.table(s),
-		Decisions: decisionFields.table(s), Stubs: stubFields.table(s), Archives: archiveFields.table(s),
+		Decisions: decisionFields.table(s), Stubs: stubFields.table(s),
 	}
 	seen.Slots = slotsOf(s, &seen.Window)
 	return seen

@@ -119,14 +119,6 @@ func (tx *LogTx) NoteCopy(original, result int) {
 	}
 }
 
-// Recallable returns the position of the message behind an archive id or a message's id, or 0.
-func (tx *LogTx) Recallable(id string) int {
-	if n, archived := tx.archives.Get(id); archived {
-		return n
-	}
-	return tx.Messages.Position(id)
-}
-
 // AppendControl adds a control to the log.
 func (tx *LogTx) AppendControl(c Control) {
 	tx.Log.Controls++

@@ -63,6 +63,14 @@ func (m Messages) Find(id string) (Entry, error) {
 	return m.Entry(n), nil
 }
 
+// Recallable returns the position of the message behind an archive id or a message's id, or 0.
+func (m Messages) Recallable(id string) int {
+	if n, archived := archiveFields.table(m.state).Get(id); archived {
+		return n
+	}
+	return m.Position(id)
+}
+
 // Original returns a message as it was sent, but for its tool context.
 func (m Messages) Original(e Entry) events.Message {
 	if e.HasBody {

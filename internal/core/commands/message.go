@@ -65,7 +65,7 @@ func noteLookup(tx *core.LogTx, e core.Entry, result events.Message) {
 		}
 	}
 	for _, id := range lookup.Sources(call, result.Text) {
-		if n := tx.Recallable(id); n != 0 && n != e.N {
+		if n := tx.Messages.Recallable(id); n != 0 && n != e.N {
 			tx.NoteCopy(n, e.N)
 		}
 	}

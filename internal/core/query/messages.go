@@ -64,10 +64,7 @@ func Recall(s *core.Snapshot, id string) (events.Stored, error) {
 	if err := s.Exists(); err != nil {
 		return events.Stored{}, err
 	}
-	n, archived := s.Archives.Get(id)
-	if !archived {
-		n = s.Messages.Position(id)
-	}
+	n := s.Messages.Recallable(id)
 	if n != 0 && !s.Messages.Entry(n).Removed {
 		return describeMessage(s, s.Messages.Entry(n)), s.Err()
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// requestsToLast is how many requests a compaction for the budget tries to make room for.
+// requestsToLast is how many requests a compaction for the budget tries to make room for, and
+// how many a chat has between two that are made to save.
 const requestsToLast = 12
 
 // compactToSave makes the edits that pay, if there are any.

@@ -13,7 +13,7 @@ import (
 const rebuildFrom, rebuildSteppedFrom = 256, 4096
 
 // mendSummary publishes a summary that has lost lines. Where those were a model's, what is
-// left of their segment is summarised again. Then quotes take the room that is free.
+// left of their segment is summarised again. Otherwise quotes take the room that is free.
 func (f *fold) mendSummary() {
 	w, lost, lostLines := f.Window, f.Window.LostSegments, f.Window.LostLines
 	w.LostSegments = nil
