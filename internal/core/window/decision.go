@@ -32,6 +32,7 @@ func (f *fold) takeDecision(d core.Decision) {
 		}
 	}
 	if f.stepped() {
+		f.setRequest(w.Steps.Request, 0) // the control may have changed its cost
 		f.keepSteppedLimits(false)
 	} else {
 		f.roll()
