@@ -1,3 +1,3 @@
 // Package procs runs nats-server, redis-server and Echo's programs as real
-// processes on loopback, for tests and benchmarks. It needs a Unix system.
+// processes on loopback, for tests and benchmarks. All but FreePort needs a Unix system.
 package procs

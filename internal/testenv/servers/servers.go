@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/echo/echo/internal/testenv"
+	"github.com/echo/echo/internal/testenv/procs"
 )
 
 // NATS starts a NATS server with JetStream in this process, and returns its URL. The
@@ -75,20 +75,8 @@ func Redis(t testing.TB) string {
 // RedisIn starts redis-server on the snapshot in dir, if there is one, and returns its URL.
 func RedisIn(t testing.TB, dir string) string {
 	t.Helper()
-	path := testenv.Program(t, "redis-server")
-	var output string
-	for range 5 { // another process may take the port first
-		port := strconv.Itoa(FreePort(t))
-		var ready bool
-		if ready, output = startRedis(t, exec.Command(path, "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", dir)); ready {
-			return "redis://127.0.0.1:" + port
-		}
-	}
-	t.Fatalf("redis-server did not start:\n%s", output)
-	return ""
-}
-
-func startRedis(t testing.TB, cmd *exec.Cmd) (ready bool, output string) {
+	port := strconv.Itoa(FreePort(t))
+	cmd := exec.Command(testenv.Program(t, "redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", dir)
 	out, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -100,22 +88,24 @@ func startRedis(t testing.TB, cmd *exec.Cmd) (ready bool, output string) {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
+	var output string
 	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if output += fmt.Sprintln(lines.Text()); strings.Contains(lines.Text(), "Ready to accept connections") {
+		output += fmt.Sprintln(lines.Text())
+		if strings.Contains(lines.Text(), "Ready to accept connections") {
 			go func() { _, _ = io.Copy(io.Discard, out) }()
-			return true, output
+			return "redis://127.0.0.1:" + port
 		}
 	}
-	return false, output
+	t.Fatalf("redis-server did not start:\n%s", output)
+	return ""
 }
 
-// FreePort returns a port on loopback that was free a moment ago.
+// FreePort is procs.FreePort for a test.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := procs.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	return port
 }
