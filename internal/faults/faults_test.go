@@ -285,6 +285,8 @@ func (b *blow) recreateCommands() bool {
 	if !p.drain() {
 		return false
 	}
+	b.restarts.Lock()
+	defer b.restarts.Unlock()
 	// Once only: a second try could meet the new stream.
 	ctx := b.bounded()
 	if err := b.js.DeleteStream(ctx, p.stream("COMMANDS")); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {

@@ -106,6 +106,9 @@ type rig struct {
 	pipelines []*pipeline
 	// intake is held for reading by each send, and for writing to stop them all.
 	intake sync.RWMutex
+	// restarts is held for reading while processes come back, and for writing while a
+	// stream is deleted. NATS breaks a stream that a starting worker creates just then.
+	restarts sync.RWMutex
 }
 
 // A pipeline is two replicas of each role, under one prefix.
@@ -298,6 +301,8 @@ func (r *rig) process(name string) *procs.Process {
 
 // start brings back processes that were stopped.
 func (r *rig) start(processes ...*procs.Process) {
+	r.restarts.RLock()
+	defer r.restarts.RUnlock()
 	ctx := r.bounded()
 	var starting errgroup.Group
 	for _, process := range processes {
