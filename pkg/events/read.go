@@ -82,6 +82,8 @@ type RecordUsage struct {
 	Labels    Usage `json:"labels"`
 	Summaries Usage `json:"summaries"` // stubs too
 	Agent     Usage `json:"agent"`
+	// Proxy is what the application's own model was sent, if that went through the proxy.
+	Proxy *ProxyUsage `json:"proxy,omitempty"`
 }
 
 // States of a stored message.
