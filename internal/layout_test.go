@@ -28,7 +28,7 @@ var rows = [][]string{
 	{"pkg/synapse/gemini", "pkg/synapse/openai", "pkg/synapse/responses", "pkg/synapse/anthropic"},
 	{"internal/bus", "internal/mcp", "internal/transcript", "internal/store"},
 	{"internal/stage", "internal/reads", "internal/judge", "internal/search"},
-	{"internal/agent", "pkg/client"},
+	{"internal/agent", "internal/proxy", "pkg/client"},
 	{"pkg/record", "internal/worker", "internal/gateway"},
 	{"internal/app"},
 	{"internal/models"},

@@ -30,6 +30,7 @@ func (tx *LogTx) Append(m events.Message, digest string, traits Traits) (Entry, 
 
 	e := newEntry(m, log.Count)
 	e.Traits = traits
+	e.Attached += traits.Omitted
 	if m.Role == events.RoleUser {
 		log.User = e.N
 	} else {

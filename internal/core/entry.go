@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 
 	"github.com/echo/echo/internal/provider/formats"
@@ -61,7 +62,7 @@ type Entry struct {
 	Continued bool `json:"xc,omitempty"`
 }
 
-// Traits are set by the agent on the messages that it writes.
+// Traits are set by the agent and the proxy on the messages that they write.
 type Traits struct {
 	// Answer holds a user's answer to a question, and is never excluded.
 	Answer bool `json:"an,omitempty"`
@@ -69,19 +70,27 @@ type Traits struct {
 	Recalled bool `json:"rc,omitempty"`
 	// Preface belongs to a reply.
 	Preface Preface `json:"pf,omitzero"`
+	// Link is that of a message in the Thread. Omitted is the share of Attached that the proxy
+	// has left out of it.
+	Link    string `json:"l,omitempty"`
+	Omitted int    `json:"ko,omitempty"`
 }
 
-// A Preface is what the agent's request ended in, beyond the conversation. Later requests have
-// it in the same place, just before the reply, so that their prefix stays the same.
+// A Preface is what a request of the agent or the proxy ended in, beyond the conversation. Later
+// requests have it in the same place, just before the reply, so that their prefix stays the same.
 type Preface struct {
 	// Found are the positions that it quoted, each in up to Limit tokens.
 	Found []int `json:"found,omitempty"`
 	Limit int   `json:"limit,omitempty"`
 	// Note is Echo's own word to the model.
 	Note string `json:"note,omitempty"`
-	// Tokens counts those two, and Reserve the agent's prompt and tools.
+	// Rounds are the provider's replies that the proxy's client saw as one.
+	Rounds []json.RawMessage `json:"rounds,omitempty"`
+	// Tokens counts what those add, and Reserve the request's prompt and tools.
 	Tokens  int `json:"k,omitempty"`
 	Reserve int `json:"reserve,omitempty"`
+	// Blind comes with Reserve, and says that those tools cannot open a stub.
+	Blind bool `json:"blind,omitempty"`
 }
 
 func newEntry(m events.Message, n int) Entry {

@@ -63,7 +63,10 @@ func (tx *EraseTx) Blank(e Entry) {
 	continued := tx.Messages.Original(e).Continues
 	tx.Log.Tokens -= e.historyTokens()
 	bodyFields.writable(tx.state).Drop(e.N)
-	tx.Messages.put(Entry{ID: e.ID, N: e.N, Role: e.Role, Turn: e.Turn, Unit: e.Unit, Rewind: e.Rewind, Removed: true, Continued: continued})
+	tx.Messages.put(Entry{
+		ID: e.ID, N: e.N, Role: e.Role, Turn: e.Turn, Unit: e.Unit, Rewind: e.Rewind, Removed: true, Continued: continued,
+		Traits: Traits{Link: e.Link}, // or the proxy would store it again with the client's next request
+	})
 }
 
 // Redact gives a piece of tool traffic other content, and returns its new entry.

@@ -29,6 +29,7 @@ type LogHead struct {
 	Calls   []OpenCall `json:"calls,omitempty"`
 	Tokens  int        `json:"tokens,omitempty"`
 	Updated time.Time  `json:"updated,omitzero"`
+	Thread  Thread     `json:"thread,omitzero"`
 }
 
 // Lasting is what outlives a delete.

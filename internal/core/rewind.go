@@ -55,6 +55,7 @@ func (tx *LogTx) Rewind(from, inFlight int) {
 	}
 	log.Calls = slices.DeleteFunc(log.Calls, func(c OpenCall) bool { return c.N >= from && c.N != inFlight })
 	log.Pinned = slices.DeleteFunc(log.Pinned, func(leader int) bool { return leader >= from })
+	log.Thread.cut(tx.Messages, from)
 	log.User, log.Rewound = 0, mark.Control
 	if n := tx.Messages.Latest(from-1, log.Controls); n > 0 {
 		log.User = tx.Messages.Entry(n).ownTurn()

@@ -67,8 +67,9 @@ type Steps struct {
 	// last considered.
 	SinceCompaction Growth `json:"since_compaction,omitzero"`
 	SinceLook       Growth `json:"since_look,omitzero"`
-	// Reserve is that of the agent's latest Preface.
-	Reserve int `json:"reserve,omitempty"`
+	// Reserve and Blind are those of the latest Preface that has them.
+	Reserve int  `json:"reserve,omitempty"`
+	Blind   bool `json:"blind,omitempty"`
 	// Thinking is the first message since the last change that has bound reasoning, and Thinks
 	// says that there ever was one.
 	Thinking int  `json:"thinking,omitempty"`

@@ -12,6 +12,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/contexts"
 	"github.com/echo/echo/internal/core/query"
+	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/store"
@@ -200,6 +201,11 @@ func (r *Reader) Search(ctx context.Context, record string, q events.Query) (eve
 		}
 		return events.Messages{Messages: found}, err
 	})
+}
+
+// Thread returns a record as it bears on a request to the proxy, whose messages have these links.
+func (r *Reader) Thread(ctx context.Context, record string, links []string) (threads.View, error) {
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (threads.View, error) { return threads.Of(s, links) })
 }
 
 // Lookup returns the result of a model's call of a tool that a context offered.

@@ -98,6 +98,7 @@ func (w Waiting) Collect(out chan<- prometheus.Metric) {
 func NewRegistry() *prometheus.Registry {
 	published.WithLabelValues(events.RecordReset) // from 0, so that an alert sees the first
 	registry := prometheus.NewRegistry()
+	registry.MustRegister(proxyRequests, proxyTokens, proxyCache, proxyRecalls, proxyDelay)
 	registry.MustRegister(published, verdicts, rejections, modelCalls, modelTokens, stepFailures, latency,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry

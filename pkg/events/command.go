@@ -19,6 +19,7 @@ const (
 	CommandAnswer    = "answer"
 	CommandCancel    = "cancel"
 	CommandDelete    = "delete"
+	CommandExchange  = "exchange"
 )
 
 // Actions of an answer.
@@ -41,8 +42,10 @@ type Command struct {
 	Message
 	// Messages of a batch are taken all or none.
 	Messages []Message `json:"messages,omitempty"`
-	// Options belong to configure.
+	// Options belong to configure, and may come with an exchange.
 	Options *Options `json:"options,omitempty"`
+	// Exchange belongs to the proxy's command of that name, which has Messages too.
+	Exchange *Exchange `json:"exchange,omitempty"`
 	// Target is the id of the message to pin, unpin, restore, remove or rewind to.
 	Target string `json:"message,omitempty"`
 	// Elicitation, Action and Value belong to answer.

@@ -27,6 +27,7 @@ const (
 	SummaryUpdated       = "summary.updated"       // Summary
 	ContextCompacted     = "context.compacted"     // Compacted
 	RecordRewound        = "record.rewound"        // Rewound
+	ExchangeRecorded     = "exchange.recorded"     // Exchanged
 	RecordSettled        = "record.settled"        // Settled
 	RecordConfigured     = "record.configured"     // Configured
 	RecordDeleted        = "record.deleted"        // no data

@@ -1,6 +1,9 @@
 package events
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+)
 
 // An Exchange is what the proxy's command has beside its messages. Each message of a proxied
 // conversation has a link: a hash of it and of all before it. By the links, ingest passes over
@@ -34,6 +37,35 @@ type ExchangeNote struct {
 	Rounds      []json.RawMessage `json:"rounds,omitempty"`
 	RoundTokens int               `json:"round_tokens,omitempty"`
 }
+
+func (c Command) validateExchange() error {
+	x := c.Exchange
+	if x == nil {
+		return Errorf(CodeInvalid, `exchange needs "exchange"; it is the proxy's command, and an application sends a batch`)
+	}
+	if (x.After == 0) != (x.Link == "") || !isCount(x.After) || !isCount(x.Reserve) {
+		return Errorf(CodeInvalid, "exchange: after and reserve must be counts, and after and link come together")
+	}
+	for _, note := range x.Notes {
+		if err := CheckID("link", note.Link); err != nil {
+			return err
+		}
+		if !isCount(note.Omitted) || !isCount(note.RoundTokens) {
+			return Errorf(CodeInvalid, "exchange: omitted and round_tokens must be counts")
+		}
+	}
+	for _, options := range []*Options{c.Options, x.Defaults} {
+		if err := cmp.Or(options, &Options{}).Validate(); err != nil {
+			return err
+		}
+	}
+	if len(c.Messages) == 0 {
+		return nil
+	}
+	return validateBatch(c.Messages)
+}
+
+func isCount(n int) bool { return n >= 0 && n <= 1_000_000_000 }
 
 // ProxyUsage adds up requests that went through the proxy.
 type ProxyUsage struct {

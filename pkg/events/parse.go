@@ -30,6 +30,7 @@ var commandFields = map[string][]string{
 	CommandAnswer:    {"elicitation", "action", "value", "tool_context"},
 	CommandCancel:    {},
 	CommandDelete:    {"idle_since"},
+	CommandExchange:  {"exchange", "messages", "options"},
 }
 
 type object = map[string]json.RawMessage

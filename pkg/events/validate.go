@@ -63,6 +63,8 @@ func (c Command) Validate() error {
 			return Errorf(CodeInvalid, "action: want accept, decline or cancel")
 		}
 		return CheckID("elicitation", c.Elicitation)
+	case CommandExchange:
+		return c.validateExchange()
 	case CommandCancel, CommandDelete:
 		return nil
 	}

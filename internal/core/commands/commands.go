@@ -30,6 +30,9 @@ type Delivery struct {
 // commands in it, and the refusal goes to Reject in a new one.
 func Apply(tx *core.LogTx, d Delivery) *events.Error {
 	return take(tx, d, func() (repeated int, err error) {
+		if d.Command.Type == events.CommandExchange {
+			return exchange(tx, d)
+		}
 		touch(tx, d)
 		if d.Command.Kind() == events.CommandMessage {
 			return addMessages(tx, []events.Message{d.Command.Message}, d.Trace)
@@ -118,9 +121,7 @@ func execute(tx *core.LogTx, d Delivery) (repeated int, err error) {
 	case events.CommandBatch:
 		return addBatch(tx, c, d.Trace)
 	case events.CommandConfigure:
-		settings := tx.Settings().With(*c.Options)
-		tx.Configure(settings)
-		tx.Emit(events.RecordConfigured, events.Configured{Options: settings})
+		configure(tx, tx.Settings().With(*c.Options))
 		return 0, nil
 	case events.CommandRewind:
 		return 0, rewind(tx, c.Target)
@@ -138,4 +139,9 @@ func execute(tx *core.LogTx, d Delivery) (repeated int, err error) {
 		return 0, unpin(tx, c.Target)
 	}
 	return 0, errors.New("no rule applies a command of the type " + d.Command.Type)
+}
+
+func configure(tx *core.LogTx, settings events.Settings) {
+	tx.Configure(settings)
+	tx.Emit(events.RecordConfigured, events.Configured{Options: settings})
 }

@@ -18,6 +18,9 @@ func Describe(s *core.Snapshot) (events.Record, error) {
 		Usage:     events.RecordUsage{Verdicts: s.Topic.Verdicts, Labels: s.Topic.Labels, Summaries: s.Window.Usage, Agent: s.Agent.Usage},
 		UpdatedAt: s.Log.Updated,
 	}
+	if usage := s.Log.Thread.Usage; usage.Requests > 0 {
+		r.Usage.Proxy = &usage
+	}
 	if run := s.Agent.Run; run != nil {
 		r.Run = &events.Run{Run: run.ID, Message: run.Message}
 		for q := range run.OpenQuestions() {

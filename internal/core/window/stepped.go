@@ -65,7 +65,7 @@ func (f *fold) compactIfItPays(newTurn bool) {
 	w, since := f.Window, f.Window.Steps.SinceLook
 	growth := compact.Growth{Window: f.Slots.Load().Tokens, Loose: since.Loose, Requests: since.Requests, NewTurn: newTurn, NewTopic: since.NewTopic}
 	switch {
-	case w.BoundCall != 0:
+	case w.BoundCall != 0, w.Steps.Blind:
 	case w.Steps.Lapsed:
 		f.compactToSave(events.CompactedAfterLapse, newTurn)
 	case newTurn && w.Steps.SinceCompaction.Requests < requestsToLast: // a chat keeps its prefix for a while

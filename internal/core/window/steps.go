@@ -24,7 +24,7 @@ func (f *fold) noteGrowth(e core.Entry) {
 		steps.Thinking = e.N
 	}
 	if e.Preface.Reserve > 0 {
-		steps.Reserve = e.Preface.Reserve
+		steps.Reserve, steps.Blind = e.Preface.Reserve, e.Preface.Blind
 	}
 	s, _ := f.Slots.Get(e.N)
 	steps.SinceCompaction.Tokens += s.Cost

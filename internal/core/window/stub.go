@@ -88,8 +88,12 @@ func (f *fold) store(n int, stub core.Stub) {
 	f.Archives.Put(stub.ArchiveID, n)
 }
 
-// archiveID has no chance in it, because its tokens bear on the window.
+// archiveID has no chance in it, because its tokens bear on the window. That of a proxied message
+// is its link, by which the proxy finds the original in the client's request.
 func (f *fold) archiveID(n int) string {
+	if link := f.Messages.Entry(n).Link; link != "" {
+		return link
+	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", f.Record(), f.Log.Base, n))
 	return fmt.Sprintf("%x", sum[:16])
 }
