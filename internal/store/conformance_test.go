@@ -264,6 +264,46 @@ var suite = map[string]func(probe){
 		p.is("secrets and records", len(must(p.Secrets(p.Context(), "r")))+len(must(p.Records(p.Context(), "", 10))), 0)
 		p.refuse(store.Commit{Claim: store.Claim{Part: topic, Token: "a"}}, store.ErrClaimLost)
 	},
+	"leads": func(p probe) {
+		odd, one, two := []byte("\x00\xff 1"), []byte("1"), []byte("2")
+		done := store.LeadResult{Done: true}
+		p.is("no keys", len(p.leads())+len(p.swap(time.Hour)), 0)
+		p.is("new leads", p.swap(time.Hour, leadSwap("aa", nil, odd), leadSwap("bb", nil, one), leadSwap("cc", one, two)), []store.LeadResult{done, done, {}})
+		p.is("leads", p.leads("aa", "bb", "cc"), [][]byte{odd, one, nil})
+		p.is("swaps", p.swap(time.Hour, leadSwap("aa", nil, two), leadSwap("bb", one, two), leadSwap("bb", one, odd)), []store.LeadResult{{Now: odd}, done, {Now: two}})
+		p.change(core.Change{Wipe: true})
+		p.is("a removal", p.swap(time.Hour, leadSwap("aa", odd, nil)), []store.LeadResult{done})
+		p.is("leads", p.leads("aa", "bb"), [][]byte{nil, two})
+		p.swap(-time.Second, leadSwap("bb", two, two))
+		p.is("an expired lead", p.leads("bb"), [][]byte{nil})
+		p.is("and its place", p.swap(time.Hour, leadSwap("bb", nil, one)), []store.LeadResult{done})
+	},
+	"many-leads": func(p probe) {
+		var swaps []store.LeadSwap
+		var keys []string
+		for i := range 1000 {
+			keys = append(keys, fmt.Sprintf("%04x", i))
+			swaps = append(swaps, leadSwap(keys[i], nil, []byte(keys[i])))
+		}
+		p.swap(time.Hour, swaps...)
+		p.is("leads", p.leads(keys...), payloads(keys...))
+	},
+	"one-swap-wins": func(p probe) {
+		var writers sync.WaitGroup
+		for range 8 {
+			writers.Go(func() {
+				for done := 0; done < 20; {
+					old := p.leads("aa")[0]
+					n, _ := strconv.Atoi(string(old))
+					if p.swap(time.Hour, leadSwap("aa", old, []byte(strconv.Itoa(n+1))))[0].Done {
+						done++
+					}
+				}
+			})
+		}
+		writers.Wait()
+		p.is("count", p.leads("aa"), payloads("160"))
+	},
 	"records": func(p probe) {
 		var want, got []string
 		for i := range 70 {

@@ -45,7 +45,8 @@ const RememberFor = 10 * time.Minute
 
 // A Store holds records. It knows nothing of what their fields mean.
 type Store interface {
-	// Fields returns a record's fields from one moment, nil for absent ones.
+	// Fields returns a record's fields from one moment, nil for absent ones. It
+	// returns when ctx ends, whatever the server does.
 	Fields(ctx context.Context, record string, keys []string) ([][]byte, error)
 	// Secrets returns a record's secrets, unless they have expired.
 	Secrets(ctx context.Context, record string) (map[string][]byte, error)
@@ -72,6 +73,17 @@ type Store interface {
 	// Records returns up to limit ids after the given one, in order.
 	Records(ctx context.Context, after string, limit int) ([]string, error)
 
+	// Leads returns the lead of each key, nil for absent ones, in one round trip. Leads are
+	// the proxy's way from a hash to a record. They belong to no record, expire, and may be
+	// lost or go back to an earlier value. Their keys are hex, and no value is empty.
+	//
+	// Leads and SwapLeads are on the path of every proxied request. They wait for no disk,
+	// and return when ctx ends, whatever the server does.
+	Leads(ctx context.Context, keys []string) ([][]byte, error)
+	// SwapLeads applies the swaps in one round trip, each atomically by itself. A lead that
+	// is set lives for ttl from now. After an error, any of them may have been applied.
+	SwapLeads(ctx context.Context, swaps []LeadSwap, ttl time.Duration) ([]LeadResult, error)
+
 	// SwapFormat changes the store's format to another if it is from, and returns what
 	// it is then. A new store has "".
 	SwapFormat(ctx context.Context, from, to string) (string, error)
@@ -84,6 +96,19 @@ type Store interface {
 	Check(ctx context.Context) (warnings []string, err error)
 
 	Close() error
+}
+
+// A LeadSwap sets a lead to New if it still has Old. Nil stands for an absent lead.
+type LeadSwap struct {
+	Key      string
+	Old, New []byte
+}
+
+// A LeadResult says that a swap was done, or else what the lead has now. That may be the
+// swap's own New, if it was sent again because a reply was lost.
+type LeadResult struct {
+	Done bool
+	Now  []byte
 }
 
 // A Doubt says that a store may lack the commits of events after an offset.

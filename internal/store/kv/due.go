@@ -130,6 +130,9 @@ func expired(tx Tx, table string) (keys []string) {
 // Due implements store.Store. Since it is called all the time, it also erases
 // what has expired. It writes nothing when there is nothing to do.
 func (s *Store) Due(_ context.Context, p core.Part, age, lease time.Duration, limit int) (due []string, err error) {
+	if err := s.sweepLeads(); err != nil {
+		return nil, err
+	}
 	var idle bool
 	err = s.db.View(func(tx Tx) error {
 		noneDue := len(dueBy(tx, p, time.Now().Add(-age))) == 0

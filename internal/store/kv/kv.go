@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/echo/echo/internal/store"
@@ -42,6 +43,8 @@ const (
 	secrets   = "secrets" // record to expiring[map]
 	committed = "commits" // commit id to expiring[bool]
 	about     = "echo"    // the format, and the checkpoint
+	leads     = "leads"   // key to its end and its value
+	leadEnds  = "ends"    // a lead's end and its key, so in the order of expiry
 )
 
 // Store implements store.Store.
@@ -49,14 +52,15 @@ type Store struct {
 	db DB
 	// life differs each time that the database is opened, since it may have been
 	// replaced by a copy.
-	life string
+	life   string
+	recent recentLeads
 }
 
 // New returns a store on db.
-func New(db DB) *Store { return &Store{db, rand.Text()} }
+func New(db DB) *Store { return &Store{db: db, life: rand.Text()} }
 
-// Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+// Close writes the recent leads, and closes the database.
+func (s *Store) Close() error { return errors.Join(s.writeLeads(), s.db.Close()) }
 
 type expiring[T any] struct {
 	Value   T         `json:"value"`

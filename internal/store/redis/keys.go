@@ -31,6 +31,9 @@ func (s *Store) shardOf(record string) shard {
 
 func (s *Store) formatKey() string { return s.prefix + ":format" }
 
+// leadKey has no hash tag, so a cluster spreads the leads over its slots.
+func (s *Store) leadKey(key string) string { return s.prefix + ":lead:" + key } // string, expiring
+
 func (s shard) fields(record string) string  { return string(s) + "record:" + record }  // hash
 func (s shard) outbox(record string) string  { return string(s) + "outbox:" + record }  // list
 func (s shard) secrets(record string) string { return string(s) + "secrets:" + record } // hash, expiring

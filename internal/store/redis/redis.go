@@ -95,14 +95,43 @@ func (s *Store) Close() error { return s.client.Close() }
 
 // Fields implements store.Store.
 func (s *Store) Fields(ctx context.Context, record string, keys []string) ([][]byte, error) {
-	reply, err := s.client.HMGet(ctx, s.shardOf(record).fields(record), keys...).Result()
-	values := make([][]byte, len(keys))
+	keys = slices.Clone(keys) // the call may outlive this function
+	reply, err := promptly(ctx, func() ([]any, error) {
+		return s.client.HMGet(ctx, s.shardOf(record).fields(record), keys...).Result()
+	})
+	return valuesOf(reply, len(keys)), err
+}
+
+// valuesOf returns count values, nil for those that the reply lacks.
+func valuesOf(reply []any, count int) [][]byte {
+	values := make([][]byte, count)
 	for i, value := range reply {
 		if text, ok := value.(string); ok {
 			values[i] = []byte(text)
 		}
 	}
-	return values, err
+	return values
+}
+
+// promptly returns when call does or ctx ends. go-redis takes no notice of a cancellation
+// while it waits for a reply. An abandoned call goes on until the client's read timeout,
+// so it must use nothing that the caller may change.
+func promptly[T any](ctx context.Context, call func() ([]T, error)) ([]T, error) {
+	type outcome struct {
+		reply []T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		reply, err := call()
+		done <- outcome{reply, err}
+	}()
+	select {
+	case o := <-done:
+		return o.reply, o.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // Secrets implements store.Store.
