@@ -172,3 +172,48 @@ func needsRaw(block string) bool {
 	kind := rawjson.Type(block)
 	return kind != "text" && kind != "tool_use" || gjson.Get(block, "caller.tool_id").Exists()
 }
+
+// An Assembler folds an answer into its blocks. Unlike a decoder it keeps them
+// however the reply ends.
+type Assembler struct{ d decoder }
+
+// NewAssembler returns an Assembler for one answer.
+func NewAssembler() *Assembler { return &Assembler{decoder{open: map[int64]*draftBlock{}}} }
+
+// Start takes a whole message, or the one that starts a stream.
+func (a *Assembler) Start(message gjson.Result) {
+	for _, block := range message.Get("content").Array() {
+		a.d.startBlock(block)
+	}
+}
+
+// Event takes an event that starts a block or adds to one.
+func (a *Assembler) Event(event gjson.Result) error {
+	if _, err := a.d.Event(event); err != nil {
+		return err
+	}
+	if sealed := event.Get("delta.encrypted_content"); rawjson.Has(sealed) {
+		block := a.d.open[event.Get("index").Int()]
+		block.start = rawjson.Set(block.start, "encrypted_content", sealed.Raw)
+	}
+	return nil
+}
+
+// Blocks returns the blocks as a reply that is not streamed has them.
+func (a *Assembler) Blocks() []string {
+	var blocks []string
+	for _, draft := range a.d.blocks {
+		blocks = append(blocks, draft.finished())
+	}
+	return blocks
+}
+
+// Message returns a reply's blocks as a message that Anthropic takes back, or "" if
+// it would be empty.
+func Message(blocks []string) string {
+	blocks = rawjson.Map(blocks, tidyBlock)
+	if len(blocks) == 0 {
+		return ""
+	}
+	return `{"role":"assistant","content":` + rawjson.List(blocks) + "}"
+}

@@ -145,3 +145,19 @@ func (d *decoder) failure() error {
 	}
 	return provider.Fail(provider.BadReply, "the reply ended with %.60s", d.finish)
 }
+
+// An Assembler folds the parts of an answer into as few as say the same. Its zero
+// value is ready.
+type Assembler struct{ d decoder }
+
+// Add takes the next part.
+func (a *Assembler) Add(part gjson.Result) { a.d.addPart(part) }
+
+// Parts returns the parts so far.
+func (a *Assembler) Parts() []string {
+	var parts []string
+	for _, draft := range a.d.parts {
+		parts = append(parts, draft.finished())
+	}
+	return parts
+}

@@ -18,7 +18,7 @@ type decoder struct {
 	text provider.Visible
 	// thinking is the text of the parts of that type.
 	thinking  strings.Builder
-	reasoning reasoningState
+	reasoning ReasoningState
 	calls     []*draftCall
 	// latest is the call that each index in the stream stands for.
 	latest  map[int64]*draftCall
@@ -29,7 +29,7 @@ type decoder struct {
 
 type draftCall struct {
 	events.ToolCall
-	reasoning reasoningState
+	reasoning ReasoningState
 }
 
 // NewDecoder returns a decoder that puts stamp on the reply's Raw. For the seed,
@@ -88,7 +88,7 @@ func (d *decoder) open(v gjson.Result) (gjson.Result, error) {
 
 // addMessage takes all but the calls of a message or a delta, and returns its text.
 func (d *decoder) addMessage(message gjson.Result) string {
-	d.reasoning.add(message)
+	d.reasoning.Add(message)
 	text := message.Get("refusal").Str
 	d.refused = d.refused || text != ""
 	for _, part := range message.Get("content").Array() { // a string is its own only element
@@ -128,7 +128,7 @@ func (d *decoder) newCall(piece gjson.Result) *draftCall {
 func (c *draftCall) add(piece gjson.Result) {
 	c.Name = cmp.Or(c.Name, piece.Get("function.name").Str)
 	c.Arguments = append(c.Arguments, piece.Get("function.arguments").String()...)
-	c.reasoning.add(piece)
+	c.reasoning.Add(piece)
 }
 
 func (d *decoder) Reply() (provider.Reply, error) {
@@ -170,10 +170,10 @@ func (d *decoder) raw(m events.Message) string {
 	if d.thinking.Len() > 0 {
 		thoughts = []string{`{"type":"thinking","thinking":[{"type":"text","text":` + rawjson.Quote(d.thinking.String()) + "}]}"}
 	}
-	message := d.reasoning.into(`{"role":"assistant","content":` + contentJSON(thoughts, m.Text) + "}")
+	message := d.reasoning.Into(`{"role":"assistant","content":` + contentJSON(thoughts, m.Text) + "}")
 	var calls []string
 	for i, call := range m.ToolCalls {
-		calls = append(calls, d.calls[i].reasoning.into(callJSON(provider.ShownCall{ID: call.ID, Name: call.Name}, call)))
+		calls = append(calls, d.calls[i].reasoning.Into(callJSON(provider.ShownCall{ID: call.ID, Name: call.Name}, call)))
 	}
 	if len(calls) > 0 {
 		message = rawjson.Set(message, "tool_calls", rawjson.List(calls))

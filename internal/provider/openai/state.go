@@ -8,9 +8,9 @@ import (
 	"github.com/echo/echo/internal/rawjson"
 )
 
-// A reasoningState gathers a server's fields of reasoning from a stream. The pieces
+// A ReasoningState gathers a server's fields of reasoning from a stream. The pieces
 // of a string are joined, those of a list appended, and an object is replaced.
-type reasoningState struct{ fields []*stateField }
+type ReasoningState struct{ fields []*stateField }
 
 type stateField struct {
 	name string
@@ -29,7 +29,8 @@ type stateEntry struct {
 	text    []byte
 }
 
-func (s *reasoningState) add(delta gjson.Result) {
+// Add takes the fields of reasoning that a delta, a message or a call has.
+func (s *ReasoningState) Add(delta gjson.Result) {
 	for key, value := range delta.ForEach {
 		if !isReasoning(key.Str) || !rawjson.Has(value) || value.Raw == "[]" || value.Raw == "{}" {
 			continue
@@ -48,7 +49,7 @@ func (s *reasoningState) add(delta gjson.Result) {
 	}
 }
 
-func (s *reasoningState) field(name string) *stateField {
+func (s *ReasoningState) field(name string) *stateField {
 	at := slices.IndexFunc(s.fields, func(f *stateField) bool { return f.name == name })
 	if at >= 0 {
 		return s.fields[at]
@@ -83,12 +84,12 @@ func (e *stateEntry) goesOnIn(piece gjson.Result) bool {
 }
 
 // any reports whether a field has something in it.
-func (s *reasoningState) any() bool {
+func (s *ReasoningState) any() bool {
 	return slices.ContainsFunc(s.fields, func(f *stateField) bool { return len(f.text)+len(f.entries)+len(f.object) > 0 })
 }
 
-// into returns object with the fields.
-func (s *reasoningState) into(object string) string {
+// Into returns object with the fields.
+func (s *ReasoningState) Into(object string) string {
 	for _, field := range s.fields {
 		object = rawjson.Set(object, gjson.Escape(field.name), field.value())
 	}
