@@ -5,8 +5,8 @@ info:
   description: |
     Echo keeps each LLM conversation small, on topic and complete. A record is one conversation.
 
-    A parameter that a route does not have is refused, and an empty one counts as absent.
-    Every failure is `{"code","error"}`.
+    Outside the proxy, a parameter that a route does not have is refused, an empty one counts as absent, and
+    every failure is `{"code","error"}`.
   license: {name: MIT, identifier: MIT}
 servers:
   - url: http://127.0.0.1:8080
@@ -222,8 +222,47 @@ paths:
               schema:
                 oneOf: [{type: object, required: [jsonrpc, error]}, {$ref: 'schemas.yaml#/Error'}]
         default: {$ref: '#/components/responses/Failure'}
+  /proxy/{upstream}/{path}:
+    post:
+      operationId: proxy
+      summary: Call a provider through the proxy
+      description: |
+        The request goes to the upstream's URL with this path and query. A POST to a path that ends in `/chat/completions`,
+        `/responses`, `/messages`, `:generateContent` or `:streamGenerateContent` is a conversation, which Echo records and
+        compacts. Any other method or path passes as it is. `Authorization` and all other headers are the provider's, but for
+        those that start with `Echo-`, which never go upstream. A body may have 64 MiB, also after gzip or zstd is undone.
+      security: [{proxyToken: []}, {}]
+      parameters:
+        - {name: upstream, in: path, required: true, schema: {type: string}, description: 'openai, anthropic, gemini, or a configured name.'}
+        - {name: path, in: path, required: true, schema: {type: string}, description: 'The provider''s path, with its slashes, such as v1/messages.'}
+        - {name: Echo-Record, in: header, schema: {$ref: 'schemas.yaml#/Id'}, description: The conversation's record.}
+        - {name: Echo-User, in: header, schema: {type: string, maxLength: 256}, description: 'Its user, in up to 256 bytes.'}
+        - {name: Echo-Options, in: header, schema: {type: string}, description: 'The record''s options as JSON, such as {"max_tokens":30000}.'}
+      requestBody:
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        '200':
+          description: The provider's answer, whole or as a stream.
+          headers:
+            Echo-Record: {schema: {type: string}, description: The conversation's record.}
+            Echo-Tokens: {schema: {type: string}, description: '`<sent>/<received>`: the input tokens after and before Echo.'}
+          content:
+            application/json: {schema: {}}
+            text/event-stream: {schema: {}}
+        default:
+          description: |
+            The provider's own status and body, or an error of Echo's in the shape of that API, whose message starts with `Echo:`.
+            400 for a bad path or `Echo-` header; 401 without the token; 403 for another host or origin; 404 for an unknown upstream;
+            408 for a body that stalls; 413 for one that is too large; 426 for a WebSocket on `/responses`; 502 if the upstream
+            cannot be reached; 503 if the gateway stops first.
+          content: {application/json: {schema: {}}}
 components:
   securitySchemes:
+    proxyToken:
+      type: apiKey
+      in: header
+      name: Echo-Token
+      description: ECHO_TOKEN, for the proxy, where Authorization is the provider's.
     gatewayToken:
       type: http
       scheme: bearer

@@ -50,6 +50,8 @@ type Config struct {
 	Token string `json:"token"`
 	// Origins are the sites whose pages may call the gateway.
 	Origins Origins `json:"origins"`
+	// Upstreams are the proxy's, by name.
+	Upstreams map[string]Upstream `json:"upstreams"`
 }
 
 // NATSAuth names files: a CA for tls:// URLs, a client certificate and its key,

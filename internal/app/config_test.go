@@ -35,6 +35,22 @@ func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	}
 }
 
+func TestUpstreamsAreMergedByName(t *testing.T) {
+	t.Setenv("ECHO_UPSTREAM", "a=http://environment, b=http://environment")
+	c := ok(loadConfig(t, "upstreams: {a: {url: 'http://file', options: {max_tokens: 900}}, openai: {options: {preset: classic}}}",
+		"--upstream", "a=http://flag/x=1", "--upstream", "c=http://flag"))
+	u := c.Upstreams
+	got := fmt.Sprintln(u["a"].URL, *u["a"].Options.MaxTokens, u["b"].URL, u["c"].URL, u["openai"].Options.Preset)
+	if got != "http://flag/x=1 900 http://environment http://flag classic\n" {
+		t.Error(got)
+	}
+	for _, bad := range []string{"local", "local=", "=http://a", "http://a?key=hunter2"} {
+		if _, err := loadConfig(t, "", "--upstream", bad); err == nil || !strings.HasPrefix(err.Error(), "--upstream: want name=URL") {
+			t.Errorf("%s: %v", bad, err)
+		}
+	}
+}
+
 func TestABadConfigurationNamesItsCause(t *testing.T) {
 	for file, want := range map[string]string{
 		"juge: local":                        `unknown key "juge"`,
@@ -45,6 +61,7 @@ func TestABadConfigurationNamesItsCause(t *testing.T) {
 		"agents: {a: {tools: recall}}":       "tools: want a list",
 		"defaults: {preset: cheap}":          "classic or thrifty",
 		"defaults: {cache: {lifetime: 300}}": "defaults.cache.lifetime: want text",
+		"upstreams: {a: 'http://a'}":         "want keys and values",
 		"prefix: 7":                          "prefix: want text",
 		"defaults: {topic: SATE}":            "SATE<n>",
 		"synapse: {provider: other}":         "gemini",

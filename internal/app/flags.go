@@ -48,6 +48,10 @@ func Flags(set *pflag.FlagSet, names ...string) (load func() (Config, error)) {
 			set.StringVar(given[s.flag], s.flag, "", s.usage)
 		}
 	}
+	var upstreams []string
+	if len(names) == 0 || slices.Contains(names, upstreamFlag) {
+		set.StringArrayVar(&upstreams, upstreamFlag, nil, upstreamUsage)
+	}
 	return func() (Config, error) {
 		var config Config
 		if path := cmp.Or(*path, environment("config")); path != "" {
@@ -58,6 +62,13 @@ func Flags(set *pflag.FlagSet, names ...string) (load func() (Config, error)) {
 		for _, s := range settings {
 			field := s.field(&config)
 			*field = cmp.Or(*given[s.flag], environment(s.flag), *field)
+		}
+		fromEnvironment := strings.Fields(strings.ReplaceAll(environment(upstreamFlag), ",", " "))
+		if err := config.setUpstreams("ECHO_UPSTREAM", fromEnvironment); err != nil {
+			return config, err
+		}
+		if err := config.setUpstreams("--upstream", upstreams); err != nil {
+			return config, err
 		}
 		// A flag would show the token to every user of the host.
 		config.Token = strings.TrimSpace(cmp.Or(environment("token"), config.Token))

@@ -46,9 +46,14 @@ type Role struct {
 	NewFinder func(*Node) reads.Finder
 	// Check, if set, refuses a configuration before anything is started.
 	Check func(Config) error
-	// Run calls ready once, when it is at work, and returns after ctx has ended.
-	Run func(ctx context.Context, n *Node, ready func()) error
+	// Early, if set, starts what the role's own program can do before it has its table, the
+	// store and NATS. The program then calls run in place of Run, and at its end stop.
+	Early func(ctx context.Context, n *Node) (run RunFunc, stop func(), err error)
+	Run   RunFunc
 }
+
+// A RunFunc calls ready once, when it is at work, and returns after ctx has ended.
+type RunFunc func(ctx context.Context, n *Node, ready func()) error
 
 // Worker returns the loop of the role that has this name.
 func (n *Node) Worker(role string) *worker.Worker {

@@ -99,6 +99,14 @@ func Serve(ctx context.Context, config Config, role Role) (err error) {
 		return err
 	}
 	defer stop()
+	if role.Early != nil {
+		var stopEarly func()
+		if role.Run, stopEarly, err = role.Early(ctx, n); err != nil {
+			return err
+		}
+		defer stopEarly()
+		n.observer.serveEarly(ctx)
+	}
 	stopTable, err := n.prepareTable(ctx, role.Table, log)
 	if err != nil {
 		return fmt.Errorf("%w; give --table a folder that holds it, or --table none to go by words alone", err)

@@ -24,13 +24,20 @@ import (
 	"github.com/echo/echo/internal/telemetry/otlp"
 )
 
-const probeTimeout = 3 * time.Second
+const (
+	probeTimeout = 3 * time.Second
+	// slowStart is how long a start may take before the process counts as ready for the
+	// proxy all the same. Until then other replicas, which can compact, keep the traffic.
+	slowStart = 10 * time.Second
+)
 
 // observer serves a process's metrics and health.
 type observer struct {
 	registry *prometheus.Registry
 	// node is set while its roles are at work.
 	node atomic.Pointer[Node]
+	// earlySince is when a role began its early work. It is nil once the process is stopping.
+	earlySince atomic.Pointer[time.Time]
 }
 
 // observe starts the metrics and the export of traces, as far as they are
@@ -69,23 +76,33 @@ func (o *observer) watch(ctx context.Context, n *Node) {
 	context.AfterFunc(ctx, func() { o.node.Store(nil) })
 }
 
+// serveEarly has the observer report that a role does its early work, until ctx ends.
+func (o *observer) serveEarly(ctx context.Context) {
+	o.earlySince.Store(new(time.Now()))
+	context.AfterFunc(ctx, func() { o.earlySince.Store(nil) })
+}
+
 func (o *observer) serveReady(w http.ResponseWriter, r *http.Request) {
-	n := o.node.Load()
-	if n == nil {
-		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
-		return
-	}
-	var problem error
-	if r.URL.Query().Get("for") == "reads" {
-		problem = n.checkReads(r.Context())
-	} else {
-		problem = n.health().problem
-	}
-	if problem != nil {
+	if problem := o.readiness(r.Context(), r.URL.Query().Get("for")); problem != nil {
 		http.Error(w, problem.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ready")
+}
+
+// readiness returns why the process is not ready for a purpose. The proxy needs no service.
+func (o *observer) readiness(ctx context.Context, purpose string) error {
+	n, since := o.node.Load(), o.earlySince.Load()
+	startsSlowly := since != nil && time.Since(*since) >= slowStart
+	switch {
+	case purpose == "proxy" && (n != nil || startsSlowly):
+		return nil
+	case n == nil:
+		return errors.New("starting or stopping")
+	case purpose == "reads":
+		return n.checkReads(ctx)
+	}
+	return n.health().problem
 }
 
 // probe asks the program on this host that has the metrics address whether it is ready.

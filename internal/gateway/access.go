@@ -60,11 +60,16 @@ func (g *gateway) checkSite(c *call) error {
 	return nil
 }
 
-func preflight(w http.ResponseWriter, method string) {
+func preflight(w http.ResponseWriter, method, headers string) {
 	w.Header().Set("Access-Control-Allow-Methods", method)
-	w.Header().Set("Access-Control-Allow-Headers", allowedHeaders)
+	w.Header().Set("Access-Control-Allow-Headers", headers)
 	w.Header().Set("Access-Control-Max-Age", "600")
 	w.WriteHeader(http.StatusNoContent)
+}
+
+func (g *gateway) isOwner(token string) bool {
+	sum := sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(sum[:], g.tokenSum[:]) == 1
 }
 
 // authorize lets the owner do anything, and sets c.guest for a record token.
@@ -76,7 +81,7 @@ func (g *gateway) authorize(c *call, rt route) error {
 		if token == "" || !strings.EqualFold(scheme, "Bearer") {
 			return events.Errorf(events.CodeUnauthorized, "want the header Authorization: Bearer <token>")
 		}
-		if sum := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(sum[:], g.tokenSum[:]) == 1 {
+		if g.isOwner(token) {
 			return nil
 		}
 	} else if strings.Contains(rt.params, tokenParam) {

@@ -18,7 +18,7 @@ func ServeWithin(ctx context.Context, listener net.Listener, config Config, l Li
 	d := defaultLimits
 	return serve(ctx, listener, config, limits{
 		request: cmp.Or(l.Request, d.request), write: cmp.Or(l.Write, d.write), keepAlive: cmp.Or(l.KeepAlive, d.keepAlive),
-		streams: cmp.Or(l.Streams, d.streams), guestStreams: cmp.Or(l.GuestStreams, d.guestStreams),
+		start: d.start, streams: cmp.Or(l.Streams, d.streams), guestStreams: cmp.Or(l.GuestStreams, d.guestStreams),
 	})
 }
 

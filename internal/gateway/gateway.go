@@ -1,5 +1,5 @@
 // Package gateway is Echo over HTTP: reads, commands, server-sent events, an MCP
-// server and the console. api/openapi.yaml describes it.
+// server, the console and the door of the proxy. api/openapi.yaml describes it.
 package gateway
 
 import (
@@ -7,12 +7,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net"
-	"net/http"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/bus"
+	"github.com/echo/echo/internal/proxy/upstream"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
 )
@@ -28,6 +28,10 @@ type Config struct {
 	Token string
 	// Origins are the other sites whose pages may call the gateway.
 	Origins []string
+	// Upstreams are where the proxy may send requests, by name.
+	Upstreams map[string]*upstream.Upstream
+	// Proxy answers the conversations among those. If it is nil, they pass as they are.
+	Proxy   func(*upstream.Call)
 	Version string
 	// Grace is how long requests under way may go on after the stop.
 	Grace time.Duration
@@ -40,11 +44,16 @@ type limits struct {
 	// write is how long a caller may take over one answer or one event.
 	write     time.Duration
 	keepAlive time.Duration
+	// start is how long after the start requests wait for NATS and the store.
+	start time.Duration
 	// streams may be open in all, and guestStreams with one record's tokens.
 	streams, guestStreams int
 }
 
-var defaultLimits = limits{request: 30 * time.Second, write: 30 * time.Second, keepAlive: 15 * time.Second, streams: 4096, guestStreams: 16}
+var defaultLimits = limits{
+	request: 30 * time.Second, write: 30 * time.Second, keepAlive: 15 * time.Second, start: 2 * time.Second,
+	streams: 4096, guestStreams: 16,
+}
 
 type gateway struct {
 	Config
@@ -71,46 +80,16 @@ func CheckAddress(address, token string) error {
 	return nil
 }
 
-// Serve answers on listener until ctx ends, and returns when its requests have.
-func Serve(ctx context.Context, listener net.Listener, config Config) error {
-	return serve(ctx, listener, config, defaultLimits)
+// newGateway returns one that can check callers and serve the proxy.
+func newGateway(config Config, l limits) *gateway {
+	return &gateway{Config: config, limits: l, tokenSum: sha256.Sum256([]byte(config.Token))}
 }
 
-func serve(ctx context.Context, listener net.Listener, config Config, l limits) error {
-	defer listener.Close()
-	if err := CheckAddress(listener.Addr().String(), config.Token); err != nil {
-		return err
-	}
-	sealer, err := newSealer(config.Token, string(config.Bus.Subjects))
-	if err != nil {
-		return err
-	}
-	g := &gateway{
-		Config: config, limits: l, tokenSum: sha256.Sum256([]byte(config.Token)), sealer: sealer, stopping: ctx,
-		streams:  streamCount{guests: map[string]int{}},
-		dialogue: &reads.Reader{Store: config.Reader.Store, Finder: dialogueFinder{config.Searcher}},
-	}
-	working, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	server := &http.Server{
-		Handler: g.handler(), BaseContext: func(net.Listener) context.Context { return working },
-		ReadHeaderTimeout: l.request / 3, ReadTimeout: l.request, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: zap.NewStdLog(config.Log),
-	}
-	defer server.Close()
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	// Requests that are abandoned get a moment to say so.
-	defer time.AfterFunc(config.Grace, abandon).Stop()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), config.Grace+time.Second)
-	defer cancel()
-	if server.Shutdown(last) != nil {
-		config.Log.Warn("closing connections that outlasted the grace period")
-	}
-	return nil
+// attach prepares the routes that need NATS and the store. Their streams end with ctx.
+func (g *gateway) attach(ctx context.Context) (err error) {
+	g.stopping = ctx
+	g.streams.guests = map[string]int{}
+	g.dialogue = &reads.Reader{Store: g.Reader.Store, Finder: dialogueFinder{g.Searcher}}
+	g.sealer, err = newSealer(g.Token, string(g.Bus.Subjects))
+	return err
 }

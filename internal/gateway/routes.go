@@ -81,7 +81,7 @@ func (g *gateway) step(handle func(*call) error) http.Handler {
 // enter checks a call's method, token, record and parameters, and handles it.
 func (g *gateway) enter(c *call, rt route) error {
 	if c.r.Method == http.MethodOptions && c.foreign {
-		preflight(c.w, rt.method)
+		preflight(c.w, rt.method, allowedHeaders)
 		return nil
 	}
 	c.record = c.r.PathValue("record")

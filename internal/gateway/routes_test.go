@@ -34,6 +34,9 @@ func TestOpenAPIHasTheServersRoutesAndNoOthers(t *testing.T) {
 		served[strings.ToLower(rt.Method)+" "+rt.Path] = slices.Sorted(slices.Values(facts))
 	}
 	for path := range openAPI.At("paths").Object() {
+		if strings.HasPrefix(path, "/proxy/") {
+			continue // its routes are the upstream's
+		}
 		for method := range openAPI.At("paths", path).Object() {
 			var facts []string
 			for _, p := range openAPI.At("paths", path, method, "parameters").Items() {

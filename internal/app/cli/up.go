@@ -30,7 +30,7 @@ func upCommand(c *console) *cobra.Command {
 	cmd.Flags().StringVar(&o.Dir, "dir", "", "`folder` for the data (default echo in $XDG_DATA_HOME or ~/.local/share)")
 	cmd.Flags().StringVar(&o.Listen, "listen", "127.0.0.1:4222", "`address` of NATS")
 	noAgent := cmd.Flags().Bool("no-agent", false, "leave out the agent-worker, for a program of your own to take its place; needs --redis")
-	load := app.Flags(cmd.Flags(), "http", "origins", "metrics", "redis", "prefix", "judge", "provider", "model", "base-url", "table", "hub", "log-level", "log-format")
+	load := app.Flags(cmd.Flags(), "http", "origins", "upstream", "metrics", "redis", "prefix", "judge", "provider", "model", "base-url", "table", "hub", "log-level", "log-format")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
 		if o.Config, err = load(); err != nil {
@@ -38,6 +38,9 @@ func upCommand(c *console) *cobra.Command {
 		}
 		if *noAgent && o.Config.Redis == "" {
 			return errors.New("--no-agent needs --redis, since another program cannot reach the embedded store")
+		}
+		if err := gateway.Role.Check(o.Config); err != nil {
+			return err
 		}
 		if o.Dir, err = dataDir(o.Dir); err != nil {
 			return err

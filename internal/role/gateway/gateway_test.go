@@ -49,9 +49,11 @@ func TestGatewayTakesItsSettings(t *testing.T) {
 
 func TestGatewayRefusesToStart(t *testing.T) {
 	for want, config := range map[string]app.Config{
-		"ECHO_TOKEN": {HTTP: ":0"},
-		"host:port":  {HTTP: "8080"},
-		"wildcard":   {HTTP: "127.0.0.1:0", Origins: "https://one.example,*"},
+		"ECHO_TOKEN":               {HTTP: ":0"},
+		"host:port":                {HTTP: "8080"},
+		"wildcard":                 {HTTP: "127.0.0.1:0", Origins: "https://one.example,*"},
+		"upstream local: url":      {Upstreams: map[string]app.Upstream{"local": {}}},
+		"upstream openai: options": {Upstreams: map[string]app.Upstream{"openai": {Options: events.Options{Preset: "cheap"}}}},
 	} {
 		err := gateway.Role.Run(t.Context(), &app.Node{Config: config, Log: zap.NewNop()}, nil)
 		if err == nil || !strings.Contains(err.Error(), want) {
