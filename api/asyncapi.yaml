@@ -25,6 +25,16 @@ channels:
         payload: {$ref: 'schemas.yaml#/Command'}
         examples:
           - payload: {text: The sky is blue.}
+          - summary: The proxy has seen a question and its reply.
+            payload:
+              type: exchange
+              messages:
+                - {format: openai, raw: {role: user, content: 'Is the sky blue?'}}
+                - {format: openai, raw: {role: assistant, content: It is.}}
+              exchange:
+                notes: [{link: 5d41402abc4b2a76}, {link: b9719d911017c592}]
+                usage: {requests: 1, recalls: 0, input_tokens: 12, cached_tokens: 0, cache_write_tokens: 0, output_tokens: 3,
+                  sent_tokens: 11, history_tokens: 11, cacheable: 0, cache_misses: 0, setup_changes: 0}
   events:
     address: echo.events.{record}.{type}
     description: For plain subscribers, and for consumers of the stream ECHO_EVENTS.
@@ -128,6 +138,12 @@ channels:
           allOf:
             - $ref: 'schemas.yaml#/Event'
             - properties: {type: {const: record.rewound}, data: {$ref: 'schemas.yaml#/Rewound'}}
+      exchange.recorded:
+        summary: The proxy has told what a request used, or its exchange has changed nothing.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: exchange.recorded}, data: {$ref: 'schemas.yaml#/Exchanged'}}
       record.settled:
         summary: Messages are judged, archived and evicted as due.
         payload:

@@ -171,3 +171,35 @@ func TestGoClientPassesTheExamples(t *testing.T) {
 	answer := must(conn.RequestWithContext(ctx, asyncAPI.At("channels", "status", "address").Strings()[0], nil))
 	valid(payload("workers", "worker"), answer.Data)
 }
+
+// No client has a method for the proxy's command, so its example is not in examples.json.
+func TestExchangeExampleGivesEventsAndUsageAsDescribed(t *testing.T) {
+	t.Parallel()
+	described := asyncAPI.At("channels", "commands", "messages", "command")
+	example := must(json.Marshal(described.At("examples", "1", "payload").Value()))
+	if err := described.At("payload").Validate(example); err != nil {
+		t.Errorf("%s: %v", example, err)
+	}
+	n := gatewaytest.Pipeline(t, app.Config{}, ingest.Role, topicworker.Role, archiveworker.Role)
+	c := must(client.New(servers.Connect(t, n.Config.NATS), client.Config{}))
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+
+	command := must(events.ParseCommand(example))
+	var told events.Exchanged
+	for _, e := range must(c.Do(ctx, record, command)) {
+		if err := gatewaytest.Event(e.Type).Validate(must(events.Marshal(e))); err != nil {
+			t.Errorf("%s: %v", e.Type, err)
+		}
+		if e.Type == events.ExchangeRecorded {
+			told = must(events.DataOf[events.Exchanged](e))
+		}
+	}
+	if diff := cmp.Diff(events.Exchanged{Added: 2, Usage: command.Exchange.Usage}, told); diff != "" {
+		t.Errorf("the event, -want +got:\n%s", diff)
+	}
+	read := must(c.Record(ctx, record))
+	if err := schemas.At("Record").Validate(must(events.Marshal(read))); err != nil || !cmp.Equal(read.Usage.Proxy, told.Usage) {
+		t.Errorf("the record's usage is %+v: %v", read.Usage.Proxy, err)
+	}
+}

@@ -33,6 +33,7 @@ Command:
     - $ref: '#/AnswerCommand'
     - $ref: '#/BareCommand'
     - $ref: '#/DeleteCommand'
+    - $ref: '#/ExchangeCommand'
 MessageCommand:
   description: One message. It needs a text, unless it is tool traffic or has raw.
   type: object
@@ -113,6 +114,41 @@ DeleteCommand:
     idle_since:
       type: [string, number]
       description: 'RFC 3339 or epoch seconds. If the record has been updated after this, or has work under way, the delete is rejected with not_idle.'
+ExchangeCommand:
+  description: The proxy's own command, which brings a record to the conversation that it saw. An application sends a batch.
+  type: object
+  additionalProperties: false
+  required: [type, exchange]
+  properties:
+    type: {type: string, enum: [exchange]}
+    id: {$ref: '#/Id'}
+    exchange: {$ref: '#/Exchange'}
+    messages: {type: array, maxItems: 500, items: {$ref: '#/MessageCommand'}}
+    options: {$ref: '#/Options'}
+Exchange:
+  description: >-
+    A message's link is a hash of it and of all before it. By the links, ingest passes over the messages that the
+    record has, and rewinds those that others replace.
+  type: object
+  additionalProperties: false
+  properties:
+    after: {type: integer, minimum: 0, description: Counts the conversation's messages before these.}
+    link: {type: string, description: 'That of the last of them. If the record does not have it there, the messages are left out.'}
+    notes: {type: array, items: {$ref: '#/ExchangeNote'}, description: One for each message.}
+    ends: {type: boolean, description: Rewinds whatever the record has beyond these messages.}
+    defaults: {$ref: '#/Options'}
+    reserve: {type: integer, minimum: 0, description: 'The tokens of the request''s system text and tools, which the record lacks.'}
+    blind: {type: boolean, description: The model has no tool to open a stub.}
+    usage: {$ref: '#/ProxyUsage'}
+ExchangeNote:
+  type: object
+  additionalProperties: false
+  required: [link]
+  properties:
+    link: {$ref: '#/Id'}
+    omitted: {type: integer, minimum: 0, description: 'The tokens of what was left out of the message, such as media.'}
+    rounds: {type: array, items: {type: object}, description: 'The provider''s replies that the client saw as this one, if the model called echo_recall in them.'}
+    round_tokens: {type: integer, minimum: 0, description: What they and their results add to a request.}
 ToolCall:
   type: object
   required: [name]
@@ -255,6 +291,12 @@ Rewound:
     id: {type: string, description: The first message that has left.}
     'n': {type: integer, description: Its position.}
     through: {type: integer, description: The position of the last.}
+Exchanged:
+  type: object
+  required: [added]
+  properties:
+    added: {type: integer, description: Counts the exchange's messages that were new to the record.}
+    usage: {$ref: '#/ProxyUsage'}
 Settled:
   type: object
   required: [through, position]
@@ -424,6 +466,24 @@ RecordUsage:
     labels: {$ref: '#/Usage'}
     summaries: {$ref: '#/Usage'}
     agent: {$ref: '#/Usage'}
+    proxy: {$ref: '#/ProxyUsage'}
+ProxyUsage:
+  description: Adds up requests that went through the proxy. Absent if there were none, and for a record token.
+  type: object
+  required: [requests, recalls, input_tokens, cached_tokens, cache_write_tokens, output_tokens, sent_tokens, history_tokens,
+    cacheable, cache_misses, setup_changes]
+  properties:
+    requests: {type: integer, description: Those that the provider answered.}
+    recalls: {type: integer, description: Calls of echo_recall that the proxy answered.}
+    input_tokens: {type: integer, description: 'As the provider reported them, with those read from its cache and written to it.'}
+    cached_tokens: {type: integer, description: Those that the provider read from its cache.}
+    cache_write_tokens: {type: integer, description: Those that the provider wrote to its cache.}
+    output_tokens: {type: integer, description: As the provider reported them.}
+    sent_tokens: {type: integer, description: Echo's estimate of the input that it sent.}
+    history_tokens: {type: integer, description: Echo's estimate of the whole histories that the client sent.}
+    cacheable: {type: integer, description: Requests that the provider's cache should have served.}
+    cache_misses: {type: integer, description: Those of them that it did not.}
+    setup_changes: {type: integer, description: 'The misses at which the client had changed its model, system prompt or tools.'}
 Message:
   description: A message as Echo gives it back. reply and tool_context never come back.
   type: object

@@ -147,7 +147,7 @@ var payloads = []any{
 	events.Records{}, events.Record{}, events.Messages{}, events.Context{}, events.Stored{},
 	events.Ref{}, events.Accepted{}, events.Verdict{}, events.Topic{}, events.Archived{}, events.Summary{}, events.Settled{},
 	events.Compacted{}, events.Rewound{}, events.Configured{}, events.Reset{}, events.Rejected{}, events.Run{}, events.RunResult{}, events.RunFailure{}, events.Tool{},
-	events.ToolResult{}, events.Elicitation{}, events.Closed{},
+	events.ToolResult{}, events.Elicitation{}, events.Closed{}, events.Exchanged{},
 }
 
 func TestSchemasDescribeTheTypes(t *testing.T) {
@@ -156,6 +156,7 @@ func TestSchemasDescribeTheTypes(t *testing.T) {
 		hold(t, schemas.At(of.Name()), of)
 	}
 	hold(t, schemas.At("MessageCommand"), reflect.TypeFor[events.Message]())
+	hold(t, schemas.At("Exchange"), reflect.TypeFor[events.Exchange]())
 }
 
 func TestSchemasListTheConstants(t *testing.T) {

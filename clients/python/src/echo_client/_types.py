@@ -149,7 +149,11 @@ class Stored(_Standing, total=False):
 
 
 class Description(TypedDict):
-    """A record's topic, options, run, open questions and totals."""
+    """A record's topic, options, run, open questions and totals.
+
+    `usage` has "verdicts", "labels", "summaries" and "agent". If requests went through the proxy it also has
+    "proxy": the provider's reported tokens beside Echo's estimates.
+    """
 
     record: str
     topic: str
