@@ -50,6 +50,7 @@ func (g *gateway) readAsGuest(ctx context.Context, record, verb string, q events
 		described, err := g.dialogue.Record(ctx, record)
 		described.Summary = "" // it is made from tools' results too
 		described.Options.System = ""
+		described.Usage.Proxy = nil
 		return described, err
 	case events.ReadMessages:
 		return guestMessages(g.dialogue.Messages(ctx, record, q))

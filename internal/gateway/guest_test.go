@@ -31,6 +31,7 @@ func TestGuestSendsOnlyUserMessagesAnswersAndCancel(t *testing.T) {
 		`{"type":"batch","messages":[{"text":"x"}]}`, `{"type":"configure","options":{"agent":"admin"}}`,
 		`{"type":"pin","message":"m1"}`, `{"type":"unpin","message":"m1"}`, `{"type":"restore","message":"m1"}`,
 		`{"type":"remove","message":"m1"}`, `{"type":"rewind","message":"m1"}`, `{"type":"delete"}`,
+		`{"type":"exchange","exchange":{"ends":true}}`,
 	} {
 		guest.send(command).want(403, "record token")
 		guest.post(demo+"/commands", command).want(403)
@@ -138,6 +139,19 @@ func TestGuestSeesCompactionsAndRewindsButNoSystemPrompt(t *testing.T) {
 	got := fmt.Sprint(guest.follow(demo + "/events").until(events.RecordRewound))
 	if strings.Contains(got, hidden) || !strings.Contains(got, events.RecordConfigured) || !strings.Contains(got, events.ContextCompacted) {
 		t.Errorf("a guest's events: %s", got)
+	}
+}
+
+func TestGuestSeesNoUsageOfTheProxy(t *testing.T) {
+	t.Parallel()
+	c := start(t, pipeline(t), gateway.Config{Token: ownerToken}, gateway.Limits{})
+	guest := c.as(c.token("demo", ""))
+	c.send(`{"type":"exchange","messages":[{"text":"Hello."}],"exchange":{"notes":[{"link":"a"}],"usage":{"requests":1}}}`).want(200, events.ExchangeRecorded)
+	c.send(`{"type":"cancel"}`).want(200)
+	c.get(demo).want(200, "cached_tokens")
+	seen := guest.get(demo).want(200).body + fmt.Sprint(guest.follow(demo+"/events").until(events.CancelAccepted))
+	if strings.Contains(seen, "cached_tokens") || !strings.Contains(seen, "Hello.") {
+		t.Errorf("a guest sees %s", seen)
 	}
 }
 
