@@ -78,6 +78,9 @@ func (c *console) showRecord(ctx context.Context, r *remote, name string) error 
 	c.field("Messages", fmt.Sprintf("%d, of which %d settled", record.Messages, record.Settled))
 	c.field("Tokens", describeSaving(record.Tokens.History, record.Tokens.Window))
 	c.field("Model", describeUsage(record.Usage))
+	if record.Usage.Proxy != nil {
+		c.printProxyUsage(*record.Usage.Proxy)
+	}
 	c.field("Updated", describeTime(record.UpdatedAt))
 	if record.Options.System != "" {
 		c.field("System", record.Options.System)

@@ -126,6 +126,8 @@ func describeEvent(e events.Event) string {
 	case events.RecordRewound:
 		r := dataOf[events.Rewound](e)
 		return r.ID + " " + describeRewound(r)
+	case events.ExchangeRecorded:
+		return describeExchange(dataOf[events.Exchanged](e))
 	case events.SummaryUpdated:
 		return dataOf[events.Summary](e).Text
 	case events.RecordSettled:

@@ -258,3 +258,23 @@ func TestCompactionsAndRewindsShowLiveAndAfterAReload(t *testing.T) {
 		b.do(chromedp.Reload())
 	}
 }
+
+func TestUsageOfTheProxyShowsLive(t *testing.T) {
+	e := (&echo{}).start(t)
+	e.add("demo", events.Message{Text: "Hello"})
+	b := openTab(t, e.url+"/#/demo")
+	b.see(row(1), "Hello")
+	b.count("#usage", 0)
+	use := func(u events.ProxyUsage) {
+		e.do("demo", events.Command{Type: events.CommandExchange, Exchange: &events.Exchange{Usage: &u}})
+	}
+	use(events.ProxyUsage{Requests: 3, InputTokens: 9000, OutputTokens: 70, SentTokens: 8800, HistoryTokens: 22000, Cacheable: 2, CacheMisses: 2})
+	b.expect(`$("#usage")?.innerText`, "Proxy: 3 requests · reported 9,000 tokens in (0 cached), 70 out · estimated 8,800 sent, 22,000 with the whole history")
+	use(events.ProxyUsage{Requests: 1, Cacheable: 1, CacheMisses: 1})
+	b.see("#usage", "the cache missed 3 of 3 times: nothing was ever cached")
+	use(events.ProxyUsage{Requests: 1, CachedTokens: 4000, Cacheable: 1})
+	b.see("#usage", "cache.lifetime is too long")
+	use(events.ProxyUsage{Requests: 3, Cacheable: 3, CacheMisses: 3, SetupChanges: 3})
+	b.see("#usage", "the client changes its model")
+	b.fits("usage")
+}

@@ -1,6 +1,7 @@
 // The record's name, its settings, and whether the page is in touch with it.
 import { $, setText } from "./dom.js";
 import { count, number } from "./text.js";
+import { describeUsage } from "./usage.js";
 
 export function showHeading(record) {
   setText($("#conversation h1"), record.id);
@@ -12,6 +13,9 @@ export function showHeading(record) {
     setText($("#connection"), live ? "Live" : wasLive ? "Reconnecting" : "Connecting");
     setText($("#problem"), record.error);
     setText($("#facts"), record.described ? facts(record.described) : record.described === null ? "Its first message creates this record." : "");
+    const usage = record.described?.usage.proxy;
+    $("#usage").hidden = !usage;
+    setText($("#usage"), usage ? describeUsage(usage) : "");
   });
 }
 
