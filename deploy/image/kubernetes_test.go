@@ -189,7 +189,10 @@ func TestTheMonitorScrapesWhatKEDAReads(t *testing.T) {
 
 func TestAlerts(t *testing.T) {
 	_, rules, _ := strings.Cut(string(must(os.ReadFile("../prometheus/alerts.yaml"))(t)), "\nspec:\n")
-	source := must(os.ReadFile("../../internal/telemetry/metrics.go"))(t)
+	var source []byte
+	for _, path := range []string{"metrics.go", "proxy.go"} {
+		source = append(source, must(os.ReadFile("../../internal/telemetry/"+path))(t)...)
+	}
 	for _, name := range regexp.MustCompile(`echo_\w+`).FindAllString(rules, -1) {
 		if !bytes.Contains(source, []byte(`"`+strings.TrimSuffix(name, "_bucket")+`"`)) {
 			t.Errorf("an alert reads %s, which Echo does not have", name)

@@ -83,3 +83,11 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "Commands are rejected as {{ $labels.code }}. See echoctl rejected."
+        - alert: EchoCacheMissing
+          expr: >-
+            sum by (upstream) (rate(echo_proxy_cache_total{outcome!="hit"}[30m])) / sum by (upstream) (rate(echo_proxy_cache_total[30m])) > 0.2
+            and sum by (upstream) (increase(echo_proxy_cache_total{outcome!="hit"}[30m])) >= 10
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "The prompt cache of {{ $labels.upstream }} misses {{ $value | humanizePercentage }} of what it should serve. See echoctl show RECORD."

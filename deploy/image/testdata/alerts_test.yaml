@@ -16,6 +16,9 @@ tests:
       - {series: 'echo_model_calls_total{purpose="agent",outcome="ok"}', values: 0+100x20}
       - {series: 'echo_model_calls_total{purpose="agent",outcome="error"}', values: 0+5x20}
       - {series: 'echo_rejections_total{code="invalid_answer"}', values: 0+60x20}
+      - {series: 'echo_proxy_cache_total{upstream="openai",outcome="hit"}', values: 0+90x20}
+      - {series: 'echo_proxy_cache_total{upstream="openai",outcome="miss"}', values: 0+10x20}
+      - {series: 'echo_proxy_cache_total{upstream="quiet",outcome="miss"}', values: 0x2 2x18}
       - {series: 'echo_latency_seconds_bucket{until="settled",le="0.512"}', values: 0+100x20}
       - {series: 'echo_latency_seconds_bucket{until="settled",le="+Inf"}', values: 0+100x20}
     promql_expr_test:
@@ -70,6 +73,9 @@ tests:
       - {series: 'echo_model_calls_total{purpose="agent",outcome="ok"}', values: 0+10x20}
       - {series: 'echo_model_calls_total{purpose="agent",outcome="error"}', values: 0+5x20}
       - {series: 'echo_rejections_total{code="bad_json"}', values: 0+60x20}
+      - {series: 'echo_proxy_cache_total{upstream="openai",outcome="hit"}', values: 0+70x20}
+      - {series: 'echo_proxy_cache_total{upstream="openai",outcome="miss"}', values: 0+15x20}
+      - {series: 'echo_proxy_cache_total{upstream="openai",outcome="setup_changed"}', values: 0+15x20}
       - {series: 'echo_latency_seconds_bucket{until="settled",le="16.384"}', values: 0+10x20}
       - {series: 'echo_latency_seconds_bucket{until="settled",le="+Inf"}', values: 0+100x20}
     promql_expr_test:
@@ -82,3 +88,4 @@ tests:
           - {labels: '{alertname="EchoStepsFailing"}', value: 1}
           - {labels: '{alertname="EchoModelFailing"}', value: 1}
           - {labels: '{alertname="EchoRejecting"}', value: 1}
+          - {labels: '{alertname="EchoCacheMissing"}', value: 1}
