@@ -11,8 +11,8 @@ import (
 const (
 	// Opener is the user's turn before a conversation that starts with the model's.
 	Opener = "(continued)"
-	// filler is the model's turn between a tool's result and the user's message.
-	filler = "(no reply)"
+	// Filler is the model's turn between a tool's result and the user's message.
+	Filler = "(no reply)"
 	// errorPrefix marks a failed call in a format that has no field for that.
 	errorPrefix = "Error: "
 
@@ -118,8 +118,8 @@ func (a *arrangement) fillAfterResults() {
 			continue
 		}
 		if m.Role == events.RoleUser && afterResult {
-			out = append(out, written(events.RoleAssistant, filler))
-			a.added += tokenizer.Count(filler) + messageTokens
+			out = append(out, written(events.RoleAssistant, Filler))
+			a.added += tokenizer.Count(Filler) + messageTokens
 		}
 		if m.Role == events.RoleUser || speaks(m) {
 			afterResult = m.Role == events.RoleTool

@@ -78,7 +78,7 @@ func (r Rates) stringTokens(text string) int {
 		}
 		return r.mediumTokens(m)
 	}
-	return textTokens(text)
+	return TextTokens(text)
 }
 
 func isEncrypted(key string) bool {
@@ -99,7 +99,8 @@ func looksEncoded(text string) bool {
 	return Plain(start) == start && !strings.Contains(text, " ")
 }
 
-func textTokens(text string) int {
+// TextTokens estimates the tokens of a text, from samples if it is long.
+func TextTokens(text string) int {
 	if len(text) <= exactBytes {
 		return tokenizer.Count(text)
 	}

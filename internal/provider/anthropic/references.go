@@ -13,6 +13,12 @@ import (
 // Some blocks refer to others, which may be in a turn that has left the context or
 // become a stub. Anthropic refuses a reference to nothing.
 
+// MendReferences takes out of the turns' parts whatever refers to a block that is gone.
+func MendReferences(turns []provider.Turn) {
+	dropBrokenPairs(turns)
+	dropLostCitations(turns)
+}
+
 // isServerCall is true of server_tool_use and mcp_tool_use.
 func isServerCall(kind string) bool { return strings.HasSuffix(kind, "_tool_use") }
 

@@ -51,8 +51,7 @@ func newConversation(messages []events.ContextMessage) *conversation {
 		}
 		c.addTurn(next, m)
 	}
-	dropBrokenPairs(c.turns)
-	dropLostCitations(c.turns)
+	MendReferences(c.turns)
 	return c
 }
 
@@ -250,24 +249,26 @@ const emptyError = "error"
 func writtenTurn(m events.ContextMessage, shown provider.ShownCalls) provider.Turn {
 	t := provider.NewTurn(m)
 	if t.Results {
-		t.Parts = []string{writtenResult(m, shown[m.ToolCallID])}
+		t.Parts = []string{ResultBlock(m.Message, shown[m.ToolCallID])}
 		return t
 	}
 	if !provider.Blank(m.Text) {
 		t.Parts = []string{textBlock(m.Text)}
 	}
 	for _, call := range m.ToolCalls {
-		t.Parts = append(t.Parts, callBlock(shown.Written(call), call))
+		t.Parts = append(t.Parts, CallBlock(shown.Written(call), call))
 	}
 	return t
 }
 
-func callBlock(shown provider.ShownCall, call events.ToolCall) string {
+// CallBlock returns the block for a call.
+func CallBlock(shown provider.ShownCall, call events.ToolCall) string {
 	return fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`,
 		rawjson.Quote(shown.ID), rawjson.Quote(shown.Name), provider.ArgumentObject(call.Arguments))
 }
 
-func writtenResult(m events.ContextMessage, call provider.ShownCall) string {
+// ResultBlock returns the block for a tool's message.
+func ResultBlock(m events.Message, call provider.ShownCall) string {
 	block := `{"type":"tool_result","tool_use_id":` + rawjson.Quote(call.ID)
 	switch {
 	case !provider.Blank(m.Text):

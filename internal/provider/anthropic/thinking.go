@@ -108,7 +108,7 @@ func (API) Rewrite(raw gjson.Result, m events.Message) string {
 			text = nil
 		case kind == "tool_use" && len(calls) > 0:
 			blocks = append(blocks, text...)
-			blocks = append(blocks, callBlock(provider.ShownCall{ID: calls[0].ID, Name: calls[0].Name}, calls[0]))
+			blocks = append(blocks, CallBlock(provider.ShownCall{ID: calls[0].ID, Name: calls[0].Name}, calls[0]))
 			text, calls = nil, calls[1:]
 		}
 	}

@@ -24,6 +24,9 @@ var roles = map[string]string{
 	roleModel: events.RoleAssistant, "assistant": events.RoleAssistant, "system": events.RoleSystem,
 }
 
+// Role returns Echo's role for one of the API's, or "" for an unknown one.
+func Role(name string) string { return roles[name] }
+
 // Gemini reads each field under two names, and its Python SDK writes the second.
 var (
 	callKeys      = []string{"functionCall", "function_call"}

@@ -45,7 +45,7 @@ func fields(messages []events.ContextMessage, join bool) string {
 		role := events.RoleUser
 		if t.Role == events.RoleAssistant {
 			role = roleModel
-			signFirstCall(t.Parts)
+			SignFirstCall(t.Parts)
 		}
 		contents = append(contents, `{"role":"`+role+`","parts":`+rawjson.List(t.Parts)+"}")
 	}
@@ -75,9 +75,9 @@ func addTurn(turns []provider.Turn, next provider.Turn, m events.ContextMessage,
 	return append(turns, next)
 }
 
-// signFirstCall sees to it that the first call of a turn has a signature, as Gemini
+// SignFirstCall sees to it that the first call of a turn has a signature, as Gemini
 // demands from version 3. It signs no other itself.
-func signFirstCall(parts []string) {
+func SignFirstCall(parts []string) {
 	first := slices.IndexFunc(parts, isCall)
 	if first >= 0 && rawjson.First(gjson.Parse(parts[first]), signatureKeys...).Str == "" {
 		parts[first] = rawjson.SetText(rawjson.Tidy(parts[first], signatureKeys...), "thoughtSignature", Placeholder)
@@ -179,10 +179,16 @@ func ownResponse(raw string, m events.ContextMessage, call provider.ShownCall) s
 	if gjson.Get(raw, "response").IsObject() {
 		return raw
 	}
-	return rawjson.Set(raw, "response", responseObject(m))
+	return rawjson.Set(raw, "response", responseObject(m.Message))
 }
 
-func responseObject(m events.ContextMessage) string {
+// ResultPart returns the part for a tool's message.
+func ResultPart(m events.Message, call provider.ShownCall) string {
+	response := rawjson.SetText(rawjson.SetText("{}", "id", call.ID), "name", cmp.Or(call.Name, m.Name))
+	return `{"functionResponse":` + rawjson.Set(response, "response", responseObject(m)) + "}"
+}
+
+func responseObject(m events.Message) string {
 	if m.IsError {
 		return `{"error":` + rawjson.Quote(m.Text) + "}"
 	}
@@ -192,9 +198,7 @@ func responseObject(m events.ContextMessage) string {
 func writtenTurn(m events.ContextMessage, shown provider.ShownCalls) provider.Turn {
 	t := provider.NewTurn(m)
 	if t.Results {
-		call := shown[m.ToolCallID]
-		response := rawjson.SetText(rawjson.SetText("{}", "id", call.ID), "name", cmp.Or(call.Name, m.Name))
-		t.Parts = []string{`{"functionResponse":` + rawjson.Set(response, "response", responseObject(m)) + "}"}
+		t.Parts = []string{ResultPart(m.Message, shown[m.ToolCallID])}
 		return t
 	}
 	if !provider.Blank(m.Text) {

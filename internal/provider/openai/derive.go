@@ -25,6 +25,9 @@ var roles = map[string]string{
 	"tool": events.RoleTool, "function": events.RoleTool,
 }
 
+// Role returns Echo's role for one of the API's, or "" for an unknown one.
+func Role(name string) string { return roles[name] }
+
 // mediaTexts stand in the text for the parts that have none.
 var mediaTexts = map[string]string{"image_url": "[image]", "input_audio": "[audio]", "file": "[file]"}
 

@@ -53,14 +53,17 @@ func typeOf(item gjson.Result) string {
 
 // isCall is true of a call that a result answers: a function's, or that of a tool
 // such as the shell. A tool that the server runs has its result in the call.
-func isCall(item gjson.Result) bool {
-	kind := typeOf(item)
-	return kind == typeFunctionCall || kind == typeCustomCall || strings.HasSuffix(kind, "_call") && item.Get("call_id").Str != ""
+func isCall(item gjson.Result) bool { return IsCallType(typeOf(item), item.Get("call_id").Str) }
+
+// IsCallType reports whether an item of this type and call_id is a call that a result answers.
+func IsCallType(kind, callID string) bool {
+	return kind == typeFunctionCall || kind == typeCustomCall || strings.HasSuffix(kind, "_call") && callID != ""
 }
 
-func isResult(item gjson.Result) bool {
-	kind := typeOf(item)
-	return strings.HasSuffix(kind, "_call"+outputSuffix) || kind == "tool_search_output" && item.Get("call_id").Str != ""
+func isResult(item gjson.Result) bool { return isResultType(typeOf(item), item.Get("call_id").Str) }
+
+func isResultType(kind, callID string) bool {
+	return strings.HasSuffix(kind, "_call"+outputSuffix) || kind == "tool_search_output" && callID != ""
 }
 
 // isServerCall is true of web_search_call, mcp_call and their kin.
@@ -80,14 +83,23 @@ var roles = map[string]string{
 	"user": events.RoleUser, "assistant": events.RoleAssistant, "system": events.RoleSystem, "developer": events.RoleSystem,
 }
 
+// Role returns Echo's role for one of the API's, or "" for an unknown one.
+func Role(name string) string { return roles[name] }
+
 // RoleOf returns the role in Echo of whoever wrote an item, or "" for an unknown one.
 func RoleOf(item gjson.Result) string {
+	if item.Get("role").Exists() {
+		return Role(strings.ToLower(item.Get("role").Str))
+	}
+	return RoleOfType(typeOf(item), item.Get("call_id").Str)
+}
+
+// RoleOfType is [RoleOf] for an item that names no role, by its type and call_id.
+func RoleOfType(kind, callID string) string {
 	switch {
-	case item.Get("role").Exists():
-		return roles[strings.ToLower(item.Get("role").Str)]
-	case isResult(item):
+	case isResultType(kind, callID):
 		return events.RoleTool
-	case typeOf(item) == "mcp_approval_response":
+	case kind == "mcp_approval_response":
 		return events.RoleUser
 	}
 	return events.RoleAssistant

@@ -25,7 +25,7 @@ func (API) Weigh(raw gjson.Result) provider.Weight {
 		switch {
 		case isReasoning(item):
 			w.Reasoning += 1 + rates.Rest(item, "id", "status")
-			if !isReadable(item) {
+			if !IsReadable(item) {
 				w.Reasoning += storedReasoningTokens
 			}
 		case isCall(item):
@@ -41,9 +41,9 @@ func (API) Weigh(raw gjson.Result) provider.Weight {
 	return w
 }
 
-// isReadable reports whether reasoning carries its content, for a server that has
+// IsReadable reports whether reasoning carries its content, for a server that has
 // stored none.
-func isReadable(reasoning gjson.Result) bool {
+func IsReadable(reasoning gjson.Result) bool {
 	return rawjson.First(reasoning, "encrypted_content", "content.0").String() != ""
 }
 
@@ -68,7 +68,7 @@ func (API) WithoutReasoning(raw gjson.Result) string {
 	if !slices.ContainsFunc(items, isReasoning) {
 		return raw.Raw
 	}
-	kept := rawjson.Map(rawsOf(slices.DeleteFunc(items, isReasoning)), withoutID)
+	kept := rawjson.Map(rawsOf(slices.DeleteFunc(items, isReasoning)), WithoutID)
 	if len(kept) == 0 {
 		return ""
 	}
@@ -102,7 +102,7 @@ func (API) Rewrite(raw gjson.Result, m events.Message) string {
 			found = found || len(reasoning) > 0
 			items = append(items, reasoning...)
 		} else {
-			rewritten = withoutID(rewritten)
+			rewritten = WithoutID(rewritten)
 		}
 		if rewritten != "" {
 			items = append(items, rewritten)
@@ -128,5 +128,5 @@ func rewriteCall(item gjson.Result, call events.ToolCall) string {
 	if string(deriveCall(item).Arguments) == string(call.Arguments) {
 		return item.Raw
 	}
-	return callItem(provider.ShownCall{ID: call.ID, Name: call.Name}, call) // cut arguments fit no other type
+	return CallItem(provider.ShownCall{ID: call.ID, Name: call.Name}, call) // cut arguments fit no other type
 }

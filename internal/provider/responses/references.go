@@ -71,7 +71,7 @@ func untieFromLostReasoning(entries []entry, sources []source, stateless bool) [
 		id := gjson.Get(item, "id").Str
 		switch {
 		case rawjson.Type(item) == typeReasoning:
-			readable := !stateless || isReadable(gjson.Parse(item))
+			readable := !stateless || IsReadable(gjson.Parse(item))
 			intact = readable && id != "" && !used[id] && hasNextItem(entries, sources, i, used)
 			if !intact {
 				item = ""
@@ -79,7 +79,7 @@ func untieFromLostReasoning(entries []entry, sources []source, stateless bool) [
 		case used[id] && !isCall(gjson.Parse(item)) && typeOf(gjson.Parse(item)) != typeMessage:
 			item = ""
 		case !intact || used[id]:
-			item = withoutID(item)
+			item = WithoutID(item)
 		}
 		if item == "" {
 			continue
@@ -128,9 +128,9 @@ func hasNextItem(entries []entry, sources []source, i int, used map[string]bool)
 // isIDOf reports whether an item's id has the prefix that its type needs.
 func isIDOf(prefix, item string) bool { return strings.HasPrefix(gjson.Get(item, "id").Str, prefix) }
 
-// withoutID returns an item of the model's that is tied to no reasoning, or "" if
+// WithoutID returns an item of the model's that is tied to no reasoning, or "" if
 // the item cannot do without its id.
-func withoutID(item string) string {
+func WithoutID(item string) string {
 	v := gjson.Parse(item)
 	switch {
 	case typeOf(v) == typeMessage:
@@ -144,6 +144,13 @@ func withoutID(item string) string {
 	return item
 }
 
+// StaysTied reports whether an item can lose neither its id nor its place, so that the
+// reasoning which led to it must be sent too.
+func StaysTied(item string) bool {
+	v := gjson.Parse(item)
+	return isCall(v) && needsID(v)
+}
+
 func needsID(call gjson.Result) bool {
 	return !isPlainCall(call) && !slices.Contains([]string{"shell_call", "apply_patch_call", "tool_search_call"}, typeOf(call))
 }
@@ -151,6 +158,12 @@ func needsID(call gjson.Result) bool {
 // dropBrokenReferences keeps a request for approval and its answer together, and a
 // program and its output. One whose answer is yet to come may stand alone.
 func dropBrokenReferences(items []string) []string {
+	return slices.DeleteFunc(MendReferences(items), func(item string) bool { return item == "" })
+}
+
+// MendReferences returns each item in its place, and "" for one that must go because
+// the item that it belongs with is gone.
+func MendReferences(items []string) []string {
 	lastUser := -1
 	answered := map[string]bool{}
 	for i, item := range items {
@@ -164,7 +177,7 @@ func dropBrokenReferences(items []string) []string {
 			}
 		}
 	}
-	var out []string
+	out := make([]string, len(items))
 	asked := map[string]bool{}
 	for i, item := range items {
 		v := gjson.Parse(item)
@@ -185,7 +198,7 @@ func dropBrokenReferences(items []string) []string {
 				item = rawjson.Unset(item, field)
 			}
 		}
-		out = append(out, item)
+		out[i] = item
 	}
 	return out
 }

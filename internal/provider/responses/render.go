@@ -154,7 +154,7 @@ func ownMessage(item string) string {
 	case !byModel:
 		return rawjson.Unset(item, "id")
 	case !content.IsArray() || gjson.Get(item, "type").Str == "" || !isIDOf("msg", item):
-		return withoutID(item)
+		return WithoutID(item)
 	case !gjson.Get(item, "status").Exists():
 		return rawjson.SetText(item, "status", "completed")
 	}
@@ -192,7 +192,7 @@ func (r renderer) ownCall(item string, call events.ToolCall) string {
 	}
 	item = rawjson.SetText(item, "name", shown.Name)
 	if !isIDOf("fc", item) {
-		item = withoutID(item)
+		item = WithoutID(item)
 	}
 	if provider.HoldsObject(gjson.Get(item, "arguments")) {
 		return item
@@ -231,7 +231,7 @@ func (r renderer) written(m events.ContextMessage) []string {
 		items = append(items, messageItem(m.Role, m.Text))
 	}
 	for _, call := range m.ToolCalls {
-		items = append(items, callItem(r.shown.Written(call), call))
+		items = append(items, CallItem(r.shown.Written(call), call))
 	}
 	return items
 }
@@ -240,7 +240,8 @@ func messageItem(role, text string) string {
 	return `{"role":` + rawjson.Quote(role) + `,"content":` + rawjson.Quote(text) + "}"
 }
 
-func callItem(shown provider.ShownCall, call events.ToolCall) string {
+// CallItem returns the item for a function's call.
+func CallItem(shown provider.ShownCall, call events.ToolCall) string {
 	return fmt.Sprintf(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`,
 		rawjson.Quote(shown.ID), rawjson.Quote(shown.Name), rawjson.Quote(provider.ArgumentObject(call.Arguments)))
 }
