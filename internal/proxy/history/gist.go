@@ -1,0 +1,136 @@
+package history
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/echo/echo/internal/provider"
+	"github.com/echo/echo/internal/proxy/history/outline"
+	"github.com/echo/echo/internal/rawjson"
+	"github.com/echo/echo/pkg/events"
+)
+
+const (
+	// framingTokens are what a message costs beyond its content.
+	framingTokens = 4
+	// distinctiveBytes is the length of a reply that is unlikely to be written twice.
+	distinctiveBytes = 64
+)
+
+// A Gist is what is worth keeping of a piece between requests. It has no text, and depends
+// on the format and the piece's Raw alone.
+type Gist struct {
+	// Digest is the same for a message however a client writes it. See [dialect.digest].
+	Digest [sha256.Size]byte
+	Calls  int
+	// Reasons says that it has reasoning of any kind, and Bound is [provider.Weight.Bound].
+	Reasons, Bound bool
+	// Distinctive is true of a reply that is unlikely to be written twice.
+	Distinctive bool
+	// Tokens estimates the whole piece.
+	Tokens int
+}
+
+// GistOf reads a piece. After an error the request must go upstream as it is.
+func GistOf(format string, p Piece) (Gist, error) {
+	d, err := dialectOf(format)
+	if err != nil {
+		return Gist{}, err
+	}
+	raw, err := outline.Parse(p.Raw)
+	if err != nil {
+		return Gist{}, fmt.Errorf("%s message: %w", format, err)
+	}
+	// A system message may have nothing but tools or settings. No record gets it.
+	if p.Role == events.RoleSystem {
+		return Gist{Digest: d.systemDigest(raw), Tokens: SetupTokens(format, []string{p.Raw})}, nil
+	}
+	m, err := d.derive(p.Raw)
+	if err != nil {
+		return Gist{}, err
+	}
+	if err := checkTraffic(m); err != nil {
+		return Gist{}, fmt.Errorf("%s message: %w", format, err)
+	}
+	weight := d.api.Weigh(gjson.Parse(p.Raw))
+	return Gist{
+		Digest: d.digest(m, raw), Calls: len(m.ToolCalls), Reasons: weight.Reasoning > 0, Bound: weight.Bound,
+		Distinctive: d.isDistinctive(m), Tokens: tokensOf(m, weight),
+	}, nil
+}
+
+// Derive returns a piece's whole text and its calls.
+func Derive(format string, p Piece) (events.Message, error) {
+	d, err := dialectOf(format)
+	if err != nil {
+		return events.Message{}, err
+	}
+	if _, err := outline.Parse(p.Raw); err != nil {
+		return events.Message{}, fmt.Errorf("%s message: %w", format, err)
+	}
+	return d.derive(p.Raw)
+}
+
+// derive returns the one message in raw, without its Raw.
+func (d *dialect) derive(raw string) (events.Message, error) {
+	v := gjson.Parse(raw)
+	if !v.IsObject() {
+		return events.Message{}, errors.New(d.api.Name() + " message: want an object")
+	}
+	messages, err := d.api.Derive(v)
+	if err != nil {
+		return events.Message{}, fmt.Errorf("%s message: %w", d.api.Name(), err)
+	}
+	if len(messages) != 1 {
+		return events.Message{}, fmt.Errorf("%s message: it is %d messages, want one", d.api.Name(), len(messages))
+	}
+	m := messages[0]
+	m.Raw = nil
+	return m, nil
+}
+
+// checkTraffic refuses calls and results that a record cannot hold. It could not keep
+// them together.
+func checkTraffic(m events.Message) error {
+	m.Text, m.Author, m.ToolCalls = omitted, "", slices.Clone(m.ToolCalls)
+	for i := range m.ToolCalls {
+		m.ToolCalls[i].Arguments = nil
+	}
+	return events.Command{Message: m}.Validate()
+}
+
+func (d *dialect) isDistinctive(m events.Message) bool {
+	hasID := slices.ContainsFunc(m.ToolCalls, func(call events.ToolCall) bool { return d.countedID(call.ID) != "" })
+	return m.Role == events.RoleAssistant && (hasID || len(m.Text) >= distinctiveBytes)
+}
+
+func tokensOf(m events.Message, weight provider.Weight) int {
+	total := framingTokens + provider.TextTokens(m.Text) + weight.Attached + weight.Reasoning
+	for _, call := range m.ToolCalls {
+		total += provider.TextTokens(call.Name) + provider.TextTokens(string(call.Arguments))
+	}
+	return total
+}
+
+// SetupTokens estimates a [Request.Setup]. It reads all of it, so keep the result.
+func SetupTokens(_ string, setup []string) int {
+	total := 0
+	for _, raw := range setup {
+		total += framingTokens
+		if isTools(outline.Of(raw)) {
+			total += provider.TextTokens(rawjson.Compact(raw)) // the model reads a schema's keys too
+		} else {
+			total += provider.OpenAIRates.Value(gjson.Parse(raw))
+		}
+	}
+	return total
+}
+
+func isTools(setup outline.Value) bool {
+	elements := setup.List()
+	return len(elements) > 0 && !elements[0].First("text", "content", "parts", "encrypted_content").Has()
+}
