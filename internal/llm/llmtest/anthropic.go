@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -20,7 +22,11 @@ type anthropicRequest struct {
 	System     any
 	Tools      []object
 	ToolChoice struct{ Type string } `json:"tool_choice"`
-	Messages   []struct {
+	Thinking   struct {
+		Type         string
+		BlockBinding object `json:"block_binding"`
+	}
+	Messages []struct {
 		Role    string
 		Content any
 	}
@@ -28,14 +34,18 @@ type anthropicRequest struct {
 
 func (a anthropic) read(r *Request) error {
 	var body anthropicRequest
-	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || r.URL != "/v1/messages" {
+	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || strings.TrimSuffix(r.URL, "?beta=true") != "/v1/messages" {
 		return fmt.Errorf("%s got no request for a message", r.URL)
 	}
 	r.Stream, r.System = body.Stream, body.system()
 	names := map[string]string{}
-	for _, m := range body.Messages {
+	stale := body.walk().stale
+	for i, m := range body.Messages {
 		turn, hasMore := Message{Role: m.Role}, false
-		for _, block := range blocksOf(m.Content) {
+		for j, block := range blocksOf(m.Content) {
+			if slices.Contains(stale, blockPath(i, j)) {
+				continue
+			}
 			id := textOf(block["id"])
 			hasMore = block["type"] != "tool_result"
 			switch block["type"] {
@@ -58,14 +68,13 @@ func (a anthropic) read(r *Request) error {
 			r.Tools = append(r.Tools, textOf(tool["name"]))
 		}
 	}
-	_, _, err := body.walk()
 	switch {
 	case r.Header.Get("Anthropic-Version") == "" || body.MaxTokens == 0:
 		return errors.New("the version and max_tokens are required")
 	case len(r.Messages) > 0 && r.Last().Role == "assistant" && !strings.Contains(r.Body, "_tool_use"):
 		return errors.New("only a paused turn of the assistant's may end a request")
 	}
-	return cmp.Or(err, checkPairs(r.Messages))
+	return cmp.Or(body.checkBinding(r.Header, stale), checkPairs(r.Messages))
 }
 
 func textOf(value any) string {
@@ -87,15 +96,29 @@ func blocksOf(content any) []object {
 	return blocks
 }
 
-// walk checks the request's thinking. It returns the hash of all else, and the name of
-// the last thinking. A signature is "prefix.before.name": a block may follow the one
-// that it was written behind, or none.
-func (r anthropicRequest) walk() (prefix, last string, err error) {
+// bindingBeta is the beta that a request must name to have block_binding.
+const bindingBeta = "thinking-binding-controls-2026-08-01"
+
+// A chain is what a request's thinking is bound to. A signature is "prefix.before.name":
+// a block may follow the one that it was written behind, or none.
+type chain struct {
+	// prefix is the hash of all but the thinking, and last names the last thinking that holds.
+	prefix, last string
+	// stale has the paths of the thinking that does not hold.
+	stale []string
+}
+
+func blockPath(message, block int) string {
+	return fmt.Sprintf("messages.%d.content.%d", message, block)
+}
+
+// walk checks the request's thinking. A stale block takes the thinking right behind it along.
+func (r anthropicRequest) walk() (c chain) {
 	sent := encode([]any{r.unmarkedTools(), r.system()})
 	hash := func() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(sent))) }
 	for i, m := range r.Messages {
-		prefix = hash()
-		for _, block := range blocksOf(m.Content) {
+		prefix := hash()
+		for j, block := range blocksOf(m.Content) {
 			if block["type"] != "thinking" {
 				block = maps.Clone(block)
 				delete(block, "cache_control")
@@ -103,13 +126,32 @@ func (r anthropicRequest) walk() (prefix, last string, err error) {
 				continue
 			}
 			signed := strings.Split(textOf(block["signature"]), ".")
-			if len(signed) != 3 || signed[0] != prefix || last != "" && signed[1] != last {
-				return "", "", fmt.Errorf("messages.%d: the thinking is bound to another prefix", i)
+			holds := len(signed) == 3 && signed[0] == prefix && (c.last == "" || signed[1] == c.last)
+			if !holds || slices.Contains(c.stale, blockPath(i, j-1)) {
+				c.stale = append(c.stale, blockPath(i, j))
+				continue
 			}
-			last = signed[2]
+			c.last = signed[2]
 		}
 	}
-	return hash(), last, nil
+	c.prefix = hash()
+	return c
+}
+
+// checkBinding refuses stale thinking, unless the request asks to have it dropped.
+func (r anthropicRequest) checkBinding(header http.Header, stale []string) error {
+	binding := r.Thinking.BlockBinding
+	hasBeta := strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), bindingBeta)
+	switch {
+	case binding != nil && !hasBeta:
+		return errors.New("thinking.block_binding: Extra inputs are not permitted")
+	case binding != nil && r.Thinking.Type == "":
+		return errors.New("thinking.type: Field required")
+	case len(stale) == 0, binding["prefix_mismatch_behavior"] == "drop_block":
+		return nil
+	}
+	return fmt.Errorf("%s: Invalid `signature` in `thinking` block. The block is bound to a different conversation. "+
+		"Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to \"drop_block\"", stale[0])
 }
 
 func (anthropic) write(req Request, reply Reply) []any {
@@ -130,11 +172,11 @@ func (anthropic) write(req Request, reply Reply) []any {
 		}
 		return all
 	}
+	var body anthropicRequest
+	_ = json.Unmarshal([]byte(req.Body), &body) // read has taken it
+	bound := body.walk()
 	if reply.Reasoning != "" {
-		var body anthropicRequest
-		_ = json.Unmarshal([]byte(req.Body), &body) // read has taken it
-		prefix, before, _ := body.walk()
-		signature := fmt.Sprintf("%s.%s.%d", prefix, before, req.N)
+		signature := fmt.Sprintf("%s.%s.%d", bound.prefix, bound.last, req.N)
 		add(object{"type": "thinking", "thinking": reply.Reasoning, "signature": signature}, object{"type": "thinking", "thinking": ""},
 			append(deltas("thinking_delta", "thinking", pieces(reply.Reasoning)...), deltas("signature_delta", "signature", signature)...)...)
 	}
@@ -152,11 +194,20 @@ func (anthropic) write(req Request, reply Reply) []any {
 	}
 	stop = reply.finish(stop, "max_tokens")
 	usage := object{"input_tokens": 2, "cache_read_input_tokens": InputTokens - 2, "output_tokens": 1}
+	message := object{"id": fmt.Sprint("msg_", req.N), "type": "message", "role": "assistant", "content": []any{}, "usage": usage}
+	var dropped []object
+	for _, path := range bound.stale {
+		dropped = append(dropped, object{"type": "thinking_dropped", "path": path, "reason": "prefix_binding_mismatch"})
+	}
+	if dropped != nil {
+		message["input_transformations"] = dropped
+	}
 	if !req.Stream {
 		usage["output_tokens"] = OutputTokens
-		return []any{object{"type": "message", "role": "assistant", "content": blocks, "stop_reason": stop, "usage": usage}}
+		message["content"], message["stop_reason"] = blocks, stop
+		return []any{message}
 	}
-	stream = append([]any{object{"type": "message_start", "message": object{"role": "assistant", "content": []any{}, "usage": usage}}}, stream...)
+	stream = append([]any{object{"type": "message_start", "message": message}}, stream...)
 	if reply.Cut {
 		return stream
 	}

@@ -107,14 +107,15 @@ func (gemini) write(req Request, reply Reply) []any {
 		}
 		parts = append(parts, part)
 	}
+	id := fmt.Sprint("response-", req.N)
 	chunk := func(last bool, parts ...object) object {
 		candidate := object{"content": object{"role": "model", "parts": parts}}
 		if !last || reply.Cut {
-			return object{"candidates": []object{candidate}}
+			return object{"responseId": id, "candidates": []object{candidate}}
 		}
 		candidate["finishReason"] = reply.finish("STOP", "MAX_TOKENS")
 		usage := object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens}
-		return object{"candidates": []object{candidate}, "usageMetadata": usage}
+		return object{"responseId": id, "candidates": []object{candidate}, "usageMetadata": usage}
 	}
 	if !req.Stream {
 		return []any{chunk(true, parts...)}

@@ -128,7 +128,8 @@ func Template(t testing.TB, script Script) *Server {
 func Responses(t testing.TB, script Script) *Server { return start(t, &responses{}, "/v1", script) }
 
 // Anthropic starts a server with the Messages API. It signs its thinking over the
-// request, and refuses a block whose prefix has changed.
+// request, and refuses a block whose prefix has changed. If thinking.block_binding
+// says drop_block it drops that block instead, and the script does not see it.
 func Anthropic(t testing.TB, script Script) *Server { return start(t, anthropic{}, "", script) }
 
 // Providers are the values of "provider" in a configuration.

@@ -74,15 +74,22 @@ func (openAI) write(req Request, reply Reply) []any {
 		tails = append(tails, object{"index": i, "function": object{"arguments": tail}})
 	}
 	finish = reply.finish(finish, "length")
-	choice := func(fields object) object { return object{"choices": []object{fields}} }
+	id := fmt.Sprint("chatcmpl-", req.N)
+	chunk := func(choices ...object) object {
+		return object{"id": id, "object": "chat.completion.chunk", "choices": append([]object{}, choices...)}
+	}
+	choice := func(fields object) object {
+		fields["index"] = 0
+		return chunk(fields)
+	}
 	if !req.Stream {
 		message := object{"role": "assistant", "content": reply.Text, "tool_calls": whole, "reasoning_content": reply.Reasoning}
 		if reply.Cut {
 			finish = ""
 		}
-		return []any{object{"choices": []object{{"message": message, "finish_reason": finish}}, "usage": usage}}
+		return []any{object{"id": id, "object": "chat.completion", "choices": []object{{"index": 0, "message": message, "finish_reason": finish}}, "usage": usage}}
 	}
-	var chunks []any
+	chunks := []any{choice(object{"delta": object{"role": "assistant", "content": ""}})}
 	for _, piece := range pieces(reply.Reasoning) {
 		chunks = append(chunks, choice(object{"delta": object{"content": nil, "reasoning_content": piece}}))
 	}
@@ -95,5 +102,7 @@ func (openAI) write(req Request, reply Reply) []any {
 	if reply.Cut {
 		return chunks
 	}
-	return append(chunks, choice(object{"delta": object{}, "finish_reason": finish}), object{"choices": []object{}, "usage": usage}, "[DONE]")
+	counts := chunk()
+	counts["usage"] = usage
+	return append(chunks, choice(object{"delta": object{}, "finish_reason": finish}), counts, "[DONE]")
 }

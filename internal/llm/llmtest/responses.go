@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 )
@@ -88,16 +89,31 @@ func (s *responses) checkReasoning(items []responsesItem) error {
 
 func (s *responses) write(req Request, reply Reply) []any {
 	var output []object
-	stream := []any{object{"type": "response.created", "response": object{"status": "in_progress", "error": nil}}}
+	var stream []any
+	emit := func(kind string, event object) {
+		event["type"], event["sequence_number"] = kind, len(stream)
+		stream = append(stream, event)
+	}
+	var body struct{ Tools []any }
+	_ = json.Unmarshal([]byte(req.Body), &body) // read has taken it
+	response := object{
+		"id": fmt.Sprint("resp_", req.N), "object": "response", "status": "in_progress", "error": nil,
+		"output": []any{}, "tools": append([]any{}, body.Tools...),
+	}
+	emit("response.created", object{"response": maps.Clone(response)})
 	reasoning := fmt.Sprint("rs_", req.N)
 	add := func(item object, deltaType string, deltas ...string) {
 		index := len(output)
 		output = append(output, item)
-		stream = append(stream, object{"type": "response.output_item.added", "output_index": index, "item": object{"type": item["type"], "id": item["id"]}})
-		for _, delta := range deltas {
-			stream = append(stream, object{"type": deltaType, "output_index": index, "item_id": item["id"], "delta": delta})
+		emit("response.output_item.added", object{"output_index": index, "item": begun(item)})
+		if item["type"] == "message" {
+			part := object{"type": "output_text", "text": "", "annotations": []any{}}
+			emit("response.content_part.added", object{"output_index": index, "item_id": item["id"], "content_index": 0, "part": part})
 		}
-		stream = append(stream, object{"type": "response.output_item.done", "output_index": index, "item": item})
+		for _, delta := range deltas {
+			emit(deltaType, object{"output_index": index, "item_id": item["id"], "content_index": 0, "delta": delta})
+		}
+		emit("response.output_item.done", object{"output_index": index, "item": item})
 		if reply.Reasoning != "" && index > 0 {
 			s.reasoningOf.Store(item["id"], reasoning)
 		}
@@ -119,7 +135,8 @@ func (s *responses) write(req Request, reply Reply) []any {
 		add(object{"type": "function_call", "id": fmt.Sprintf("fc_%d_%d", req.N, i), "call_id": call.id(req, i), "name": call.Name, "arguments": head + tail, "status": "completed"},
 			"response.function_call_arguments.delta", head, tail)
 	}
-	response := object{"status": "completed", "error": nil, "output": output, "usage": object{"input_tokens": InputTokens, "output_tokens": OutputTokens}}
+	response["status"], response["output"] = "completed", output
+	response["usage"] = object{"input_tokens": InputTokens, "output_tokens": OutputTokens}
 	if reason := reply.finish("", "max_output_tokens"); reason != "" {
 		response["status"], response["incomplete_details"] = "incomplete", object{"reason": reason}
 	}
@@ -129,5 +146,19 @@ func (s *responses) write(req Request, reply Reply) []any {
 	case reply.Cut:
 		return stream
 	}
-	return append(stream, object{"type": fmt.Sprint("response.", response["status"]), "response": response})
+	emit(fmt.Sprint("response.", response["status"]), object{"response": response})
+	return stream
+}
+
+// begun returns an item as it is before its deltas.
+func begun(item object) object {
+	item = maps.Clone(item)
+	delete(item, "encrypted_content")
+	switch item["type"] {
+	case "message":
+		item["content"], item["status"] = []any{}, "in_progress"
+	case "function_call":
+		item["arguments"], item["status"] = "", "in_progress"
+	}
+	return item
 }
