@@ -38,6 +38,8 @@ func (d *anthropicDialect) read(event gjson.Result) {
 		d.understood = true
 		err := d.draft.Event(event)
 		d.garbled = d.garbled || err != nil
+	case "ping":
+		d.understood = true
 	case "message_delta":
 		d.usage = update(d.usage, event.Get("usage").Raw)
 		d.ending = cmp.Or(endingOf(event.Get("delta.stop_reason").Str), d.ending)
@@ -69,10 +71,12 @@ func (*anthropicDialect) undecided() bool { return false }
 func (d *anthropicDialect) show(event gjson.Result) shown {
 	switch event.Get("type").Str {
 	case "message_start":
+		blocks := len(event.Get("message.content").Array())
 		if d.later {
+			d.garbled = d.garbled || blocks > 0
 			return shown{}
 		}
-		d.started = len(event.Get("message.content").Array())
+		d.started = blocks
 	case "content_block_start":
 		if !d.noteBlock(event.Get("content_block")) {
 			d.indexes[event.Get("index").Int()] = d.started

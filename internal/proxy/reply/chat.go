@@ -27,6 +27,8 @@ type chatDialect struct {
 	messages []string
 	// shownCalls counts the client's calls.
 	shownCalls int
+	// hasRole says that the client has got the role. A client joins it like any text.
+	hasRole bool
 
 	draft *chatDraft
 	// owners has the call of each piece that has been read and not yet shown.
@@ -50,7 +52,7 @@ func (d *chatDialect) open(v gjson.Result) (choice gjson.Result) {
 	for key, value := range v.ForEach {
 		switch key.Str {
 		case "choices":
-			choice = value.Get("0")
+			choice, d.understood = value.Get("0"), d.understood || value.IsArray()
 		case "usage":
 			d.noteUsage(value)
 		case "error":
@@ -62,7 +64,6 @@ func (d *chatDialect) open(v gjson.Result) (choice gjson.Result) {
 	if d.identity == nil && !d.later && d.hide {
 		d.identity = identityOf(v, "id", "created")
 	}
-	d.understood = d.understood || choice.IsObject()
 	d.reported = d.reported || rawjson.Has(choice.Get("error"))
 	if reason := choice.Get("finish_reason").Str; reason != "" {
 		d.ending = endingOf(reason)
@@ -79,11 +80,12 @@ func (d *chatDialect) show(chunk gjson.Result) shown {
 	if len(d.owners) > 0 {
 		event = d.showPieces(event)
 	}
+	if d.later && d.hasRole {
+		event = rawjson.Unset(event, chatDelta+".role")
+	}
+	d.hasRole = d.hasRole || d.hide && chunk.Get(chatDelta+".role").Str != ""
 	if !d.altered() || !chunk.Get("choices").Exists() && !chunk.Get("usage").Exists() {
 		return shown{now: event}
-	}
-	if d.later {
-		event = rawjson.Unset(event, chatDelta+".role")
 	}
 	trimmed := event != chunk.Raw
 	event = d.withTotal(d.identity.onto(event), "usage")
@@ -109,6 +111,9 @@ func (d *chatDialect) show(chunk gjson.Result) shown {
 func (d *chatDialect) showPieces(chunk string) string {
 	const path = chatDelta + ".tool_calls"
 	before := rawjson.Elements(gjson.Get(chunk, path))
+	if len(before) > len(d.owners) { // the chunk repeats a key, and read took the other value
+		return chunk
+	}
 	owners := d.owners[:len(before)]
 	d.owners = d.owners[len(before):]
 	var after []string

@@ -89,14 +89,15 @@ type splice struct {
 	later bool
 	// earlierUsage is the sum of the earlier rounds' usage objects.
 	earlierUsage string
+	// garbled says that the client has got something that is missing from the message.
+	garbled bool
 	findings
 }
 
 // findings are those of one round.
 type findings struct {
-	// understood says that the answer is in the API's form, and garbled that a part of
-	// it is lost all the same.
-	understood, garbled bool
+	// understood says that the answer is in the API's form.
+	understood bool
 	// reported says that the answer holds an error.
 	reported bool
 	// hid says that a call is hidden, and called that the client has one.

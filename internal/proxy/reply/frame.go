@@ -6,7 +6,11 @@ import (
 	"github.com/echo/echo/internal/rawjson"
 )
 
-const dataField = "data:"
+// Fields of an event.
+const (
+	dataField = "data:"
+	nameField = "event:"
+)
 
 // A frame is an event of a stream, an element of an array with the punctuation before
 // it, or a whole body.

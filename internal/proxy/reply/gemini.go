@@ -30,30 +30,6 @@ type geminiDialect struct {
 	filter partFilter
 }
 
-// A partFilter takes the hidden calls out of one round's parts, given in order.
-type partFilter struct {
-	*splice
-	// signature is a hidden call's. Gemini signs only the first call of a reply, and
-	// refuses a reply whose first call is not signed, so the next call inherits it.
-	signature string
-}
-
-// show returns the part as the client gets it, or "".
-func (f *partFilter) show(part string) string {
-	call := gjson.Get(part, "functionCall")
-	if !rawjson.Has(call) {
-		return part
-	}
-	own := gjson.Get(part, "thoughtSignature").Str
-	if f.noteCall(call.Get("name").Str) {
-		f.signature = cmp.Or(f.signature, own)
-		return ""
-	}
-	part = rawjson.SetText(part, "thoughtSignature", cmp.Or(own, f.signature))
-	f.signature = ""
-	return part
-}
-
 func (d *geminiDialect) begin() {
 	d.draft, d.filter = gemini.Assembler{}, partFilter{splice: d.splice}
 }
@@ -129,7 +105,11 @@ func (d *geminiDialect) whole(body gjson.Result) string {
 	}
 	d.ending = cmp.Or(d.ending, complete)
 	answer := d.rewrite(body)
-	if !d.altered() || !body.Get("candidates.0").Exists() {
+	if !d.altered() {
+		return answer
+	}
+	if !body.Get("candidates.0").Exists() { // the prompt is blocked, and the client gets only that
+		d.parts = nil
 		return answer
 	}
 	parts := slices.Concat(d.parts, rawjson.Elements(gjson.Get(answer, geminiParts)))
@@ -140,7 +120,7 @@ func (d *geminiDialect) whole(body gjson.Result) string {
 }
 
 func (d *geminiDialect) end() (raw string, recalls []events.ToolCall) {
-	parts := d.draft.Parts()
+	parts := d.joinHiddenCalls(d.draft.Parts())
 	for _, part := range parts {
 		call := gjson.Get(part, "functionCall")
 		if d.hides(call.Get("name").Str) {

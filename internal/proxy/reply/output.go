@@ -71,7 +71,7 @@ func (o *output) addFailure(name, data string) {
 		return
 	}
 	if name != "" {
-		name = "event: " + name + "\n"
+		name = nameField + " " + name + "\n"
 	}
 	o.add(frame{raw: name + dataField + " " + data + "\n\n"})
 }

@@ -80,10 +80,11 @@ func (r *Relay) Round(contentType string, body io.Reader) (Round, error) {
 		r.round.held = nil // or the broken reply would look finished
 		return round, fmt.Errorf("relay round %d: %w", r.rounds, err)
 	}
-	if !r.splice.understood || r.splice.garbled {
+	// Hidden calls want their answer, even if something else is lost.
+	if !r.splice.understood || r.splice.garbled && !r.splice.hid {
 		return round, nil
 	}
-	r.round.isReply = true
+	r.round.isReply = !r.splice.garbled
 	round.Raw, round.Recalls = r.dialect.end()
 	round.Again = len(round.Recalls) > 0 && r.splice.mayGoOn()
 	return round, nil

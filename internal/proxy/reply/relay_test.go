@@ -1,10 +1,9 @@
 package reply_test
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -12,156 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/echo/echo/internal/llm/llmtest"
-	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/proxy/reply"
 	"github.com/echo/echo/pkg/events"
-)
-
-// A way is one API's way to answer.
-type way struct {
-	format string
-	// framing is "sse", "array" or "whole".
-	framing string
-}
-
-func eachWay(t *testing.T, test func(*testing.T, way)) {
-	ways := []way{{events.FormatGemini, "array"}}
-	for _, format := range []string{events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic, events.FormatGemini} {
-		ways = append(ways, way{format, "sse"}, way{format, "whole"})
-	}
-	for _, w := range ways {
-		t.Run(w.format+"/"+w.framing, func(t *testing.T) { test(t, w) })
-	}
-}
-
-func (w way) contentType() string {
-	if w.framing == "sse" {
-		return "text/event-stream; charset=utf-8"
-	}
-	return "application/json"
-}
-
-// answers returns the bodies in which a scripted server gives these replies.
-func (w way) answers(t testing.TB, replies ...llmtest.Reply) (bodies []string) {
-	t.Helper()
-	const messages = `"messages":[{"role":"user","content":"Hi"}]`
-	provider, path, fields := w.format, "/chat/completions", messages
-	switch w.format {
-	case events.FormatResponses:
-		provider, path = "openai-responses", "/responses"
-		fields = `"store":false,"include":["reasoning.encrypted_content"],"input":[{"role":"user","content":"Hi"}]`
-	case events.FormatAnthropic:
-		path, fields = "/v1/messages", `"max_tokens":9,`+messages
-	case events.FormatGemini:
-		path, fields = "/v1beta/models/m:streamGenerateContent?alt=sse", `"contents":[{"role":"user","parts":[{"text":"Hi"}]}]`
-		if w.framing == "whole" {
-			path = "/v1beta/models/m:generateContent"
-		}
-	}
-	if w.format != events.FormatGemini {
-		fields += fmt.Sprintf(`,"model":"m","stream":%v`, w.framing != "whole")
-	}
-	server := llmtest.Start(t, provider, llmtest.Replies(replies...))
-	for range replies {
-		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+path, strings.NewReader("{"+fields+"}"))
-		req.Header.Set("Anthropic-Version", "2023-06-01")
-		res, err := http.DefaultClient.Do(req)
-		if err != nil {
-			t.Fatal(err)
-		}
-		body, err := io.ReadAll(res.Body)
-		res.Body.Close()
-		if err != nil || res.StatusCode != http.StatusOK {
-			t.Fatalf("%s: %s, %v", res.Status, body, err)
-		}
-		if w.framing == "array" {
-			body = []byte("[" + strings.Join(dataOf(string(body)), "\n,\r\n") + "\n]")
-		}
-		bodies = append(bodies, string(body))
-	}
-	return bodies
-}
-
-// dataOf returns the data of each event.
-func dataOf(stream string) (data []string) {
-	for line := range strings.Lines(stream) {
-		if value, ok := strings.CutPrefix(line, "data:"); ok {
-			data = append(data, strings.TrimSpace(value))
-		}
-	}
-	return data
-}
-
-// A result is all that came of relaying some answers.
-type result struct {
-	rounds []reply.Round
-	err    error
-	// early is what the client had before Close, and out what it has in the end.
-	early, out, seen string
-}
-
-func (r result) last() reply.Round { return r.rounds[len(r.rounds)-1] }
-
-// relay relays the answers twice, at once and byte by byte, which must come to the same.
-func (w way) relay(t testing.TB, hide bool, answers ...string) result {
-	t.Helper()
-	atOnce := w.relayThrough(t, iotest.DataErrReader, hide, answers)
-	slowly := w.relayThrough(t, iotest.OneByteReader, hide, answers)
-	equal(t, "byte by byte", fmt.Sprint(slowly), fmt.Sprint(atOnce))
-	return atOnce
-}
-
-func (w way) relayThrough(t testing.TB, through func(io.Reader) io.Reader, hide bool, answers []string) (r result) {
-	t.Helper()
-	var out strings.Builder
-	relay := reply.NewRelay(w.format, &out, hide)
-	for i, answer := range answers {
-		if i > 0 && !r.last().Again {
-			t.Fatalf("round %d does not ask for another: %+v, %v", i, r.last(), r.err)
-		}
-		round, err := relay.Round(w.contentType(), through(strings.NewReader(answer)))
-		r.rounds, r.err = append(r.rounds, round), err
-	}
-	r.early, r.seen = out.String(), relay.Seen()
-	if err := relay.Close(); err != nil {
-		t.Fatal(err)
-	}
-	r.out = out.String()
-	return r
-}
-
-// describe gives the text and the calls of a reply, which must be one message.
-func (w way) describe(t testing.TB, raw string) string {
-	t.Helper()
-	if raw == "" {
-		return ""
-	}
-	messages, err := formats.Expand(events.Message{Format: w.format, Raw: []byte(raw)})
-	if err != nil || len(messages) != 1 || messages[0].Role != events.RoleAssistant {
-		t.Fatalf("%s expands to %+v, %v", raw, messages, err)
-	}
-	text := strings.ReplaceAll(messages[0].Text, "\n", "")
-	for _, call := range messages[0].ToolCalls {
-		text += fmt.Sprintf("[%s %s]", call.Name, cmp.Or(string(call.Arguments), "{}"))
-	}
-	return text
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
-var (
-	recall  = llmtest.Call{Name: events.ToolRecall, Arguments: `{"n":3}`}
-	weather = llmtest.Call{Name: "weather", Arguments: `{"city":"Oslo"}`}
-)
-
-const (
-	recallCall  = `[echo_recall {"n":3}]`
-	weatherCall = `[weather {"city":"Oslo"}]`
 )
 
 func TestAReplyWithoutHiddenCallsKeepsItsBytes(t *testing.T) {
@@ -249,4 +100,186 @@ func checkRound(t *testing.T, w way, round reply.Round, scripted llmtest.Reply) 
 		equal(t, "arguments", string(call.Arguments), recall.Arguments)
 		equal(t, "has an id", call.ID != "", w.format != events.FormatGemini)
 	}
+}
+
+func TestAReplyThatIsCutOrRefusedIsOne(t *testing.T) {
+	reasons := map[string][]string{
+		events.FormatOpenAI:    {"length", "content_filter"},
+		events.FormatResponses: {"max_output_tokens", "content_filter"},
+		events.FormatAnthropic: {"max_tokens", "refusal", "pause_turn", "model_context_window_exceeded"},
+		events.FormatGemini:    {"MAX_TOKENS", "SAFETY", "OTHER"},
+	}
+	eachWay(t, func(t *testing.T, w way) {
+		for _, reason := range reasons[w.format] {
+			answer := w.answers(t, llmtest.Reply{Text: "It is", Finish: reason})[0]
+			r := w.relay(t, true, answer)
+			equal(t, reason, fmt.Sprint(r.err, r.out == answer, w.describe(t, r.seen)), fmt.Sprint(nil, true, "It is"))
+		}
+	})
+}
+
+func TestAStreamWithoutAFinishReasonIsNoReply(t *testing.T) {
+	eachStream(t, func(t *testing.T, w way) {
+		answers := w.answers(t, llmtest.Reply{Text: "Wait. ", Calls: []llmtest.Call{recall}}, llmtest.Reply{Text: "It is", Cut: true})
+		for _, answer := range []string{answers[1], answers[1] + "data: [DONE]\n\n", answers[1] + `data: {"ty`, "", ": hello\n\n", "data: [DONE]\n\n"} {
+			r := w.relay(t, true, answer)
+			equal(t, "unfinished", errors.Is(r.err, reply.ErrUnfinished), true)
+			equal(t, "output", r.out, answer)
+			equal(t, "reply", r.seen+r.last().Raw, "")
+		}
+
+		r := w.relay(t, true, answers...)
+		equal(t, "a later round is unfinished", errors.Is(r.err, reply.ErrUnfinished), true)
+		equal(t, "written at Close", r.out, r.early)
+		equal(t, "seen", r.seen, "")
+		equal(t, "the client finds it unfinished", errors.Is(w.relay(t, false, r.out).err, reply.ErrUnfinished), true)
+	})
+}
+
+func TestAnErrorIsRelayedOnceAndIsNoReply(t *testing.T) {
+	eachStream(t, func(t *testing.T, w way) {
+		failure := map[way]string{
+			chat:      sse(`{"error":{"message":"Overloaded"}}`, "[DONE]"),
+			responses: sse(`{"type":"response.failed","response":{"status":"failed","error":{"message":"Overloaded"}}}`),
+			anthropic: sse(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`),
+			gemini:    sse(`{"error":{"code":503,"message":"Overloaded"}}`),
+		}[w]
+		answers := w.answers(t, llmtest.Reply{Text: "It is", Cut: true}, llmtest.Reply{Calls: []llmtest.Call{recall}, Cut: true})
+		equal(t, "output", w.relay(t, true, answers[0]+failure).out, answers[0]+failure)
+		for _, answer := range answers {
+			var out strings.Builder
+			relay := reply.NewRelay(w.format, &out, true)
+			round, err := relay.Round(w.contentType(), strings.NewReader(answer+failure))
+			equal(t, "reported", errors.Is(err, reply.ErrReported), true)
+			equal(t, "relayed at once", strings.Count(out.String(), "Overloaded"), 1)
+			equal(t, "reply", fmt.Sprint(round.Raw, relay.Seen(), round.Again), "false")
+			equal(t, "Fail", relay.Fail(502, []byte("Another")), nil)
+			equal(t, "has another error", strings.Contains(out.String(), "Another"), false)
+		}
+
+		const body = `{"error":{"message":"Overloaded"}}`
+		r := w.whole().relay(t, true, body)
+		equal(t, "a whole body", fmt.Sprint(errors.Is(r.err, reply.ErrReported), r.early, r.seen), "true"+body)
+	})
+}
+
+func TestFailEndsAStreamWithTheAPIsError(t *testing.T) {
+	eachWay(t, func(t *testing.T, w way) {
+		first := w.answers(t, llmtest.Reply{Text: "Wait.", Calls: []llmtest.Call{recall}})[0]
+		for body, message := range map[string]string{
+			"{\n \"error\": {\n  \"type\": \"rate_limit_error\",\n  \"message\": \"Slow down\"\n }\n}\n": "Slow down",
+			`[{"error":{"code":429,"message":"Slow down"}}]`:                                             "Slow down",
+			`{"error":"Slow down"}`:  "Slow down",
+			"connection\nrefused":    "connection\nrefused",
+			"<html>Slow down</html>": "Too Many Requests",
+			"":                       "Too Many Requests",
+		} {
+			var out strings.Builder
+			relay := reply.NewRelay(w.format, &out, true)
+			equal(t, "streams before a round", relay.Streams(), false)
+			_, err := relay.Round(w.contentType(), strings.NewReader(first))
+			equal(t, "errors", errors.Join(err, relay.Fail(429, []byte(body)), relay.Close()), nil)
+			equal(t, "seen", relay.Seen(), "")
+			equal(t, "streams", relay.Streams(), w.framing != "whole")
+			switch w.framing {
+			case "whole":
+				equal(t, "output", out.String(), "")
+				continue
+			case "array":
+				equal(t, "is JSON", gjson.Valid(out.String()), true)
+				equal(t, "message", gjson.Get(out.String(), "1.error.message").Str, message)
+			default:
+				equal(t, "message", fields(out.String(), "error.message"), message)
+				equal(t, "is named", strings.Contains(out.String(), "event: error\n"), w == responses || w == anthropic)
+			}
+			equal(t, "the client finds an error", errors.Is(w.relay(t, false, out.String()).err, reply.ErrReported), true)
+		}
+	})
+}
+
+func TestAnAnswerOfAnotherFormIsRelayedAsItIs(t *testing.T) {
+	eachWay(t, func(t *testing.T, w way) {
+		answers := []string{`{"hello":"world"}`, "\n{ not JSON }\n", sse(`{"hello":"world"}`, "plain")}
+		if w.framing == "whole" {
+			answers = append(answers, "<html></html>", "every word is plain", "\x1f\x8b\x00")
+		}
+		for _, answer := range answers {
+			r := w.relay(t, true, answer)
+			equal(t, "error", r.err, nil)
+			equal(t, "output", r.out, answer)
+			equal(t, "reply", r.seen+r.last().Raw, "")
+		}
+	})
+}
+
+func TestAReplyWithALostEventIsNotSeen(t *testing.T) {
+	eachStream(t, func(t *testing.T, w way) {
+		const lost = "data: {\"logprob\":-Infinity,}\n\n"
+		answers := w.answers(t, llmtest.Reply{Calls: []llmtest.Call{recall}}, llmtest.Reply{Text: "Red."})
+		r := w.relay(t, true, lost+answers[1])
+		equal(t, "one round", fmt.Sprint(r.err, r.out == lost+answers[1], r.seen), "<nil> true")
+		r = w.relay(t, true, lost+answers[0], answers[1])
+		equal(t, "two rounds", fmt.Sprint(r.err, strings.Contains(r.out, "Red."), r.seen), "<nil> true")
+	})
+}
+
+func TestALaterAnswerMustHaveTheFirstOnesFraming(t *testing.T) {
+	eachStream(t, func(t *testing.T, w way) {
+		first := w.answers(t, llmtest.Reply{Calls: []llmtest.Call{recall}})[0]
+		r := w.relay(t, true, first, w.whole().answers(t, llmtest.Reply{Text: "Red."})[0])
+		equal(t, "fails", r.err != nil, true)
+		equal(t, "has the body", strings.Contains(r.out, "Red."), false)
+	})
+}
+
+func TestABrokenConnectionShowsNoPartOfAHiddenCall(t *testing.T) {
+	eachWay(t, func(t *testing.T, w way) {
+		answer := w.answers(t, llmtest.Reply{Text: "Wait.", Calls: []llmtest.Call{recall}})[0]
+		for n := range len(answer) + 1 {
+			var out strings.Builder
+			relay := reply.NewRelay(w.format, &out, true)
+			round, err := relay.Round(w.contentType(), io.MultiReader(strings.NewReader(answer[:n]), iotest.ErrReader(io.ErrUnexpectedEOF)))
+			_ = relay.Close()
+			wellEnded := err == nil && round.Again && n >= len(strings.TrimSpace(answer))
+			if !wellEnded && !errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(out.String(), events.ToolRecall) {
+				t.Fatalf("after %d bytes: %v, and the client has %s", n, err, &out)
+			}
+		}
+	})
+}
+
+type brokenWriter struct{}
+
+func (brokenWriter) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
+
+func TestAClientThatHasLeftStopsTheReading(t *testing.T) {
+	eachStream(t, func(t *testing.T, w way) {
+		body := strings.NewReader(w.answers(t, llmtest.Reply{Text: strings.Repeat("word ", 200)})[0])
+		relay := reply.NewRelay(w.format, brokenWriter{}, true)
+		_, err := relay.Round(w.contentType(), body)
+		equal(t, "error", errors.Is(err, io.ErrClosedPipe), true)
+		equal(t, "has read all", body.Len() == 0, false)
+		equal(t, "seen", relay.Seen(), "")
+	})
+}
+
+func FuzzRelay(f *testing.F) {
+	for i, w := range ways {
+		answers := w.answers(f, llmtest.Reply{Reasoning: "Hm.", Text: "Wait.", Calls: []llmtest.Call{recall}}, llmtest.Reply{Calls: []llmtest.Call{weather}})
+		f.Add(uint8(i), answers[0], answers[1])
+		f.Add(uint8(i), answers[1], answers[0])
+	}
+	f.Fuzz(func(t *testing.T, i uint8, first, second string) {
+		w := ways[int(i)%len(ways)]
+		equal(t, "with nothing to hide", w.relay(t, false, first).out, first)
+		r := w.relay(t, true, first)
+		if r.last().Again {
+			r = w.relay(t, true, first, second)
+		} else if !strings.Contains(first, "_") && !strings.Contains(first, `\u`) {
+			equal(t, "with no hidden call", r.out, first)
+		}
+		for _, raw := range []string{r.seen, r.last().Raw} {
+			equal(t, "is JSON: "+raw, raw == "" || gjson.Valid(raw), true)
+		}
+	})
 }

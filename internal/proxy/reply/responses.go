@@ -47,6 +47,8 @@ func (d *responsesDialect) read(event gjson.Result) {
 		d.readResponse(event.Get("response"), strings.TrimPrefix(kind, "response."))
 	case kind == "error", kind == "response.error", kind == "" && rawjson.Has(event.Get("error")):
 		d.reported = true
+	case d.hide:
+		d.slots.note(event, strings.HasPrefix(kind, "response.function_call_arguments."))
 	}
 }
 
@@ -194,10 +196,27 @@ func (d *responsesDialect) spliced(response string) string {
 // OpenAI refuses reasoning that comes back without what it led to. So reasoning that
 // led only to hidden calls is left out, although its events have been relayed.
 func (d *responsesDialect) visible() []string {
-	items := rawjson.Map(d.output, d.unlessHidden)
-	for d.hid && len(items) > 0 && rawjson.Type(items[len(items)-1]) == "reasoning" {
-		items = items[:len(items)-1]
+	var items []string
+	// toHidden and toShown say what the reasoning before the current item has led to.
+	toHidden, toShown := false, false
+	inReasoning := false
+	for _, item := range slices.Backward(d.output) {
+		isReasoning := rawjson.Type(item) == "reasoning"
+		if inReasoning && !isReasoning {
+			toHidden, toShown = false, false
+		}
+		inReasoning = isReasoning
+		switch {
+		case d.isHidden(item):
+			toHidden = true
+		case !isReasoning:
+			toShown = true
+			items = append(items, item)
+		case toShown || !toHidden:
+			items = append(items, item)
+		}
 	}
+	slices.Reverse(items)
 	return items
 }
 

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -33,7 +34,7 @@ func (s *itemSlots) find(event gjson.Result) *itemSlot {
 	if index := event.Get("output_index"); rawjson.Has(index) {
 		return s.byIndex[index.Int()]
 	}
-	return s.byID[rawjson.First(event, "item_id", "item.call_id", "item.id").Str]
+	return cmp.Or(s.byID[event.Get("item_id").Str], s.byID[event.Get("item.id").Str], s.byID[event.Get("item.call_id").Str])
 }
 
 // open takes the first event of an item.
@@ -48,12 +49,20 @@ func (s *itemSlots) open(event gjson.Result) *itemSlot {
 	if index := event.Get("output_index"); rawjson.Has(index) {
 		s.byIndex[index.Int()] = slot
 	}
-	for _, id := range []string{item.Get("id").Str, item.Get("call_id").Str} {
+	for _, id := range []string{item.Get("id").Str, item.Get("call_id").Str, event.Get("item_id").Str} {
 		if id != "" {
 			s.byID[id] = slot
 		}
 	}
 	return slot
+}
+
+// note takes any other event. It may be the first of an item whose start the server
+// has left out.
+func (s *itemSlots) note(event gjson.Result, ofCall bool) {
+	if s.find(event) == nil && rawjson.Has(rawjson.First(event, "output_index", "item_id")) {
+		s.open(event).nameless = ofCall
+	}
 }
 
 // finish takes the event with an item that is done, which may be its only one.

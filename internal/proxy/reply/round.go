@@ -12,6 +12,9 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
+// done ends a stream of Chat Completions, and of other APIs behind some gateways.
+const done = "[DONE]"
+
 // progress is how far a round has come.
 type progress struct {
 	// waiting have been read, and wait until the dialect knows whose call they hold.
@@ -19,7 +22,7 @@ type progress struct {
 	// held finish the reply, and last end the answer. Both are in their final form.
 	// They go out at Close, and never if another round follows.
 	held, last []frame
-	// hasData says that the answer is not empty, and ended that its last event has come.
+	// hasData says that the answer has said something, and ended that its last event has come.
 	hasData, ended bool
 	isReply        bool
 }
@@ -79,7 +82,7 @@ func (r *Relay) passRest(in *scanner) error {
 
 // take reads the next frame, and passes it on unless it must wait.
 func (r *Relay) take(f frame) {
-	r.round.hasData = r.round.hasData || f.data != "" || r.out.framing != eventStream
+	r.round.hasData = r.round.hasData || f.data != "" && f.data != done && !f.open
 	f.isObject = isObject(f.data)
 	switch {
 	case r.out.framing == wholeBody:
@@ -103,11 +106,12 @@ func (r *Relay) takeWhole(f frame) {
 	if f.isObject {
 		f = f.with(r.dialect.whole(gjson.Parse(f.data)), wholeBody)
 	}
-	if r.splice.reported {
+	switch {
+	case r.splice.reported:
 		r.out.add(f)
-		return
+	case !r.mayBetray(f):
+		r.round.last = append(r.round.last, f)
 	}
-	r.round.last = append(r.round.last, f)
 }
 
 // release passes on the frames that wait.
@@ -120,7 +124,7 @@ func (r *Relay) release() {
 }
 
 func (r *Relay) pass(f frame) {
-	if r.round.ended || f.closes || f.data == "[DONE]" {
+	if r.round.ended || f.closes || f.data == done {
 		r.round.ended = true
 		r.round.last = append(r.round.last, f)
 		return
@@ -144,9 +148,10 @@ func (r *Relay) pass(f frame) {
 	}
 }
 
-// mayBetray is true of an event that was cut off and may be part of a hidden call.
+// mayBetray is true of a frame that was cut off and may be part of a hidden call.
 func (r *Relay) mayBetray(f frame) bool {
-	return f.open && r.splice.hide && (r.splice.altered() || strings.Contains(f.raw, events.ToolRecall))
+	isCut := f.open && !f.isObject
+	return isCut && r.splice.hide && (r.splice.altered() || strings.Contains(f.raw, events.ToolRecall))
 }
 
 // isObject leaves long data to encoding/json, which bounds the depth.

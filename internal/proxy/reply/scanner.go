@@ -11,7 +11,7 @@ const (
 	// smallBuffer is all that a stream keeps while its events are small.
 	smallBuffer = 2 << 10
 	// idleBuffer is the most that is kept once a large event has passed.
-	idleBuffer = 32 << 10
+	idleBuffer = 8 << 10
 	// maxFrame is 64 MiB of data, and room for what surrounds it.
 	maxFrame = 65 << 20
 )
@@ -92,21 +92,23 @@ func (s *scanner) fill() {
 	s.buffer, s.err = s.buffer[:len(s.buffer)+n], err
 }
 
-// detect reads the first byte that says something. It counts for more than the
+// detect reads the first bytes that say something. They count for more than the
 // content type, which some servers set without looking at what they send.
 func (s *scanner) detect(contentType string, arrays bool) {
-	var head []byte
-	for len(head) == 0 && s.err == nil && len(s.buffer) < smallBuffer {
+	head := ""
+	starts := func(prefix string) bool { return strings.HasPrefix(head, prefix) }
+	mayBecome := func(prefix string) bool { return len(head) < len(prefix) && strings.HasPrefix(prefix, head) }
+	for s.err == nil && len(s.buffer) < smallBuffer && (mayBecome(dataField) || mayBecome(nameField) || mayBecome(byteOrderMark)) {
 		s.fill()
-		head = bytes.TrimLeft(s.buffer, space+byteOrderMark)
+		content := bytes.TrimLeft(s.buffer, space+byteOrderMark)
+		head = string(content[:min(len(content), len(nameField))])
 	}
-	first := string(head[:min(1, len(head))])
 	switch {
-	case first == "[" && arrays:
+	case starts("[") && arrays:
 		s.framing = jsonArray
-	case first == "{":
+	case starts("{"):
 		s.framing = wholeBody
-	case first == "d", first == "e", first == ":", strings.Contains(strings.ToLower(contentType), "event-stream"):
+	case starts(dataField), starts(nameField), starts(":"), strings.Contains(strings.ToLower(contentType), "event-stream"):
 		s.framing = eventStream
 	}
 }
@@ -151,7 +153,7 @@ func (s *scanner) lastFrame(raw string) frame {
 		closes := strings.Trim(content, "["+space) == "]"
 		return frame{raw: raw, closes: closes, open: !closes}
 	default:
-		return frame{raw: raw, data: content}
+		return frame{raw: raw, data: content, open: s.failure() != nil}
 	}
 }
 
