@@ -50,25 +50,60 @@ func Answer(ctx context.Context, history History, record string, given any) (eve
 		return events.Message{}, err
 	}
 	result, err := run(ctx, history, record, call)
-	m := events.Message{Role: events.RoleTool, Text: result.Text, ToolCallID: call.ID, Name: call.Name}
 	if e, ok := errors.AsType[*events.Error](err); ok && (e.Code == events.CodeInvalid || e.Code == events.CodeNotFound) {
-		m.Text, m.IsError = "Error: "+e.Message, true // not every format has a flag for it
-		return m, nil
+		return Failure(call, e.Message), nil
 	}
-	return m, err
+	return success(call, result.Text), err
+}
+
+// AnswerRecall is Answer for a call of [events.ToolRecall] whose originals are at hand. The errors
+// of original must be [*events.Error]s.
+func AnswerRecall(call events.ToolCall, original func(archiveID string) (events.Message, error)) events.Message {
+	id, offset, err := recallArguments(call)
+	var m events.Message
+	if err == nil {
+		m, err = original(id)
+	}
+	text := ""
+	if err == nil {
+		text, err = page(m, id, offset)
+	}
+	if e, ok := errors.AsType[*events.Error](err); ok {
+		return Failure(call, e.Message)
+	}
+	return success(call, text)
+}
+
+func recallArguments(call events.ToolCall) (id string, offset int, _ error) {
+	arguments := gjson.Parse(provider.ArgumentObject(call.Arguments))
+	id = arguments.Get("archive_id").String()
+	if strings.TrimSpace(id) == "" {
+		return "", 0, provider.Invalid(`want arguments such as {"archive_id":"<the id after the word Archived>"}`)
+	}
+	return bareID(id), int(arguments.Get("offset").Int()), nil
+}
+
+func success(call events.ToolCall, text string) events.Message {
+	return events.Message{Role: events.RoleTool, Text: text, ToolCallID: call.ID, Name: call.Name}
+}
+
+// Failure returns the result of a call that the model got wrong.
+func Failure(call events.ToolCall, cause string) events.Message {
+	m := success(call, "Error: "+cause) // not every format has a flag for it
+	m.IsError = true
+	return m
 }
 
 func run(ctx context.Context, history History, record string, call events.ToolCall) (Result, error) {
-	arguments := gjson.Parse(provider.ArgumentObject(call.Arguments))
 	switch call.Name {
 	case events.ToolRecall:
-		id := arguments.Get("archive_id").String()
-		if strings.TrimSpace(id) == "" {
-			return Result{}, provider.Invalid(`want arguments such as {"archive_id":"<the id after the word Archived>"}`)
+		id, offset, err := recallArguments(call)
+		if err != nil {
+			return Result{}, err
 		}
-		return Recall(ctx, history, record, id, int(arguments.Get("offset").Int()))
+		return Recall(ctx, history, record, id, offset)
 	case events.ToolSearch:
-		query := arguments.Get("query").String()
+		query := gjson.Get(provider.ArgumentObject(call.Arguments), "query").String()
 		if strings.TrimSpace(query) == "" {
 			return Result{}, provider.Invalid(`want arguments such as {"query":"booking code"}`)
 		}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/echo/echo/internal/provider/providertest"
@@ -102,6 +103,7 @@ type Server struct {
 	stopping <-chan struct{}
 	mu       sync.Mutex
 	requests []Request
+	open     atomic.Int64
 }
 
 type object = map[string]any
@@ -159,7 +161,12 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
+// Open counts the requests that are neither answered nor given up.
+func (s *Server) Open() int { return int(s.open.Load()) }
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	s.open.Add(1)
+	defer s.open.Add(-1)
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return

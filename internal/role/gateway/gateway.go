@@ -13,6 +13,7 @@ import (
 
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/gateway"
+	"github.com/echo/echo/internal/proxy"
 	"github.com/echo/echo/internal/proxy/upstream"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
@@ -21,6 +22,9 @@ import (
 
 // shortToken is the length below which a bearer token could be guessed.
 const shortToken = 16
+
+// publishGrace is how long a stopping gateway goes on publishing what its proxy has seen.
+const publishGrace = 2 * time.Second
 
 // Role serves at the configured address.
 var Role = With(func(string) {})
@@ -85,6 +89,9 @@ func serve(ctx context.Context, n *app.Node, server *gateway.Server, config gate
 	}
 	defer stop()
 	config.Reader, config.Searcher, config.Bus = n.Reader, search.New(n.Table, n.Config.SearchBytes()), n.Bus
+	p := proxy.New(ctx, proxy.Config{Leads: n.Store, Records: n.Reader, Bus: n.Bus, Log: n.Log.Named("proxy")})
+	defer p.Close(publishGrace)
+	config.Proxy = p.Serve
 	return server.Serve(ctx, config, ready)
 }
 

@@ -1,0 +1,180 @@
+package proxy
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/echo/echo/internal/proxy/history"
+	"github.com/echo/echo/internal/proxy/upstream"
+	"github.com/echo/echo/pkg/events"
+)
+
+// mostMessages bounds the work on one request. One that has more goes upstream as it is.
+const mostMessages = 50_000
+
+// recordPrefix starts the id of a record that the proxy has named.
+const recordPrefix = "proxy-"
+
+// A conversation is a request's history.
+type conversation struct {
+	*history.Request
+	// name is the record that a header names, or "".
+	name string
+	// scope salts the links, so that conversations meet only within it.
+	scope string
+	// messages are the pieces that a record has: all but the system's. links has one for each.
+	messages []message
+	links    []string
+	// setup is a hash of the model, the system prompt and the tools. hasSetup is false without
+	// the latter two.
+	setup    string
+	hasSetup bool
+	// reserve is the tokens of all that the request has beside its messages.
+	reserve int
+}
+
+// A message is one of a conversation.
+type message struct {
+	history.Gist
+	// piece is its place among the request's pieces.
+	piece int
+	role  string
+}
+
+type gist struct {
+	history.Gist
+	readable bool
+}
+
+type setup struct {
+	hash   string
+	tokens int
+}
+
+var errUnread = errors.New("the request has no conversation that Echo can follow")
+
+func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
+	request, err := history.Read(call.Format, call.Body)
+	if err != nil || len(request.Pieces) > mostMessages {
+		return nil, errUnread
+	}
+	c := &conversation{Request: request, hasSetup: len(request.Setup) > 0}
+	c.name, c.scope = identify(call, request.User)
+	s := p.setups.get(memoKeyOf(request.Setup...), func() setup {
+		return setup{hashed(request.Setup...), history.SetupTokens(request.Format, request.Setup)}
+	})
+	c.setup, c.reserve = hashed(s.hash, cmp.Or(request.Model, call.Request.URL.Path))[:8], s.tokens
+	c.messages, c.links = make([]message, 0, len(request.Pieces)), make([]string, 0, len(request.Pieces))
+	for i, piece := range request.Pieces {
+		g := p.gistOf(request.Format, piece)
+		if !g.readable {
+			return nil, errUnread
+		}
+		if piece.Role == events.RoleSystem {
+			c.reserve += g.Tokens
+			continue
+		}
+		c.links = append(c.links, c.nextLink(g.Gist))
+		c.messages = append(c.messages, message{Gist: g.Gist, piece: i, role: piece.Role})
+	}
+	if len(c.messages) == 0 {
+		return nil, errUnread
+	}
+	return c, nil
+}
+
+func (p *Proxy) gistOf(format string, piece history.Piece) gist {
+	return p.gists.get(memoKeyOf(format, piece.Raw), func() gist {
+		g, err := history.GistOf(format, piece)
+		return gist{g, err == nil}
+	})
+}
+
+// identify returns the record that a call names, if any, and the scope of its links. Whoever
+// may send Echo-Record may read that record anyway, so its scope outlasts a change of key.
+func identify(call *upstream.Call, bodysUser string) (name, scope string) {
+	if call.Record != "" {
+		return call.Record, hashed("record", call.Record)
+	}
+	own := clientsOwnID(call.Request.Header)
+	scope = hashed("caller", call.Credential(), cmp.Or(call.User, bodysUser), own)
+	if own == "" {
+		return "", scope
+	}
+	return recordPrefix + hashed("name", scope)[:16], scope
+}
+
+// clientsOwnID returns what a known client calls its conversation.
+func clientsOwnID(h http.Header) string {
+	if session := h.Get("X-Claude-Code-Session-Id"); session != "" {
+		return session + " " + h.Get("X-Claude-Code-Agent-Id")
+	}
+	return cmp.Or(h.Get("Thread-Id"), h.Get("Session-Id"), h.Get("X-OpenWebUI-Chat-Id"))
+}
+
+// linkAt returns the link of the first so many messages, which is "" for none.
+func (c *conversation) linkAt(count int) string {
+	if count == 0 {
+		return ""
+	}
+	return c.links[count-1]
+}
+
+// nextLink returns the link that a message would have at the end.
+func (c *conversation) nextLink(g history.Gist) string {
+	var input [64]byte
+	copy(input[:32], cmp.Or(c.linkAt(len(c.links)), c.scope))
+	copy(input[32:], g.Digest[:])
+	sum := sha256.Sum256(input[:])
+	return hex.EncodeToString(sum[:16])
+}
+
+// isReply says whether the message at an index, from 1, is the model's.
+func (c *conversation) isReply(index int) bool {
+	return index >= 1 && index <= len(c.messages) && c.messages[index-1].role == events.RoleAssistant
+}
+
+// latestReply returns the index of the model's latest message, or 0.
+func (c *conversation) latestReply() int {
+	for i, m := range slices.Backward(c.messages) {
+		if m.role == events.RoleAssistant {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// inToolLoop says that the latest reply has calls, so the request brings their results.
+func (c *conversation) inToolLoop() bool {
+	latest := c.latestReply()
+	return latest > 0 && c.messages[latest-1].Calls > 0
+}
+
+// opens says that the model has yet to answer the user. It may have greeted them.
+func (c *conversation) opens() bool {
+	firstUser := slices.IndexFunc(c.messages, func(m message) bool { return m.role == events.RoleUser })
+	return c.latestReply() <= firstUser
+}
+
+// tokens counts the request as the client sent it.
+func (c *conversation) tokens() int {
+	total := c.reserve
+	for _, m := range c.messages {
+		total += m.Tokens
+	}
+	return total
+}
+
+// hashed returns 32 hex digits that follow from texts.
+func hashed(texts ...string) string {
+	sum := sha256.New()
+	for _, text := range texts {
+		fmt.Fprintf(sum, "%d:%s", len(text), text)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}

@@ -1,0 +1,143 @@
+package proxy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/threads"
+	"github.com/echo/echo/internal/excerpt"
+	"github.com/echo/echo/internal/proxy/history"
+	"github.com/echo/echo/internal/tokenizer"
+	"github.com/echo/echo/pkg/events"
+)
+
+// leastShare is the tokens below which a result is not cut: it is then something else that does
+// not fit, and the provider is left to say so.
+const leastShare = 256
+
+// A plan is what goes upstream. It follows from the request and the record's view alone, so it
+// is the same on every replica.
+type plan struct {
+	history.Plan
+	// tokens is Echo's count of it.
+	tokens int
+}
+
+func (c *conversation) planBy(v threads.View) plan {
+	p := plan{Plan: history.Plan{Summary: v.Summary, Edits: make([]history.Edit, len(c.Pieces))}, tokens: c.reserve + v.SummaryCost}
+	// Whatever has become of them, the provider needs the calls that it awaits results for, and
+	// something to answer.
+	needed := len(c.messages) - 1
+	if c.inToolLoop() {
+		needed = c.latestReply() - 1
+	}
+	callIsGone := false
+	for i, m := range c.messages {
+		var fate threads.Fate
+		if i < len(v.Fates) {
+			fate = v.Fates[i]
+		}
+		if i >= needed {
+			fate.Gone = false
+		}
+		if i >= c.latestReply() {
+			fate.Stub, fate.Cost = nil, 0
+		}
+		if m.role == events.RoleAssistant {
+			callIsGone = fate.Gone
+		}
+		if m.role == events.RoleTool && !fate.Paired {
+			fate.Gone = fate.Gone || callIsGone
+		}
+		edit, tokens := c.editBy(fate, m)
+		p.Edits[m.piece] = edit
+		p.tokens += tokens
+	}
+	return p
+}
+
+func (c *conversation) editBy(fate threads.Fate, m message) (edit history.Edit, tokens int) {
+	if fate.Gone {
+		return history.Edit{Drop: true}, 0
+	}
+	edit.NoReasoning, tokens = fate.Bare && m.Reasons, m.Tokens
+	if fate.Stub != nil {
+		edit.Stub = &history.Stub{Text: fate.Stub.Text, Arguments: fate.Stub.Arguments}
+	}
+	if fate.Cost > 0 && (edit.NoReasoning || edit.Stub != nil) {
+		tokens = fate.Cost
+	}
+	if len(fate.Rounds) > 0 && c.CanRecall {
+		edit.Rounds = c.roundsAgain(fate.Rounds)
+		edit.NoReasoning = edit.NoReasoning || !m.Reasons // the client has taken it out
+		tokens += fate.RoundTokens
+	}
+	return edit, tokens
+}
+
+// cutNewest shares out what is left of the budget among the results that the model has yet to see.
+func (c *conversation) cutNewest(p *plan, budget int) {
+	var results, sizes []int
+	room := budget - p.tokens
+	for i := c.latestReply(); i < len(c.messages); i++ {
+		if m := c.messages[i]; m.role == events.RoleTool {
+			results, sizes = append(results, i), append(sizes, m.Tokens-core.MessageOverhead)
+			room += m.Tokens - core.MessageOverhead
+		}
+	}
+	share := excerpt.Share(sizes, room)
+	for k, i := range results {
+		m := c.messages[i]
+		if share < leastShare || sizes[k] <= share {
+			continue
+		}
+		original, err := history.Derive(c.Format, c.Pieces[m.piece])
+		text := excerpt.Text(original.Text, share, c.links[i])
+		if err != nil || text == original.Text { // its media are what is large, and recall has none
+			continue
+		}
+		p.Edits[m.piece].Stub = &history.Stub{Text: text}
+		p.tokens -= sizes[k] - tokenizer.Count(text)
+	}
+}
+
+// hash is the same for two plans that change the same messages in the same way, and "" for one
+// that changes none. Rounds do not count: the model has seen them before it wrote what follows.
+func (p *plan) hash() string {
+	sum, changed := sha256.New(), p.Summary != ""
+	fmt.Fprint(sum, p.Summary)
+	for i, edit := range p.Edits {
+		onlyRounds := len(edit.Rounds) > 0 && edit.Stub == nil
+		if onlyRounds || (!edit.Drop && edit.Stub == nil && !edit.NoReasoning) {
+			continue
+		}
+		changed = true
+		fmt.Fprint(sum, i, edit.Drop, edit.NoReasoning)
+		if edit.Stub != nil {
+			fmt.Fprintf(sum, "%s%s", edit.Stub.Text, edit.Stub.Arguments)
+		}
+	}
+	if !changed {
+		return ""
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:6])
+}
+
+// bind takes out the bound thinking that was written under other edits than the plan's, and
+// returns what the next request must know of that. Last is what the request before it left.
+func (c *conversation) bind(p *plan, last binding) binding {
+	next := last
+	if next.Edits = p.hash(); next.Edits != last.Edits {
+		next.Stale = len(c.messages)
+	}
+	next.Stale = min(next.Stale, len(c.messages))
+	for _, m := range c.messages[:next.Stale] {
+		if m.Bound {
+			p.Edits[m.piece].NoReasoning = true
+		}
+	}
+	p.DropStale = next.Dropped
+	return next
+}

@@ -1,0 +1,132 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/pkg/events"
+)
+
+// A compaction that a request brings about is made while the model writes, and applies from the
+// next request on. A request waits for it only where that would be too late.
+const (
+	// A request that is over the budget waits for as long as the stages move, up to longestWait.
+	longestWait, longestStandstill = 10 * time.Second, 2 * time.Second
+	// For so long after a wait in vain, only such requests wait.
+	stallMemory = 10 * time.Second
+
+	firstPoll, longestPoll = time.Millisecond, 16 * time.Millisecond
+)
+
+// locate finds the request's record, and reads it. It says false in an outage of the store.
+func (t *turn) locate(ctx context.Context) bool {
+	t.router = &router{conversation: t.conversation, book: book{store: t.Leads, known: map[string][]byte{}}, now: t.began}
+	routed := t.withStore(ctx, func(ctx context.Context) (err error) {
+		t.place, err = t.router.route(ctx)
+		return err
+	})
+	if !routed || !t.look(ctx) {
+		return false
+	}
+	switch p := &t.place; {
+	case p.aside && p.tip.Base != t.view.Base: // what it would disturb has been deleted
+		p.aside, p.first, p.branch = false, true, t.router.newBranch()
+	case t.view.Foreign && p.first, p.aside && t.overBudget():
+		t.place = t.router.ownPlace()
+		return t.look(ctx)
+	}
+	return true
+}
+
+// look reads the record, and plans the request by it.
+func (t *turn) look(ctx context.Context) bool {
+	return t.withStore(ctx, func(ctx context.Context) error {
+		view, err := t.Records.Thread(ctx, t.place.record, t.links)
+		if err == nil {
+			t.view, t.plan = view, t.planBy(view)
+		}
+		return err
+	})
+}
+
+// settings are the record's, once it has this request's options.
+func (t *turn) settings() events.Settings {
+	settings := events.DefaultSettings().With(t.defaults())
+	if t.view.Settings != nil {
+		settings = *t.view.Settings
+	}
+	return settings.With(*cmp.Or(t.call.Options, &events.Options{}))
+}
+
+// defaults are the options of a record that the proxy makes.
+func (t *turn) defaults() events.Options {
+	options := t.call.Upstream.Options
+	options.Preset = cmp.Or(options.Preset, events.PresetThrifty)
+	return options
+}
+
+func (t *turn) overBudget() bool { return t.plan.tokens > core.Limit(t.settings().MaxTokens) }
+
+// lapsed says that the provider's cache has lost the last request.
+func (t *turn) lapsed() bool {
+	last := t.place.from.Time
+	return last != 0 && t.settings().Cache.Lapsed(t.began.Sub(time.UnixMilli(last)))
+}
+
+// settled says that the stages have done all that the request brings about.
+func (t *turn) settled() bool {
+	v := t.view
+	return v.Matched == len(t.links) && v.Settled && !v.Beyond && *v.Settings == t.settings()
+}
+
+// gainsByWaiting says that the stages' work in progress bears on more than this request's size.
+func (t *turn) gainsByWaiting() bool {
+	lacksRounds := t.place.from.Rounds && t.view.Matched < t.place.at
+	// At a user's turn a compaction costs no thinking. One request later it would take that of a
+	// call which awaits its result.
+	thinksAnew := !t.inToolLoop() && slices.ContainsFunc(t.messages, func(m message) bool { return m.Bound })
+	freeToCompact := t.lapsed() && t.CanRecall
+	awaitsRewind := !t.view.Applies && t.view.Matched > 0
+	return lacksRounds || thinksAnew || freeToCompact || awaitsRewind
+}
+
+// settle waits for the record's stages, if the request needs them. Lost is closed if the request's
+// messages cannot be published.
+func (t *turn) settle(ctx context.Context, lost <-chan struct{}) {
+	start := time.Now()
+	moved, progress := start, t.view.Progress
+	for poll := firstPoll; !t.settled(); poll = min(2*poll, longestPoll) {
+		deadline := start.Add(core.LongestSettling)
+		switch stalled := start.Sub(time.Unix(0, t.stalledAt.Load())) < stallMemory; {
+		case t.overBudget():
+			deadline = moved.Add(longestStandstill)
+		case stalled || !t.gainsByWaiting():
+			return
+		}
+		if time.Now().After(deadline) || time.Since(start) > longestWait {
+			if moved.Equal(start) {
+				t.stalledAt.Store(time.Now().UnixNano())
+			}
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-lost:
+			return
+		case <-time.After(poll):
+		}
+		if !t.look(ctx) {
+			return
+		}
+		if t.view.Progress != progress {
+			moved, progress = time.Now(), t.view.Progress
+		}
+	}
+	if t.overBudget() && t.CanRecall {
+		t.cutNewest(&t.plan, core.Limit(t.settings().MaxTokens))
+	}
+}
