@@ -100,6 +100,8 @@ services:
   gateway:
     <<: *echo
     command: [gateway]
+    # The proxy passes requests on without NATS and Redis, so it waits for neither.
+    depends_on: {}
     environment:
       <<: *addresses
       ECHO_HTTP: 0.0.0.0:8080

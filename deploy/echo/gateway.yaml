@@ -1,5 +1,5 @@
-# A gateway stays in its Service while Redis or NATS is full: reads still work, and a
-# delete is the way out.
+# A gateway stays in its Service while Redis or NATS is down or full. The proxy needs
+# neither, and a delete is the way out of a full store.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,4 +10,7 @@ spec:
       containers:
         - name: echo
           readinessProbe:
-            httpGet: {path: "/readyz?for=reads"}
+            httpGet: {path: "/readyz?for=proxy"}
+          # It goes on listening until the Service has stopped sending to it.
+          lifecycle:
+            preStop: {sleep: {seconds: 5}}

@@ -32,6 +32,11 @@ func startStack(t *testing.T, containers []container) stack {
 	for _, r := range s.all {
 		r.awaitHealth()
 	}
+	// After a slow start the gateway is ready for the proxy before it is for the rest.
+	check(t, procs.Until(s.ctx, func() error {
+		_, err := s.request(secrets["ECHO_TOKEN"], "/v1/records", "")
+		return err
+	}))
 	return s
 }
 

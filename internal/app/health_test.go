@@ -166,6 +166,9 @@ func TestAStoreThatIsDownServesNoReads(t *testing.T) {
 	if cause := d.notReady("?for=reads"); !strings.Contains(cause, "the store") {
 		t.Errorf("/readyz says %q", cause)
 	}
+	if cause := d.notReady("?for=proxy"); cause != "" {
+		t.Errorf("/readyz for the proxy says %q", cause)
+	}
 	ok(server.Do(d.ctx, "acl", "setuser", "default", "+@all").Result())
 }
 
