@@ -59,7 +59,7 @@ func (c *Call) Credential() string { return strings.Join(keysOf(c.Request), "\n"
 
 // Pass forwards the very bytes that came, and relays the answer unbuffered.
 func (c *Call) Pass() {
-	resp, err := roundTrip(c.outgoingWith(c.raw)) //nolint:bodyclose // Relay closes it
+	resp, err := roundTrip(c.outgoingWith(c.raw))
 	if err != nil {
 		c.Fail(err)
 		return
@@ -73,7 +73,7 @@ func (c *Call) stream() {
 	if c.Request.ContentLength != 0 {
 		out.Body, out.ContentLength = io.NopCloser(c.upload), c.Request.ContentLength
 	}
-	resp, err := roundTrip(out) //nolint:bodyclose // Relay closes it
+	resp, err := roundTrip(out)
 	if err == nil {
 		c.Relay(resp)
 		return
