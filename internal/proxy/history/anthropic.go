@@ -31,6 +31,13 @@ func (anthropicRules) roleOf(item outline.Value) string {
 	return ""
 }
 
+// holdsOnlyCompaction is true of Anthropic's own summary. It stands for all that the
+// client has left out, and must stay the first message.
+func holdsOnlyCompaction(item outline.Value) bool {
+	content := item.Get("content")
+	return content.Len() == 1 && isCompaction(content.List()[0])
+}
+
 func (anthropicRules) replies(outline.Value) outline.Value { return outline.Value{} }
 
 // user leaves out the session that Claude Code writes into its user's id: as a field of
@@ -51,12 +58,18 @@ func (anthropicRules) user(body outline.Value) string {
 func (anthropicRules) functions(r *Request) (list outline.Value, taken bool) {
 	tools := r.body.Get("tools")
 	for tool := range tools.Children {
-		if tool.Get("input_schema").Has() {
+		if isClientTool(tool) {
 			list = tools
 		}
 		taken = taken || isRecall(tool)
 	}
 	return list, taken
+}
+
+// isClientTool is also true of the tools that Anthropic defines and the client runs.
+func isClientTool(tool outline.Value) bool {
+	family, _, _ := strings.Cut(tool.Type(), "_20") // a date follows
+	return slices.Contains([]string{"", "custom", "bash", "text_editor", "computer", "memory"}, family)
 }
 
 func (anthropicRules) forbidCalls(body outline.Value) outline.Patch {

@@ -44,6 +44,8 @@ func (r *Request) arrange(plan Plan) []turn {
 	for i := range r.Pieces {
 		p, d := &r.Pieces[i], drafts[i]
 		switch {
+		case p.Role == events.RoleSystem && isCompaction(p.items[0]):
+			a.push(d[0]) // the server ignores all before it, so it may not move
 		case p.Role == events.RoleSystem && (a.seam || r.losesReply(drafts, i)):
 			a.moveSystem(p)
 		case d.isEmpty():
@@ -89,7 +91,7 @@ func (a *arrangement) addMoved() {
 }
 
 func (a *arrangement) addDraft(d draft) {
-	for _, t := range d.turns {
+	for _, t := range d {
 		switch {
 		case len(t.items) == 0:
 		case t.isRecall:
@@ -116,11 +118,12 @@ func (a *arrangement) addRecalls(answered int) {
 }
 
 func (a *arrangement) add(t turn) {
-	if t.role == events.RoleAssistant {
+	switch {
+	case t.role == events.RoleAssistant:
 		a.prepareReply()
-	}
-	// Mistral refuses the user's message directly behind a result.
-	if a.seam && a.dialect == chatDialect && t.role == events.RoleUser && a.lastRole == events.RoleTool {
+	case t.role == events.RoleSystem:
+		a.addMoved() // they are older
+	case t.role == events.RoleUser && a.needsFiller():
 		a.push(a.dialect.plainTurn(events.Message{Role: events.RoleAssistant, Text: provider.Filler}))
 	}
 	t.joins = len(a.turns) > 0 && a.joins(a.turns[len(a.turns)-1], t)
@@ -135,6 +138,13 @@ func (a *arrangement) push(t turn) {
 	}
 }
 
+// needsFiller reports whether the plan would put the user's message directly behind a
+// result, which Mistral refuses.
+func (a *arrangement) needsFiller() bool {
+	return a.dialect == chatDialect && a.lastRole == events.RoleTool && (a.seam || a.turns[len(a.turns)-1].isRecall)
+}
+
+// prepareReply gives the next reply something to answer, and the moved system messages their place.
 func (a *arrangement) prepareReply() {
 	isPrompted := a.lastRole == events.RoleUser || a.lastRole == events.RoleTool
 	if a.seam && !isPrompted {
@@ -158,7 +168,7 @@ func (a *arrangement) joins(last, t turn) bool {
 		return true
 	case last.role == events.RoleAssistant && t.role == events.RoleAssistant:
 		return d == geminiDialect && t.piece == nil // a call must be in the content after the user's
-	case t.piece == nil || t.piece.share == nil:
+	case !t.isShare():
 		return false
 	}
 	return t.piece.items[0] == a.lastShared()

@@ -182,25 +182,26 @@ func withArguments(block outline.Value, arguments json.RawMessage) string {
 // stubMessage returns the one item for a stubbed piece whose calls and result are blocks.
 // stubResult changes the block of a result.
 func (d *dialect) stubMessage(p Piece, s Stub, stubResult func(block outline.Value, text string) string) string {
-	item := p.items[0]
-	content := item.Get(d.blocksKey)
-	if content.IsString() {
-		return item.With(content.Replace(rawjson.Quote(stubText(s, 0))))
-	}
-	blocks := p.share
-	if blocks == nil {
-		for _, item := range p.items {
-			blocks = append(blocks, item.Get(d.blocksKey).List()...)
+	stub := func(blocks []outline.Value) string {
+		if len(blocks) == 1 && isResult(blocks[0]) {
+			return "[" + stubResult(blocks[0], stubText(s, 0)) + "]"
 		}
-	}
-	var stubbed []string
-	if len(blocks) == 1 && isResult(blocks[0]) {
-		stubbed = []string{stubResult(blocks[0], stubText(s, 0))}
-	} else {
 		calls := count(blocks, isCall)
-		stubbed = stubBlocks(blocks, stubText(s, calls), stubArguments(s, calls), d.textType)
+		return rawjson.List(stubBlocks(blocks, stubText(s, calls), stubArguments(s, calls), d.textType))
 	}
-	return item.With(item.Set(d.blocksKey, rawjson.List(stubbed)))
+	if p.share != nil {
+		return d.message(p.Role, stub(p.share))
+	}
+	first := p.items[0]
+	content := first.Get(d.blocksKey)
+	if content.IsString() {
+		return first.With(content.Replace(rawjson.Quote(stubText(s, 0))))
+	}
+	blocks := content.List()
+	for _, item := range p.items[1:] {
+		blocks = append(blocks, item.Get(d.blocksKey).List()...)
+	}
+	return first.With(first.Set(d.blocksKey, stub(blocks)))
 }
 
 func count(values []outline.Value, counts func(outline.Value) bool) int {

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"hash"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,11 +17,21 @@ import (
 )
 
 // A hasher puts a tag and a length before each text, so that no two sequences read alike.
-type hasher struct{ hash hash.Hash }
+type hasher struct {
+	hash hash.Hash
+	// buffer saves a copy of a whole image.
+	buffer []byte
+}
+
+func newHasher() hasher { return hasher{sha256.New(), make([]byte, 1<<10)} }
 
 func (h hasher) add(tag byte, text string) {
-	h.hash.Write(binary.AppendUvarint([]byte{tag}, uint64(len(text))))
-	_, _ = io.WriteString(h.hash, text) // a hash takes all
+	h.hash.Write(binary.AppendUvarint(append(h.buffer[:0], tag), uint64(len(text))))
+	for text != "" {
+		n := copy(h.buffer, text)
+		h.hash.Write(h.buffer[:n])
+		text = text[n:]
+	}
 }
 
 func (h hasher) sum() [sha256.Size]byte { return [sha256.Size]byte(h.hash.Sum(nil)) }
@@ -34,13 +43,15 @@ func (h hasher) sum() [sha256.Size]byte { return [sha256.Size]byte(h.hash.Sum(ni
 //
 // Records are found by it, so a change to it parts each conversation from its record.
 func (d *dialect) digest(m events.Message, raw outline.Value) [sha256.Size]byte {
-	h := hasher{sha256.New()}
+	h := newHasher()
 	h.add('r', m.Role)
 	audio := raw.Get("audio").Get("id")
 	switch {
 	case d == geminiDialect && m.Role == events.RoleTool: // its text is JSON as the client wrote it
 		h.add('n', m.Name)
-		h.addValue(raw.Get("parts").List()[0].First(responseKeys...).Get("response"))
+		for _, part := range raw.Get("parts").List() {
+			h.addValue(part.First(responseKeys...).Get("response"))
+		}
 	case d == chatDialect && audio.Has() && !raw.Get("content").Has(): // it comes back without its transcript
 		h.add('m', audio.Str())
 	case m.Role == events.RoleAssistant:
@@ -60,11 +71,11 @@ func (d *dialect) digest(m events.Message, raw outline.Value) [sha256.Size]byte 
 
 // systemDigest covers a system message's text, or all of one that has none.
 func (d *dialect) systemDigest(raw outline.Value) [sha256.Size]byte {
-	m, err := d.derive(raw.Raw())
+	m, err := d.derive(raw)
 	if err == nil && m.Text != "" {
 		return d.digest(m, raw)
 	}
-	h := hasher{sha256.New()}
+	h := newHasher()
 	h.addValue(outline.Of(withoutMarks(raw)))
 	return h.sum()
 }

@@ -29,23 +29,21 @@ func (t *turn) change(items []string) {
 	t.items = items
 }
 
+func (t turn) isShare() bool { return t.piece != nil && t.piece.share != nil }
+
 // A draft is what an edit makes of one piece, whatever its neighbours become.
-type draft struct {
-	turns []turn
-	// lostReasoning says that the piece's reasoning, if it has any, is not sent.
-	lostReasoning bool
-}
+type draft []turn
 
 func (d draft) isEmpty() bool {
-	return !slices.ContainsFunc(d.turns, func(t turn) bool { return len(t.items) > 0 })
+	return !slices.ContainsFunc(d, func(t turn) bool { return len(t.items) > 0 })
 }
 
 // turnsOf yields the turns that are not empty.
 func turnsOf(drafts []draft) iter.Seq[*turn] {
 	return func(yield func(*turn) bool) {
 		for _, d := range drafts {
-			for i := range d.turns {
-				if len(d.turns[i].items) > 0 && !yield(&d.turns[i]) {
+			for i := range d {
+				if len(d[i].items) > 0 && !yield(&d[i]) {
 					return
 				}
 			}
@@ -65,19 +63,18 @@ func (r *Request) drafts(plan Plan) []draft {
 			edit = plan.Edits[i]
 		}
 		takesAway = takesAway || edit.Drop || edit.Stub != nil || edit.NoReasoning
-		drafts[i].lostReasoning = edit.Drop || edit.NoReasoning
 		if edit.Drop {
 			continue
 		}
 		if p.Role == events.RoleAssistant {
-			drafts[i].turns = r.roundTurns(edit.Rounds, edit.NoReasoning)
+			drafts[i] = r.roundTurns(r.dialect.withClientIDs(edit.Rounds, p), edit.NoReasoning)
 		}
-		if len(drafts[i].turns) == 0 {
+		if len(drafts[i]) == 0 {
 			turns[i] = r.dialect.editedTurn(p, edit)
-			drafts[i].turns = turns[i : i+1]
+			drafts[i] = turns[i : i+1]
 		}
 	}
-	drafts[len(r.Pieces)].turns = r.roundTurns(plan.Pending, false)
+	drafts[len(r.Pieces)] = r.roundTurns(plan.Pending, false)
 	if takesAway {
 		r.dialect.mend(r, drafts)
 	}

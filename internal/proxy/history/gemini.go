@@ -191,4 +191,34 @@ func isEmptyPart(part outline.Value) bool {
 	return true
 }
 
+// withClientIDs gives the client's calls in the last round the ids that they have in the
+// piece, since its results repeat those. Only Gemini's clients drop ids or make their own.
+func (d *dialect) withClientIDs(rounds []Round, p *Piece) []Round {
+	if d != geminiDialect || len(rounds) == 0 {
+		return rounds
+	}
+	rounds = slices.Clone(rounds)
+	last := &rounds[len(rounds)-1]
+	reply := outline.Of(last.Reply)
+	own := callsOf(outline.Of(p.Raw))
+	var patches []outline.Patch
+	for i, call := range slices.DeleteFunc(callsOf(reply), isRecall) {
+		if i < len(own) && own[i].Get("id").Str() != call.Get("id").Str() {
+			patches = append(patches, call.Replace(rawjson.SetText(rawjson.Tidy(call.Raw(), "id"), "id", own[i].Get("id").Str())))
+		}
+	}
+	last.Reply = reply.With(patches...)
+	return rounds
+}
+
+func callsOf(content outline.Value) (calls []outline.Value) {
+	for _, part := range content.Get("parts").List() {
+		call := part.First(callKeys...)
+		if call.IsObject() {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
 func (geminiRules) mend(*Request, []draft) {}

@@ -2,7 +2,6 @@ package history
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -19,6 +18,9 @@ const (
 	framingTokens = 4
 	// distinctiveBytes is the length of a reply that is unlikely to be written twice.
 	distinctiveBytes = 64
+	// maxFields bounds a message and its blocks, since package provider may read all of
+	// one again for each field.
+	maxFields = 64
 )
 
 // A Gist is what is worth keeping of a piece between requests. It has no text, and depends
@@ -49,9 +51,12 @@ func GistOf(format string, p Piece) (Gist, error) {
 	if p.Role == events.RoleSystem {
 		return Gist{Digest: d.systemDigest(raw), Tokens: SetupTokens(format, []string{p.Raw})}, nil
 	}
-	m, err := d.derive(p.Raw)
+	m, err := d.derive(raw)
 	if err != nil {
 		return Gist{}, err
+	}
+	if p.Role != "" && m.Role != p.Role {
+		return Gist{}, fmt.Errorf("%s message: it reads as the %s's and as the %s's", format, p.Role, m.Role)
 	}
 	if err := checkTraffic(m); err != nil {
 		return Gist{}, fmt.Errorf("%s message: %w", format, err)
@@ -69,19 +74,15 @@ func Derive(format string, p Piece) (events.Message, error) {
 	if err != nil {
 		return events.Message{}, err
 	}
-	if _, err := outline.Parse(p.Raw); err != nil {
-		return events.Message{}, fmt.Errorf("%s message: %w", format, err)
-	}
-	return d.derive(p.Raw)
+	return d.derive(outline.Of(p.Raw))
 }
 
 // derive returns the one message in raw, without its Raw.
-func (d *dialect) derive(raw string) (events.Message, error) {
-	v := gjson.Parse(raw)
-	if !v.IsObject() {
-		return events.Message{}, errors.New(d.api.Name() + " message: want an object")
+func (d *dialect) derive(raw outline.Value) (events.Message, error) {
+	if !raw.IsObject() || isCrowded(raw) {
+		return events.Message{}, fmt.Errorf("%s message: want a JSON object of at most %d fields", d.api.Name(), maxFields)
 	}
-	messages, err := d.api.Derive(v)
+	messages, err := d.api.Derive(gjson.Parse(raw.Raw()))
 	if err != nil {
 		return events.Message{}, fmt.Errorf("%s message: %w", d.api.Name(), err)
 	}
@@ -92,6 +93,17 @@ func (d *dialect) derive(raw string) (events.Message, error) {
 	m.Raw = nil
 	return m, nil
 }
+
+func isCrowded(message outline.Value) bool {
+	for field := range message.Children {
+		if field.IsArray() && slices.ContainsFunc(field.List(), hasManyFields) {
+			return true
+		}
+	}
+	return hasManyFields(message)
+}
+
+func hasManyFields(v outline.Value) bool { return v.IsObject() && v.Len() > maxFields }
 
 // checkTraffic refuses calls and results that a record cannot hold. It could not keep
 // them together.
@@ -106,6 +118,15 @@ func checkTraffic(m events.Message) error {
 func (d *dialect) isDistinctive(m events.Message) bool {
 	hasID := slices.ContainsFunc(m.ToolCalls, func(call events.ToolCall) bool { return d.countedID(call.ID) != "" })
 	return m.Role == events.RoleAssistant && (hasID || len(m.Text) >= distinctiveBytes)
+}
+
+// tokens is [Gist.Tokens], and 0 for what cannot be read.
+func (d *dialect) tokens(raw string) int {
+	m, err := d.derive(outline.Of(raw))
+	if err != nil {
+		return 0
+	}
+	return tokensOf(m, d.api.Weigh(gjson.Parse(raw)))
 }
 
 func tokensOf(m events.Message, weight provider.Weight) int {

@@ -21,7 +21,8 @@ type Request struct {
 	Format string
 	// Pieces is the conversation, without the system messages that lead it.
 	Pieces []Piece
-	// Setup has the slices of the body that hold the system text and the tools.
+	// Setup has the slices of the body that hold the system text and the tools, and the
+	// provider's own compaction if the conversation starts with one.
 	Setup []string
 	// Model is "" for Gemini, which has it in the path.
 	Model string

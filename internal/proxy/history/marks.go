@@ -69,7 +69,7 @@ func (a *arrangement) moveMark(p *Piece) {
 
 // keepMark saves a mark that the piece's draft, which has just been added, has lost.
 func (a *arrangement) keepMark(p *Piece, d draft) {
-	t := d.turns[0]
+	t := d[0]
 	if t.piece != nil && !t.changed {
 		return
 	}

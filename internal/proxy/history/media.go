@@ -18,7 +18,7 @@ var mediumTexts = map[string]string{
 
 var (
 	// mediaHolders are the fields within which a message or a block may have media.
-	mediaHolders = []string{"content", "output", "parts", "functionResponse", "function_response"}
+	mediaHolders = []string{"content", "output", "source", "parts", "functionResponse", "function_response"}
 	// sourceKeys name a medium's data, or where it is.
 	sourceKeys = []string{
 		"data", "file_data", "url", "image_url", "audio_url", "video_url", "document_url", "file_url", "file_id", "fileUri", "file_uri",

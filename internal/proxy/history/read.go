@@ -99,8 +99,11 @@ func (r *Request) cut(items []outline.Value) error {
 			return fmt.Errorf("%s[%d] is no message that Echo can follow", d.listKey, i)
 		}
 	}
-	start := slices.IndexFunc(roles, func(role string) bool { return role != events.RoleSystem })
-	if start < 0 {
+	start := 0
+	for start < len(items) && (roles[start] == events.RoleSystem || holdsOnlyCompaction(items[start])) {
+		start++
+	}
+	if start == len(items) {
 		return errors.New("it has no conversation")
 	}
 	r.leading = items[:start]

@@ -37,13 +37,14 @@ var recallDeclarations = sync.OnceValue(func() map[string]string {
 	return declarations
 })
 
-// roundTurns returns each round's reply and the results of its calls of echo_recall.
+// roundTurns returns each round's reply and the results of its calls of echo_recall. It
+// leaves out a round whose reply is empty or cannot be read.
 func (r *Request) roundTurns(rounds []Round, noReasoning bool) []turn {
 	d := r.dialect
 	var turns []turn
 	for _, round := range rounds {
-		reply, err := d.derive(round.Reply)
-		if err != nil {
+		reply, err := d.derive(outline.Of(round.Reply))
+		if err != nil || reply.Role != events.RoleAssistant {
 			continue
 		}
 		items := d.itemsOfReply(round.Reply)

@@ -47,6 +47,8 @@ func isMessageItem(item outline.Value) bool {
 
 func isReasoningItem(item outline.Value) bool { return item.Type() == "reasoning" }
 
+func isRawReasoning(item string) bool { return rawjson.Type(item) == "reasoning" }
+
 func isCallItem(item outline.Value) bool {
 	return responses.IsCallType(item.Type(), item.Get("call_id").Str())
 }
@@ -71,10 +73,13 @@ func (responsesRules) functions(r *Request) (list outline.Value, taken bool) {
 	return list, taken
 }
 
+// clientToolTypes are the tools that the client runs.
+var clientToolTypes = []string{"function", "custom", "shell", "local_shell", "apply_patch"}
+
 func findFunctions(tools outline.Value) (offered, taken bool) {
 	for tool := range tools.Children {
 		within, takenWithin := findFunctions(tool.Get("tools")) // of a namespace
-		offered = offered || within || tool.Type() == "function" || tool.Type() == "custom"
+		offered = offered || within || slices.Contains(clientToolTypes, tool.Type())
 		taken = taken || takenWithin || isRecall(tool)
 	}
 	return offered, taken
@@ -180,11 +185,10 @@ func withoutGaps(items []outline.Value, changed []string) []string {
 }
 
 func (responsesRules) withoutReasoning(items []string) []string {
-	isReasoning := func(item string) bool { return rawjson.Type(item) == "reasoning" }
-	if !slices.ContainsFunc(items, isReasoning) || slices.ContainsFunc(items, responses.StaysTied) {
+	if !slices.ContainsFunc(items, isRawReasoning) || slices.ContainsFunc(items, responses.StaysTied) {
 		return items
 	}
-	return rawjson.Map(slices.DeleteFunc(slices.Clone(items), isReasoning), responses.WithoutID)
+	return rawjson.Map(slices.DeleteFunc(slices.Clone(items), isRawReasoning), responses.WithoutID)
 }
 
 // isUnsendable reports whether a reply has reasoning that is only an id, which a server
@@ -192,7 +196,7 @@ func (responsesRules) withoutReasoning(items []string) []string {
 func (r *Request) isUnsendable(items []string) bool {
 	return r.dialect == responsesDialect && r.body.Get("store").Raw() == "false" &&
 		slices.ContainsFunc(items, func(item string) bool {
-			return rawjson.Type(item) == "reasoning" && !responses.IsReadable(gjson.Parse(item))
+			return isRawReasoning(item) && !responses.IsReadable(gjson.Parse(item))
 		})
 }
 
@@ -208,19 +212,25 @@ func (responsesRules) mend(r *Request, drafts []draft) {
 func untieFromLostReasoning(pieces []Piece, drafts []draft) {
 	lost := false
 	for i, p := range pieces {
-		turns := drafts[i].turns
 		switch {
-		case p.Role == events.RoleUser:
-			lost = false
-		case p.Role != events.RoleAssistant:
+		case p.Role == events.RoleTool:
 		case slices.ContainsFunc(p.items, isReasoningItem):
-			lost = drafts[i].lostReasoning
+			lost = !sendsReasoning(drafts[i])
 		case !isCallItem(p.items[0]):
 			lost = false
-		case lost && len(turns) == 1:
-			turns[0].change(rawjson.Map(turns[0].items, responses.WithoutID))
+		case lost && len(drafts[i]) == 1:
+			t := &drafts[i][0]
+			t.change(rawjson.Map(t.items, responses.WithoutID))
 		}
 	}
+}
+
+// sendsReasoning takes the draft of a piece that has some.
+func sendsReasoning(d draft) bool {
+	return slices.ContainsFunc(d, func(t turn) bool {
+		isWhole := t.piece != nil && !t.changed
+		return isWhole || slices.ContainsFunc(t.items, isRawReasoning)
+	})
 }
 
 // awaitsAnswer is true of a piece with a request for approval or a program.

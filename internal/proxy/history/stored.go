@@ -39,9 +39,7 @@ func Stored(format string, p Piece) (m events.Message, omittedTokens int) {
 	if raw == p.Raw {
 		return m, 0
 	}
-	whole, _ := GistOf(format, p) // what cannot be read has no tokens
-	kept, _ := GistOf(format, Piece{Role: p.Role, Raw: raw})
-	return m, max(0, whole.Tokens-kept.Tokens)
+	return m, max(0, d.tokens(p.Raw)-d.tokens(raw))
 }
 
 func (d *dialect) storable(p Piece) string {
@@ -49,7 +47,7 @@ func (d *dialect) storable(p Piece) string {
 	if d.isStorable(raw) {
 		return raw
 	}
-	m, err := d.derive(raw)
+	m, err := d.derive(outline.Of(raw))
 	// Escapes make a text up to six times as long, so the first budget may not do.
 	for budget := maxStoredBytes * 9 / 10; err == nil && budget > 0; budget /= 2 {
 		raw = d.plain(clipMessage(m, budget))
@@ -65,7 +63,11 @@ func (d *dialect) storable(p Piece) string {
 }
 
 func (d *dialect) isStorable(raw string) bool {
-	if len(raw) > maxStoredBytes || outline.Of(raw).Depth() > maxStoredDepth {
+	if len(raw) > maxStoredBytes {
+		return false
+	}
+	message := outline.Of(raw)
+	if !message.IsObject() || message.Depth() > maxStoredDepth || isCrowded(message) {
 		return false
 	}
 	messages, err := formats.Expand(events.Message{Format: d.api.Name(), Raw: json.RawMessage(raw)})

@@ -58,9 +58,9 @@ func (d *dialect) listOf(leading []string, turns []turn) []string {
 			size++
 		}
 		switch group := turns[:size]; {
-		case isWholeItem(group):
+		case d.isWholeItem(group):
 			add(group[0].piece.items[0].Raw())
-		case size == 1:
+		case size == 1 && !group[0].isShare():
 			add(group[0].items...)
 		default:
 			add(d.join(group))
@@ -71,15 +71,15 @@ func (d *dialect) listOf(leading []string, turns []turn) []string {
 }
 
 // isWholeItem reports whether the turns are all the shares of one item, unchanged.
-func isWholeItem(turns []turn) bool {
+func (d *dialect) isWholeItem(turns []turn) bool {
 	blocks := 0
 	for _, t := range turns {
-		if t.piece == nil || t.piece.share == nil || t.changed {
+		if !t.isShare() || t.changed {
 			return false
 		}
 		blocks += len(t.piece.share)
 	}
-	return blocks == len(turns[0].piece.items[0].First("content", "parts").List())
+	return blocks == len(turns[0].piece.items[0].Get(d.blocksKey).List())
 }
 
 // join returns one message for several turns. It has the other fields of the client's last.
@@ -91,7 +91,7 @@ func (d *dialect) join(turns []turn) string {
 			items = append(items, outline.Of(item))
 		}
 		switch {
-		case t.piece != nil && t.piece.share != nil:
+		case t.isShare():
 			frame = t.piece.items[0]
 		case t.piece != nil || !frame.Has():
 			frame = items[len(items)-1]

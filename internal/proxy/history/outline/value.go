@@ -109,17 +109,22 @@ func (v Value) First(keys ...string) Value {
 // Type returns the text of the field "type".
 func (v Value) Type() string { return v.Get("type").Str() }
 
+// Len counts the fields or the elements.
+func (v Value) Len() int {
+	count := 0
+	for range v.Children {
+		count++
+	}
+	return count
+}
+
 // List returns the elements of an array. An object is its own only element, as Gemini
 // reads it, and any other value has none.
 func (v Value) List() []Value {
 	if v.IsObject() {
 		return []Value{v}
 	}
-	count := 0
-	for range v.Children {
-		count++
-	}
-	elements := make([]Value, 0, count)
+	elements := make([]Value, 0, v.Len())
 	for element := range v.Children {
 		elements = append(elements, element)
 	}
