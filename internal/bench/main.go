@@ -36,6 +36,8 @@ var measures = []measure{
 	{"scaling", scaling},
 	{"memory", memory},
 	{"peer", peer},
+	{"proxy", proxy},
+	{"streams", streams},
 }
 
 // options are the flags.
@@ -48,12 +50,25 @@ type options struct {
 	rate     int
 	python   string
 	table    string
+	// These are for the proxy's measures.
+	runs, providerAddress string
+	peerProxies           []string
+	streamTokens          int
 	// programs is the folder of Echo's programs.
 	programs string
 }
 
 // sized scales a count of records or messages.
 func (o options) sized(n int) int { return max(1, int(float64(n)*o.scale)) }
+
+func (o *options) addPeerProxy(value string) error {
+	name, how, _ := strings.Cut(value, "=")
+	if name == "" || name == echoRoute || how == "" {
+		return errors.New("want name=URL or name=COMMAND, with a name other than echo")
+	}
+	o.peerProxies = append(o.peerProxies, value)
+	return nil
+}
 
 func main() {
 	ctx, stop := app.UntilSignal(context.Background())
@@ -69,6 +84,9 @@ func run(ctx context.Context, args []string) (err error) {
 	if len(args) == 3 && args[0] == "relay" {
 		return relay(ctx, args[1], args[2])
 	}
+	if len(args) == 3 && args[0] == "bare" {
+		return bareProxy(ctx, args[1], args[2])
+	}
 	var o options
 	set := flag.NewFlagSet("bench", flag.ExitOnError)
 	file := set.String("talk", "examples/conversation.jsonl", "JSON Lines `file` whose messages are sent, round and round")
@@ -79,6 +97,10 @@ func run(ctx context.Context, args []string) (err error) {
 	set.IntVar(&o.rate, "rate", 500, "messages a second, for latency")
 	set.StringVar(&o.python, "python", "python3", "the Python that has the peer installed")
 	set.StringVar(&o.table, "table", "", "as the workers' --table")
+	set.StringVar(&o.runs, "runs", "", "JSON Lines `file`, or .gz, of an agent's runs in OpenAI's form, for proxy and streams")
+	set.StringVar(&o.providerAddress, "provider", "127.0.0.1:0", "`address` of the scripted provider, for a peer that is given by its URL")
+	set.Func("peer-proxy", "`name=URL` of a proxy to compare, or name=COMMAND that serves $PROVIDER at $PORT; may be repeated", o.addPeerProxy)
+	set.IntVar(&o.streamTokens, "stream-tokens", 2000, "the size of each request, for streams")
 	_ = set.Parse(args) // it exits on an error
 	var names []string
 	for _, m := range measures {
@@ -121,6 +143,6 @@ func (m measure) on(ctx context.Context, o options) error {
 	return m.run(ctx, s)
 }
 
-func median[T float64 | time.Duration](values []T) T {
+func median[T int64 | float64 | time.Duration](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }

@@ -29,6 +29,8 @@ type site struct {
 	client      *client.Client
 	// started counts the programs, and batches the sets of records, for their names.
 	started, batches int
+	// conversations counts those that were made for the proxy.
+	conversations int
 }
 
 func (s *site) open(ctx context.Context) (err error) {
