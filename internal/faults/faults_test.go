@@ -48,6 +48,8 @@ var (
 	serviceFaults = []fault{
 		{"SIGKILL of Redis", (*blow).killRedis},
 		{"SIGKILL of NATS", (*blow).killNATS},
+		{"SIGSTOP of Redis", (*blow).pauseRedis},
+		{"SIGSTOP of NATS", (*blow).pauseNATS},
 		{"Redis replies cut", (*blow).cutRedis},
 		{"NATS replies cut", (*blow).cutNATS},
 		{"wake-ups dropped", (*blow).dropWakeUps},
@@ -198,6 +200,17 @@ func (b *blow) pauseStage() bool {
 }
 
 func (b *blow) killRedis() bool { return b.kill(processes{pick(b.random, b.redisNodes.Nodes)}) }
+
+func (b *blow) pauseRedis() bool { return b.freeze(pick(b.random, b.redisNodes.Nodes)) }
+func (b *blow) pauseNATS() bool  { return b.freeze(pick(b.random, b.natsNodes.Nodes)) }
+
+// freeze outlasts the claims, and the time that the proxy waits for either service.
+func (b *blow) freeze(victim *process) bool {
+	victim.Pause()
+	defer victim.Resume()
+	linger(b.ctx, 2500*time.Millisecond)
+	return true
+}
 
 // killNATS kills the node that leads a stream, and in a cluster waits for another to
 // take over.

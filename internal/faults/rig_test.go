@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,6 +32,7 @@ const (
 	topicWorker   = "topic-worker"
 	archiveWorker = "archive-worker"
 	agentWorker   = "agent-worker"
+	gateway       = "gateway"
 )
 
 const (
@@ -49,7 +51,7 @@ type (
 var bin = flag.String("bin", "", "a `folder` to build the programs in, and keep them for the next run")
 
 var build = sync.OnceValue(func() error {
-	return procs.Build(context.Background(), *bin, nil, ingest, topicWorker, archiveWorker, agentWorker, "./testdata/broken")
+	return procs.Build(context.Background(), *bin, nil, ingest, topicWorker, archiveWorker, agentWorker, gateway, "./testdata/broken")
 })
 
 func TestMain(m *testing.M) {
@@ -116,6 +118,7 @@ type pipeline struct {
 	*rig
 	prefix  string
 	workers map[string][]*procs.Process
+	conn    *nats.Conn
 	client  *client.Client
 	*observer
 
@@ -235,7 +238,7 @@ func (r *rig) pipeline(judge string, roles ...string) *pipeline {
 		started := p.workers[role]
 		for i := range started {
 			name := fmt.Sprint(judge, "-", role, "-", i)
-			command := p.command(role, name)
+			command := p.command(role, name, nil)
 			starting.Go(func() (err error) {
 				started[i], err = r.group.Start(ctx, name, procs.EchoReady, command...)
 				return err
@@ -244,17 +247,17 @@ func (r *rig) pipeline(judge string, roles ...string) *pipeline {
 	}
 	must(r.t, starting.Wait())
 	var err error
-	p.client, err = client.New(r.dial(r.natsURL), client.Config{Prefix: p.prefix})
+	p.conn = r.dial(r.natsURL)
+	p.client, err = client.New(p.conn, client.Config{Prefix: p.prefix})
 	must(r.t, err)
 	p.observer = observe(p)
 	r.pipelines = append(r.pipelines, p)
 	return p
 }
 
-// command writes a worker's configuration. Its name is its key, by which the model
-// and the tools know who calls.
-func (p *pipeline) command(role, name string) []string {
-	type object = map[string]any
+// command writes a program's configuration, with more keys if there are any. Its name is its
+// key, by which the model and the tools know who calls.
+func (p *pipeline) command(role, name string, more object) []string {
 	provider := object{"provider": "openai", "base_url": p.model.url, "model": "scripted", "api_key": name, "timeout": "5m"}
 	config := object{
 		"nats": p.natsURL, "redis": p.redisURL, "prefix": p.prefix, "judge": p.prefix, "claim_ttl": claimTTL.String(),
@@ -268,6 +271,7 @@ func (p *pipeline) command(role, name string) []string {
 			}},
 		}},
 	}
+	maps.Copy(config, more)
 	var command []string
 	if p.memoryMB > 0 {
 		command = []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, p.memoryMB<<10), "sh"}

@@ -21,7 +21,7 @@ import (
 var (
 	seed     = flag.Uint64("seed", 1, "chooses the conversations, the faults and their victims")
 	messages = flag.Int("messages", 2400, "how many messages a run sends, at least")
-	faults   = flag.Int("faults", 16, "how many faults must hit in a run, at least")
+	faults   = flag.Int("faults", 20, "how many faults must hit in a run, at least")
 	on       = flag.String("on", "", "services to run on, joined by commas: nats-cluster, redis-cluster, valkey, secure, sync")
 )
 
@@ -34,19 +34,29 @@ const senders = 32
 func TestPromises(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, setupOf(t, *on))
-	r.localPipeline()
+	g := r.localPipeline().gateways()
 	r.modelPipeline().holdCalls()
 	began := time.Now()
 	services := slices.Clone(serviceFaults)
 	if r.redis.Nodes <= 1 {
 		services = append(services, failover)
 	}
+	stopChatter := g.chatter()
 	hits := r.run(*messages, *faults, workerFaults, services)
+	stopChatter()
 	took := time.Since(began)
+	chats := g.verify()
 	h := r.verify()
-	t.Logf("seed %d, %v of traffic and faults\n%s\n%s", *seed, took.Round(time.Second), table(hits), table(r.tally(h)))
+	proxied := tallyChats(chats)
+	t.Logf("seed %d, %v of traffic and faults\n%s\n%s\n%s", *seed, took.Round(time.Second), table(hits), table(r.tally(h)), table(proxied))
+	if proxied[compactedRequests] == 0 {
+		t.Error("no proxied request was compacted, so none could have had another's text")
+	}
 	if !t.Failed() {
-		t.Run("the checker notices", func(t *testing.T) { tamper(t, h) })
+		t.Run("the checker notices", func(t *testing.T) {
+			tamper(t, h)
+			tamperWithChats(t, chats)
+		})
 	}
 }
 
