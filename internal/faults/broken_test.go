@@ -158,7 +158,8 @@ func tamper(t *testing.T, h check.History) {
 			r := *original
 			r.Sent, r.Followed = slices.Clone(r.Sent), slices.Clone(r.Followed)
 			r.Final.Messages, r.Final.Context.Messages = slices.Clone(r.Final.Messages), slices.Clone(r.Final.Context.Messages)
-			if len(r.Losses) == 0 && test.forge(&r) {
+			longEnough := len(r.Sent) > 2 && len(r.Final.Messages) > 0
+			if len(r.Losses) == 0 && longEnough && test.forge(&r) {
 				forged.Records = []*check.Record{&r}
 				break
 			}
