@@ -49,7 +49,12 @@ func follow(tx *core.LogTx, x *events.Exchange, messages []events.Message) (adde
 	}
 	known := countKnown(tx, x)
 	if from := tx.Log.Beyond(tx.Messages, x.After+known); from != core.End && (known < len(messages) || x.Ends) {
-		rewindFrom(tx, tx.Messages.Entry(from))
+		replaced := tx.Messages.Entry(from)
+		isReply := x.Usage != nil && known < len(messages)
+		if isReply && replaced.Link != "" && replaced.Time.After(messages[known].Time.Time) {
+			return 0, nil // the next request has overtaken it, with the client's own version
+		}
+		rewindFrom(tx, replaced)
 	}
 	for i := known; i < len(messages); i++ {
 		m, note := messages[i], x.Notes[i]
