@@ -6,10 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
-type gemini struct{}
+type gemini struct {
+	// chat takes what the SDK's chats send: each chunk of a streamed reply as a content, responses
+	// without ids, and the path of any version.
+	chat bool
+}
 
 func (gemini) name() string { return "gemini" }
 
@@ -52,20 +57,27 @@ func (c geminiContent) messages() []Message {
 	return []Message{turn}
 }
 
-func (gemini) read(r *Request) error {
+func (g gemini) read(r *Request) error {
 	var body struct {
 		Contents          []geminiContent
 		SystemInstruction geminiContent
 		Tools             []struct{ FunctionDeclarations []struct{ Name string } }
 		ToolConfig        struct{ FunctionCallingConfig struct{ Mode string } }
 	}
-	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || !strings.HasPrefix(r.URL, "/v1beta/models/") {
+	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || !(g.chat || strings.HasPrefix(r.URL, "/v1beta/models/")) {
 		return fmt.Errorf("%s got no request to generate content", r.URL)
 	}
 	r.Stream = strings.Contains(r.URL, ":streamGenerateContent")
 	r.System = body.SystemInstruction.messages()[0].Text
-	for _, content := range body.Contents {
+	for i, content := range body.Contents {
+		if next := i + 1; g.chat && next < len(body.Contents) && content.Role == "model" && body.Contents[next].Role == "model" {
+			body.Contents[next].Parts = append(content.Parts, body.Contents[next].Parts...)
+			continue
+		}
 		r.Messages = append(r.Messages, content.messages()...)
+	}
+	if g.chat {
+		inferCallIDs(r.Messages)
 	}
 	for _, tool := range body.Tools {
 		for _, declaration := range tool.FunctionDeclarations {
@@ -75,6 +87,19 @@ func (gemini) read(r *Request) error {
 		}
 	}
 	return cmp.Or(checkPairs(r.Messages), checkTurns(r.Messages))
+}
+
+// inferCallIDs gives a response without an id that of the first open call of its name.
+func inferCallIDs(messages []Message) {
+	var open []Call
+	for i, m := range messages {
+		if m.Role != "tool" {
+			open = slices.Clone(m.Calls)
+		} else if at := slices.IndexFunc(open, func(c Call) bool { return c.Name == m.Name }); at >= 0 && m.CallID == "" {
+			messages[i].CallID = open[at].ID
+			open = slices.Delete(open, at, at+1)
+		}
+	}
 }
 
 func checkTurns(messages []Message) error {

@@ -146,6 +146,11 @@ func Start(t testing.TB, provider string, script Script) *Server {
 // Gemini starts a server with the Gemini API.
 func Gemini(t testing.TB, script Script) *Server { return start(t, gemini{}, "", script) }
 
+// GeminiChat is Gemini for the chats of Google's Python SDK, which are less tidy than Echo's requests.
+func GeminiChat(t testing.TB, script Script) *Server {
+	return start(t, gemini{chat: true}, "", script)
+}
+
 func start(t testing.TB, f format, path string, script Script) *Server {
 	s := &Server{format: f, script: script, stopping: t.Context().Done()}
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
@@ -172,7 +177,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req := Request{URL: r.URL.String(), Header: r.Header, Body: string(body)}
-	refusal := cmp.Or(s.format.read(&req), providertest.Check(s.format.name(), body))
+	refusal := s.format.read(&req)
+	if refusal == nil && s.format != (gemini{chat: true}) {
+		refusal = providertest.Check(s.format.name(), body)
+	}
 	s.mu.Lock()
 	req.N = len(s.requests) + 1
 	s.requests = append(s.requests, req)
