@@ -276,3 +276,9 @@ func TestCacheMissesAreCounted(t *testing.T) {
 	same(t, "cached, cacheable, misses and changes", []int{u.CachedTokens, u.Cacheable, u.CacheMisses, u.SetupChanges}, []int{5000, 4, 3, 2})
 	same(t, "misses often", u.MissesOften(), true)
 }
+
+func TestAGreetingHasTheToolAlready(t *testing.T) {
+	c := newRig(t, openAI, roomy).chat()
+	c.post(strings.Replace(c.request(), ",]", "]", 1))
+	same(t, "the tool is offered", strings.Contains(c.sent().Body, events.ToolRecall), true)
+}

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/echo/echo/internal/proxy/history"
 	"github.com/echo/echo/internal/proxy/upstream"
@@ -34,8 +36,9 @@ type conversation struct {
 	// the latter two.
 	setup    string
 	hasSetup bool
-	// reserve is the tokens of all that the request has beside its messages.
-	reserve int
+	// reserve is the tokens of all that goes upstream beside the messages, and added the proxy's
+	// share of that.
+	reserve, added int
 }
 
 // A message is one of a conversation.
@@ -56,6 +59,9 @@ type setup struct {
 	tokens int
 }
 
+// billingLine leads Claude Code's system prompt, and changes with the conversation's first message.
+var billingLine = regexp.MustCompile(`x-anthropic-billing-header:[^"\\]*`)
+
 var errUnread = errors.New("the request has no conversation that Echo can follow")
 
 func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
@@ -66,7 +72,8 @@ func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
 	c := &conversation{Request: request, hasSetup: len(request.Setup) > 0}
 	c.name, c.scope = identify(call, request.User)
 	s := p.setups.get(memoKeyOf(request.Setup...), func() setup {
-		return setup{hashed(request.Setup...), history.SetupTokens(request.Format, request.Setup)}
+		prompt := billingLine.ReplaceAllLiteralString(strings.Join(request.Setup, "\n"), "")
+		return setup{hashed(prompt), history.SetupTokens(request.Format, request.Setup)}
 	})
 	c.setup, c.reserve = hashed(s.hash, cmp.Or(request.Model, call.Request.URL.Path))[:8], s.tokens
 	c.messages, c.links = make([]message, 0, len(request.Pieces)), make([]string, 0, len(request.Pieces))
@@ -82,9 +89,10 @@ func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
 		c.links = append(c.links, c.nextLink(g.Gist))
 		c.messages = append(c.messages, message{Gist: g.Gist, piece: i, role: piece.Role})
 	}
-	if len(c.messages) == 0 {
-		return nil, errUnread
+	if c.CanRecall {
+		c.added = history.RecallTokens()
 	}
+	c.reserve += c.added
 	return c, nil
 }
 
@@ -163,7 +171,7 @@ func (c *conversation) opens() bool {
 
 // tokens counts the request as the client sent it.
 func (c *conversation) tokens() int {
-	total := c.reserve
+	total := c.reserve - c.added
 	for _, m := range c.messages {
 		total += m.Tokens
 	}

@@ -29,9 +29,9 @@ func (c *conversation) planBy(v threads.View) plan {
 	p := plan{Plan: history.Plan{Summary: v.Summary, Edits: make([]history.Edit, len(c.Pieces))}, tokens: c.reserve + v.SummaryCost}
 	// Whatever has become of them, the provider needs the calls that it awaits results for, and
 	// something to answer.
-	needed := len(c.messages) - 1
+	needed, latestReply := len(c.messages)-1, c.latestReply()
 	if c.inToolLoop() {
-		needed = c.latestReply() - 1
+		needed = latestReply - 1
 	}
 	callIsGone := false
 	for i, m := range c.messages {
@@ -42,7 +42,7 @@ func (c *conversation) planBy(v threads.View) plan {
 		if i >= needed {
 			fate.Gone = false
 		}
-		if i >= c.latestReply() {
+		if i >= latestReply {
 			fate.Stub, fate.Cost = nil, 0
 		}
 		if m.role == events.RoleAssistant {

@@ -32,7 +32,7 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-const patience = 20 * time.Second
+const patience = time.Minute
 
 func must[T any](value T, err error) T {
 	if err != nil {

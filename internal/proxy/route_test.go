@@ -214,6 +214,17 @@ func TestClaudeCodesSessionsAndAgents(t *testing.T) {
 	same(t, "records", len(r.records()), 2)
 }
 
+// After /compact, Claude Code has a new first message, and a billing line that follows from it.
+func TestClaudeCodesOwnCompactionGoesOnInTheRecord(t *testing.T) {
+	c := newRig(t, anthropic, roomy).chat()
+	c.header.Set("X-Claude-Code-Session-Id", "s1")
+	c.system = "x-anthropic-billing-header: cc_version=2.1.358.a1f;\nBe brief."
+	short := talk(c).fork(0)
+	short.system = strings.Replace(c.system, "a1f", "07c", 1)
+	short.say("So far: we have counted.").say("Go on.").settle()
+	same(t, "records", c.records(), []string{c.record})
+}
+
 func TestARecordOfAnApplicationsOwnIsLeftAlone(t *testing.T) {
 	c := named(newRig(t, openAI, roomy).chat())
 	c.do("demo", events.Command{Message: events.Message{Text: "Sent over NATS."}})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/compact"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -90,7 +91,26 @@ func (t *turn) gainsByWaiting() bool {
 	thinksAnew := !t.inToolLoop() && slices.ContainsFunc(t.messages, func(m message) bool { return m.Bound })
 	freeToCompact := t.lapsed() && t.CanRecall
 	awaitsRewind := !t.view.Applies && t.view.Matched > 0
-	return lacksRounds || thinksAnew || freeToCompact || awaitsRewind
+	return lacksRounds || thinksAnew || freeToCompact || awaitsRewind || t.outrunsStages()
+}
+
+// outrunsStages says that earlier requests may bring about a compaction which the stages have yet to
+// make, as when a model answers faster than they work. One that comes so late saves much less.
+func (t *turn) outrunsStages() bool {
+	end := t.latestReply() - 1
+	if !t.CanRecall || t.place.at == 0 || t.view.Folded >= end {
+		return false
+	}
+	since := t.view.SinceLook
+	growth := compact.Growth{Window: t.plan.tokens - t.reserve, Loose: since.Loose, Requests: since.Requests, NewTopic: since.NewTopic}
+	for _, m := range t.messages[t.view.Folded:end] {
+		growth.Loose += m.Tokens
+		if m.role != events.RoleAssistant {
+			growth.Requests++
+		}
+		growth.NewTurn = growth.NewTurn || m.role == events.RoleUser
+	}
+	return compact.Due(growth)
 }
 
 // settle waits for the record's stages, if the request needs them. Lost is closed if the request's

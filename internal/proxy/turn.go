@@ -34,8 +34,8 @@ type turn struct {
 	call  *upstream.Call
 	began time.Time
 
-	// located is false in an outage of the store. The request then goes whole, and leaves no trace:
-	// the next brings the same messages again.
+	// located is false for a request without messages, and in an outage of the store. It then goes
+	// whole, and leaves no trace: the next brings the same messages again.
 	located bool
 	router  *router
 	place   place
@@ -67,6 +67,10 @@ func (t *turn) recordID() string {
 
 // prepare plans the request, and says how it goes upstream.
 func (t *turn) prepare(ctx context.Context) string {
+	if len(t.messages) == 0 { // the model is to greet; the tool must be there all the same
+		t.plan = t.planBy(threads.View{})
+		return telemetry.SentWhole
+	}
 	t.located = t.locate(ctx)
 	if !t.located {
 		t.plan = t.planBy(threads.View{})

@@ -55,6 +55,8 @@ type Occasion struct {
 	Read, Write float64
 	// Lapsed says that the next request is written to the cache whole, whatever is done.
 	Lapsed bool
+	// Late says that this request has gone out as it is, so the edits are for the next.
+	Late bool
 	// NewTurn says that the latest message is a user's.
 	NewTurn bool
 	// Requests counts the model's replies so far.
@@ -106,7 +108,7 @@ func Due(g Growth) bool {
 
 // Thin returns the edits that are worth making now, in the order of the messages, or none.
 func Thin(messages []Message, o Occasion) []Edit {
-	p := newPlan(messages)
+	p := newPlan(messages, o.Late)
 	p.draft()
 	switch {
 	case o.Need > 0:

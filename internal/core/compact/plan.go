@@ -31,13 +31,13 @@ type plan struct {
 	focus    focus
 }
 
-func newPlan(messages []Message) *plan {
+func newPlan(messages []Message, late bool) *plan {
 	p := &plan{entries: make([]entry, len(messages)), names: census{}, passages: passages{}, focus: focus{}}
 	for i, m := range messages {
 		p.entries[i] = entry{Message: m, shown: texts(m.Original, m.Stub), left: m.Tokens}
 		p.names.add(p.entries[i].shown, 1)
 	}
-	measureQuiet(p.entries)
+	measureQuiet(p.entries, late)
 	return p
 }
 

@@ -44,6 +44,9 @@ func bestStart(entries []entry, o Occasion) int {
 		best /= 2
 	}
 	start, cached := len(entries), cachedEnd(entries)
+	if o.Late {
+		cached = len(entries)
+	}
 	saved, rewritten := 0, 0
 	for i, e := range slices.Backward(entries) {
 		saved += e.saved()

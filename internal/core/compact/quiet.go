@@ -24,9 +24,12 @@ const turnSteps = 5
 // measureQuiet gives each entry its age and its quiet. That is the mean of its age and of the
 // steps since a call last named the file that it is about. Age has a share, or all that was
 // ever read of a busy file would stay.
-func measureQuiet(entries []entry) {
+func measureQuiet(entries []entry, late bool) {
 	files, lastNamed := filesByUnit(entries), map[string]int{}
 	age := 0
+	if late {
+		age++
+	}
 	for i := range slices.Backward(entries) {
 		e := &entries[i]
 		idle := age

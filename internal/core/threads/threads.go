@@ -21,7 +21,11 @@ type View struct {
 	// others after those, and Foreign that none of its messages came through the proxy.
 	Matched         int
 	Beyond, Foreign bool
-	Settled         bool
+	// Folded counts the matched messages that the archive stage has taken, and SinceLook is what it
+	// has taken since it last considered a compaction.
+	Folded    int
+	SinceLook core.Growth
+	Settled   bool
 	// Applies says that the window's compactions cover nothing but matched messages. Only then
 	// does the view have the fields below, which is what keeps other text from going upstream.
 	Applies bool
@@ -50,13 +54,15 @@ type Fate struct {
 // Of returns the view for a request whose messages have these links.
 func Of(s *core.Snapshot, links []string) (View, error) {
 	log, w := &s.Log, &s.Window
-	v := View{Settings: log.Settings, Base: log.Base, Settled: !s.Unsettled()}
+	v := View{Settings: log.Settings, Base: log.Base, SinceLook: w.Steps.SinceLook, Settled: !s.Unsettled()}
 	if !log.Exists() {
 		v.Applies = true
 		return v, s.Err()
 	}
 	v.Progress = log.Progress() + s.Topic.Cursor + w.Progress()
 	v.Matched = match(s, links)
+	positions := log.Thread.Positions(v.Matched)
+	v.Folded, _ = slices.BinarySearch(positions, w.Cursor+1)
 	beyond := log.Beyond(s.Messages, v.Matched)
 	v.Beyond = beyond != core.End
 	v.Foreign = v.Beyond && log.Thread.Len() == 0
@@ -69,7 +75,7 @@ func Of(s *core.Snapshot, links []string) (View, error) {
 		v.Summary = core.SummaryHeading + w.Shown()
 	}
 	var err error
-	v.Fates, err = fates(s, log.Thread.Positions(v.Matched))
+	v.Fates, err = fates(s, positions)
 	return v, err
 }
 

@@ -13,13 +13,16 @@ import (
 const requestsToLast = 12
 
 // compactToSave makes the edits that pay, if there are any.
-func (f *fold) compactToSave(reason string, newTurn bool) {
+func (f *fold) compactToSave(reason string, newTurn, late bool) {
 	before := f.contextTokens()
 	f.Window.Steps.SinceLook = core.Growth{}
-	slots := f.Slots.Newest(compact.Horizon)
+	slots, recent := f.Slots.Newest(compact.Horizon), f.Window.Settings.KeepRecent
 	occasion := f.occasion(newTurn)
 	occasion.Before = before - slots.Load().Tokens
-	messages := f.offered(slots, f.firstOfNewest(f.Window.Settings.KeepRecent))
+	if late { // the edits will meet a request that has a reply more, and what answers that
+		occasion.Late, occasion.Requests, recent = true, occasion.Requests+1, max(0, recent-2)
+	}
+	messages := f.offered(slots, f.firstOfNewest(recent))
 	edits := f.gainful(compact.Thin(messages, occasion))
 	if len(edits) == 0 || !f.paysForThinking(edits, occasion) {
 		return

@@ -27,7 +27,7 @@ func (f *fold) step(e core.Entry) {
 	newTurn := e.Role == events.RoleUser && f.Window.BoundCall == 0
 	compacted := f.keepSteppedLimits(newTurn)
 	if isRequest && !compacted {
-		f.compactIfItPays(newTurn)
+		f.compactIfItPays(newTurn, e.Link != "")
 	}
 	if isRequest {
 		steps.Lapsed = false
@@ -61,15 +61,16 @@ func (f *fold) keepSteppedLimits(newTurn bool) (compacted bool) {
 	return false
 }
 
-func (f *fold) compactIfItPays(newTurn bool) {
+func (f *fold) compactIfItPays(newTurn, proxied bool) {
 	w, since := f.Window, f.Window.Steps.SinceLook
 	growth := compact.Growth{Window: f.Slots.Load().Tokens, Loose: since.Loose, Requests: since.Requests, NewTurn: newTurn, NewTopic: since.NewTopic}
 	switch {
 	case w.BoundCall != 0, w.Steps.Blind:
 	case w.Steps.Lapsed:
-		f.compactToSave(events.CompactedAfterLapse, newTurn)
+		f.compactToSave(events.CompactedAfterLapse, newTurn, false)
 	case newTurn && w.Steps.SinceCompaction.Requests < requestsToLast: // a chat keeps its prefix for a while
 	case compact.Due(growth):
-		f.compactToSave(events.CompactedForSavings, newTurn)
+		proxyWaits := newTurn && w.Steps.Thinks
+		f.compactToSave(events.CompactedForSavings, newTurn, proxied && !proxyWaits)
 	}
 }

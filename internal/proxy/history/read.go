@@ -103,7 +103,7 @@ func (r *Request) cut(items []outline.Value) error {
 	for start < len(items) && (roles[start] == events.RoleSystem || holdsOnlyCompaction(items[start])) {
 		start++
 	}
-	if start == len(items) {
+	if len(items) == 0 {
 		return errors.New("it has no conversation")
 	}
 	r.leading = items[:start]

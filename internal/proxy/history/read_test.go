@@ -25,7 +25,6 @@ func TestWhatPassesAsItIs(t *testing.T) {
 		{chat, `{"messages":[` + hello + `],"n":2}`},
 		{chat, `{"messages":[]}`},
 		{chat, `{"messages":"Hello."}`},
-		{chat, `{"messages":[{"role":"system","content":"Be brief."}]}`},
 		{chat, `{"messages":[{"role":"critic","content":"No."}]}`},
 		{responses, `{"input":"Hello.","previous_response_id":"resp_1"}`},
 		{responses, `{"input":"Hello.","conversation":{"id":"conv_1"}}`},
