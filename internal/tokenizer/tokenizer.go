@@ -30,22 +30,40 @@ func Count(text string) int {
 	return total
 }
 
-// countPiece counts word by word, which gives the same, since no token has a space
-// after another visible character. Most words have been counted before.
+// countPiece counts word by word, which gives the same. Most words have been counted before.
 func countPiece(piece string) int {
 	total, start := 0, 0
 	for i := 1; i < len(piece); i++ {
-		if piece[i] == ' ' && piece[i-1] > ' ' && piece[i-1] < 0x7f {
+		if parts(piece[i-1], piece[i]) {
 			total, start = total+countWord(piece[start:i]), i
 		}
 	}
 	return total + countWord(piece[start:])
 }
 
+// parts says that the encoding splits between two bytes, whatever is around them. It knows
+// only ASCII, and only enough to take code apart too.
+func parts(a, b byte) bool {
+	switch {
+	case a >= 0x7f || b >= 0x7f:
+		return false
+	case isLetter(a):
+		return !isLetter(b) && b != '\''
+	case isDigit(a):
+		return !isDigit(b)
+	case a == '\n':
+		return b > ' ' && b != '/'
+	}
+	return a > ' ' && (b == ' ' || isDigit(b))
+}
+
+func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
+func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
+
 // counted has the tokens of words lately seen: in each slot, a word's hash with the
 // count as its lowest byte. It holds no text.
 var (
-	counted  [1 << 15]atomic.Uint64
+	counted  [1 << 17]atomic.Uint64
 	wordSeed = maphash.MakeSeed()
 )
 

@@ -8,7 +8,8 @@ import (
 )
 
 func randomText(random *rand.Rand) string {
-	parts := []string{" ", " ", " ", "  ", "\n", "\r\n", "\t", "\u00a0", "\u3000", "the", "Ferry", "it's", "'", "/", "?!", "2026", "é", "\u0301", "渡轮", "🙂", "_", "{\"a\":1}"}
+	parts := []string{" ", " ", " ", "  ", "\n", "\r\n", "\t", "\u00a0", "\u3000", "the", "Ferry", "it's", "'", "/", "?!", "2026", "é", "\u0301", "渡轮", "🙂", "_", "{\"a\":1}",
+		"7", "٣", "S", "ll", "(", "`", "@", "\x00", "\v", "\x7f"}
 	var text strings.Builder
 	for range random.IntN(40) {
 		text.WriteString(parts[random.IntN(len(parts))])
@@ -18,7 +19,7 @@ func randomText(random *rand.Rand) string {
 
 func TestTokensAgreeWithTheEncoding(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 5000 {
+	for range 20_000 {
 		text := randomText(random)
 		if want, _ := encoding().Count(text); Count(text) != want {
 			t.Fatalf("%q has %d tokens, and is counted as %d", text, want, Count(text))
