@@ -113,9 +113,8 @@ func (t *turn) outrunsStages() bool {
 	return compact.Due(growth)
 }
 
-// settle waits for the record's stages, if the request needs them. Lost is closed if the request's
-// messages cannot be published.
-func (t *turn) settle(ctx context.Context, lost <-chan struct{}) {
+// settle waits for the record's stages, if the request needs them.
+func (t *turn) settle(ctx context.Context) {
 	start := time.Now()
 	moved, progress := start, t.view.Progress
 	for poll := firstPoll; !t.settled(); poll = min(2*poll, longestPoll) {
@@ -135,7 +134,7 @@ func (t *turn) settle(ctx context.Context, lost <-chan struct{}) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-lost:
+		case <-t.publish().lost:
 			return
 		case <-time.After(poll):
 		}

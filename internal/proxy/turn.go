@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -25,6 +26,8 @@ const (
 	mostRounds = 5
 	// problemBytes of an error's body are read, to see whether it asks for a retry.
 	problemBytes = 64 << 10
+	// headStart is about how long a request takes to leave.
+	headStart = 2 * time.Millisecond
 )
 
 // A turn is the work on one call.
@@ -41,9 +44,12 @@ type turn struct {
 	place   place
 	view    threads.View
 	plan    plan
-	// own is the request's lead, and noted is closed once the store has that.
-	own   lead
-	noted chan struct{}
+	// own is the request's lead.
+	own lead
+	// publish sends the request's messages, and announce does that and writes its leads. Each acts
+	// once. They come after the call has gone out, so as not to compete with it, unless it waits for them.
+	publish  func() receipt
+	announce func()
 
 	usage events.ProxyUsage
 }
@@ -77,19 +83,21 @@ func (t *turn) prepare(ctx context.Context) string {
 		return telemetry.SentInOutage
 	}
 	p := t.place
+	t.publish = func() receipt { return receipt{} }
 	if !p.aside {
-		t.settle(ctx, t.sendRequest(ctx).lost)
+		t.publish = sync.OnceValue(func() receipt { return t.sendRequest(ctx) })
+		t.settle(ctx)
 	}
 	t.own = lead{
 		Record: p.record, Branch: p.branch, First: p.first, Aside: p.aside, Kin: p.kin, Time: t.began.UnixMilli(), Setup: t.setup,
 		binding: t.bind(&t.plan, p.from.binding),
 	}
-	t.noted = make(chan struct{})
 	begun := t.router.begun(p, t.own, t.view.Base)
-	go func() {
-		defer close(t.noted)
+	t.announce = sync.OnceFunc(func() {
+		t.publish()
 		t.write(ctx, begun)
-	}()
+	})
+	time.AfterFunc(headStart, t.announce)
 	if t.own.Edits == "" {
 		return telemetry.SentWhole
 	}
@@ -210,7 +218,7 @@ func (t *turn) finish(ctx context.Context, seen string, rounds []history.Round) 
 	if !t.located {
 		return
 	}
-	<-t.noted
+	t.announce()
 	piece := history.ReplyPiece(seen)
 	g := gist{}
 	if seen != "" {
@@ -221,14 +229,14 @@ func (t *turn) finish(ctx context.Context, seen string, rounds []history.Round) 
 		t.sendUsage(ctx)
 		return
 	}
+	t.own.Rounds = len(rounds) > 0 && !t.place.aside
+	t.write(ctx, t.router.answered(t.place, t.own, g.Gist))
 	if t.place.aside {
 		t.sendUsage(ctx)
-	} else {
-		t.own.Rounds = len(rounds) > 0
-		sent := t.sendReply(ctx, piece, t.nextLink(g.Gist), rounds)
-		if t.own.Rounds { // or another replica may be first with the client's version, which has none
-			sent.await(core.LongestSettling)
-		}
+		return
 	}
-	t.write(ctx, t.router.answered(t.place, t.own, g.Gist))
+	sent := t.sendReply(ctx, piece, t.nextLink(g.Gist), rounds)
+	if t.own.Rounds { // or another replica may be first with the client's version, which has none
+		sent.await(core.LongestSettling)
+	}
 }
