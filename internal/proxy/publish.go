@@ -22,6 +22,9 @@ const (
 func (t *turn) sendRequest(ctx context.Context) receipt {
 	c, view := t.conversation, t.view
 	from := t.sender.firstUnsent(t.place.record, c, view, t.began)
+	if t.place.returns { // the other branch's rewind may be on its way, and not yet in the view
+		from = 0
+	}
 	if from == len(c.links) && !view.Beyond && t.call.Options == nil {
 		return receipt{}
 	}

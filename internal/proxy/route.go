@@ -32,8 +32,8 @@ type place struct {
 	tip       tip
 	branch    int64
 	contested bool
-	// first says that the request starts the record.
-	first bool
+	// first says that the request starts the record, and returns that it takes it back from another branch.
+	first, returns bool
 	// aside says that the request seems to be no part of the record's conversation, such as one
 	// for a title, and is not written there. kin says that it shares its start all the same.
 	aside, kin bool
@@ -209,7 +209,7 @@ func (r *router) placeBy(f find, t tip) place {
 	case displaced && t.Contested:
 		return r.ownPlace().after(f)
 	case displaced:
-		p.contested = true
+		p.contested, p.returns = true, true
 	}
 	return p
 }

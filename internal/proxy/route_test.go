@@ -1,12 +1,15 @@
 package proxy_test
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/llm/llmtest"
+	"github.com/echo/echo/internal/proxy"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -165,13 +168,32 @@ func TestBranchesThatBothGoOnPart(t *testing.T) {
 		record := talk(c).record
 		other := c.fork(6)
 		for range 3 {
-			c.say("Left.")
-			other.say("Right.")
+			c.say("Left.").settle()
+			other.say("Right.").settle()
 		}
 		same(t, "the older branch's record", c.settle().record, record)
 		same(t, "rewound in the younger's", other.settle().rewound(), nil)
 		same(t, "records", len(c.records()), 2)
 	})
+}
+
+// lagging shows a record to a request of nine messages as it was before a rewind.
+type lagging struct{ proxy.Records }
+
+func (l lagging) Thread(ctx context.Context, record string, links []string) (threads.View, error) {
+	view, err := l.Records.Thread(ctx, record, links)
+	if view.Beyond && len(links) == 9 {
+		view.Matched, view.Beyond = 8, false
+	}
+	return view, err
+}
+
+func TestAReturnToABranchDoesNotTrustARecordThatLags(t *testing.T) {
+	c := talk(newRig(t, openAI, roomy, func(c *proxy.Config) { c.Records = lagging{c.Records} }).chat())
+	other := c.fork(6)
+	c.say("Left.").settle()
+	other.say("Right.").settle()
+	c.say("Left.").settle()
 }
 
 func TestAClientsOwnCompactionGoesOnInTheRecord(t *testing.T) {
