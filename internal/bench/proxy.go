@@ -13,12 +13,15 @@ import (
 const pause = 30 * time.Millisecond
 
 // A size is a length of history. A growing conversation is timed while it is within spread of it.
-// growing and unseen are the numbers of requests to time.
-type size struct{ tokens, spread, growing, unseen int }
+// growing and unseen are the numbers of requests to time, the latter for each of unseenTokens.
+type size struct {
+	tokens, spread, growing, unseen int
+	unseenTokens                    []int
+}
 
 var sizes = []size{
-	{tokens: 2_000, spread: 500, growing: 80, unseen: 20},
-	{tokens: 100_000, spread: 10_000, growing: 80, unseen: 10},
+	{tokens: 2_000, spread: 500, growing: 80, unseen: 20, unseenTokens: []int{2_000}},
+	{tokens: 100_000, spread: 10_000, growing: 80, unseen: 10, unseenTokens: []int{90_000, 120_000}}, // within the budget, and over it
 }
 
 // A comparison sends the same requests by several routes. The first is the direct one.
@@ -53,11 +56,13 @@ func proxy(ctx context.Context, s *site) (err error) {
 			return err
 		}
 		c.report("a growing conversation", growing)
-		unseen, err := c.unseen(ctx, size, s.sized(size.unseen))
-		if err != nil {
-			return err
+		for _, tokens := range size.unseenTokens {
+			unseen, err := c.unseen(ctx, tokens, s.sized(size.unseen))
+			if err != nil {
+				return err
+			}
+			c.report("a history at first sight", unseen)
 		}
-		c.report("a history at first sight", unseen)
 	}
 	return c.firstEvent(ctx, s.sized(20))
 }
@@ -168,9 +173,9 @@ func (c *comparison) growing(ctx context.Context, size size, count int) (samples
 }
 
 // unseen times requests of which no proxy has seen any message.
-func (c *comparison) unseen(ctx context.Context, size size, count int) (samples []sample, _ error) {
+func (c *comparison) unseen(ctx context.Context, tokens, count int) (samples []sample, _ error) {
 	for range count {
-		talk, err := c.conversationOf(c.agentRuns, size.tokens)
+		talk, err := c.conversationOf(c.agentRuns, tokens)
 		if err != nil {
 			return nil, err
 		}

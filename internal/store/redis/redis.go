@@ -115,8 +115,12 @@ func valuesOf(reply []any, count int) [][]byte {
 
 // promptly returns when call does or ctx ends. go-redis takes no notice of a cancellation
 // while it waits for a reply. An abandoned call goes on until the client's read timeout,
-// so it must use nothing that the caller may change.
+// so it must use nothing that the caller may change. go-redis does keep a deadline, so a call
+// that has a near one is spared the goroutine.
 func promptly[T any](ctx context.Context, call func() ([]T, error)) ([]T, error) {
+	if deadline, has := ctx.Deadline(); has && time.Until(deadline) <= time.Second {
+		return call()
+	}
 	type outcome struct {
 		reply []T
 		err   error
