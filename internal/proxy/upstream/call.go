@@ -59,7 +59,7 @@ func (c *Call) Credential() string { return strings.Join(keysOf(c.Request), "\n"
 
 // Pass forwards the very bytes that came, and relays the answer unbuffered.
 func (c *Call) Pass() {
-	resp, err := roundTrip(c.outgoingWith(c.raw))
+	resp, err := roundTripWith(c.outgoing(), c.raw)
 	if err != nil {
 		c.Fail(err)
 		return
@@ -92,7 +92,7 @@ func (c *Call) stream() {
 // is not nil. The answer's body is plain, and the caller closes it. The call is cancelled
 // when the client hangs up.
 func (c *Call) Send(body string, edit func(http.Header)) (*http.Response, error) {
-	out := c.outgoingWith(body)
+	out := c.outgoing()
 	for _, ofTheOldBody := range []string{"Content-Encoding", "Content-Md5", "Content-Digest"} {
 		delete(out.Header, ofTheOldBody)
 	}
@@ -102,7 +102,7 @@ func (c *Call) Send(body string, edit func(http.Header)) (*http.Response, error)
 	if edit != nil {
 		edit(out.Header)
 	}
-	resp, err := roundTrip(out)
+	resp, err := roundTripWith(out, body)
 	if err != nil {
 		return nil, err
 	}
@@ -118,14 +118,17 @@ func (c *Call) outgoing() *http.Request {
 	return out.WithContext(c.Request.Context())
 }
 
-func (c *Call) outgoingWith(body string) *http.Request {
-	out := c.outgoing()
+// roundTripWith lets go of the body once it is sent, though the answer may stream for minutes.
+func roundTripWith(out *http.Request, body string) (*http.Response, error) {
 	if body != "" {
 		// With GetBody the transport tries again if a connection ends before it took the request.
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
-		out.Body, out.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		// A MultiReader forgets what it has read to the end.
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(io.MultiReader(strings.NewReader(body))), nil }
+		out.Body, _ = out.GetBody() // it cannot fail
+		out.ContentLength = int64(len(body))
 	}
-	return out
+	defer func() { body = "" }()
+	return roundTrip(out)
 }
 
 func roundTrip(out *http.Request) (*http.Response, error) {
