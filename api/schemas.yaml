@@ -149,6 +149,7 @@ ExchangeNote:
     omitted: {type: integer, minimum: 0, description: 'The tokens of what was left out of the message, such as media.'}
     rounds: {type: array, items: {type: object}, description: 'The provider''s replies that the client saw as this one, if the model called echo_recall in them.'}
     round_tokens: {type: integer, minimum: 0, description: What they and their results add to a request.}
+    round_room: {type: integer, minimum: 0, description: The tokens that those results had to share.}
 ToolCall:
   type: object
   required: [name]

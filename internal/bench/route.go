@@ -119,7 +119,7 @@ func (r route) open(ctx context.Context, body []byte, mark string) (*stream, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Authorization", "Bearer "+apiKey)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // the stream closes it
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ type Preface struct {
 	Limit int   `json:"limit,omitempty"`
 	// Note is Echo's own word to the model.
 	Note string `json:"note,omitempty"`
-	// Rounds are the provider's replies that the proxy's client saw as one.
+	// Rounds are the provider's replies that the proxy's client saw as one. Their recalls share Limit.
 	Rounds []json.RawMessage `json:"rounds,omitempty"`
 	// Tokens counts what those add, and Reserve the request's prompt and tools.
 	Tokens  int `json:"k,omitempty"`

@@ -62,6 +62,9 @@ func (tx *EraseTx) AdvanceEpoch(floor uint64) {
 func (tx *EraseTx) Blank(e Entry) {
 	continued := tx.Messages.Original(e).Continues
 	tx.Log.Tokens -= e.historyTokens()
+	if thread := &tx.Log.Thread; e.Link != "" {
+		thread.Removed = last(append(thread.Removed, e.N), keptRemovals)
+	}
 	bodyFields.writable(tx.state).Drop(e.N)
 	tx.Messages.put(Entry{
 		ID: e.ID, N: e.N, Role: e.Role, Turn: e.Turn, Unit: e.Unit, Rewind: e.Rewind, Removed: true, Continued: continued,

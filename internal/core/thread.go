@@ -6,8 +6,9 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// keptRecalls is how many replies of a thread may have their recall rounds put back.
-const keptRecalls = 128
+// keptRecalls is how many replies of a thread may have their recall rounds put back, and
+// keptRemovals how many removed messages it knows of.
+const keptRecalls, keptRemovals = 128, 256
 
 // A Thread is the conversation that the proxy has written into a record. The proxy knows a
 // message by its index in the client's history, from 1, and by its link, a hash of it and all
@@ -18,7 +19,10 @@ type Thread struct {
 	// Link is that of its last message.
 	Link string `json:"link,omitempty"`
 	// Recalls are the positions of its latest replies that have Rounds.
-	Recalls []int             `json:"recalls,omitempty"`
+	Recalls []int `json:"recalls,omitempty"`
+	// Removed are the positions of those that were removed last. A request still has their text,
+	// which no recall may give.
+	Removed []int             `json:"removed,omitempty"`
 	Usage   events.ProxyUsage `json:"usage,omitzero"`
 }
 

@@ -56,7 +56,7 @@ func Recall(ctx context.Context, history History, record, id string, offset int)
 	if m.Status == events.StatusRewound {
 		return Result{}, events.Errorf(events.CodeNotFound, "message %s is no longer part of the conversation", id)
 	}
-	text, err := page(m.Message, id, offset)
+	text, err := page(m.Message, id, offset, recallTokens)
 	if err != nil {
 		return Result{}, err
 	}
@@ -64,13 +64,13 @@ func Recall(ctx context.Context, history History, record, id string, offset int)
 }
 
 // page returns as much of a message as is given at once.
-func page(m events.Message, id string, offset int) (string, error) {
+func page(m events.Message, id string, offset, tokens int) (string, error) {
 	whole := []rune(content(m))
 	if offset > 0 && offset >= len(whole) {
 		return "", events.Errorf(events.CodeInvalid, "offset %d: the message has %d characters", offset, len(whole))
 	}
 	offset = max(offset, 0)
-	text := tokenizer.Clip(string(whole[offset:]), recallTokens)
+	text := tokenizer.Clip(string(whole[offset:]), tokens)
 	if end := offset + utf8.RuneCountInString(text); end < len(whole) {
 		text += fmt.Sprintf("\n[%d more characters; to read on, recall (Archived %s) from offset %d]", len(whole)-end, id, end)
 	}

@@ -56,9 +56,9 @@ func Answer(ctx context.Context, history History, record string, given any) (eve
 	return success(call, result.Text), err
 }
 
-// AnswerRecall is Answer for a call of [events.ToolRecall] whose originals are at hand. The errors
-// of original must be [*events.Error]s.
-func AnswerRecall(call events.ToolCall, original func(archiveID string) (events.Message, error)) events.Message {
+// AnswerRecall is Answer for a call of [events.ToolRecall] whose originals are at hand. It gives up to
+// so many tokens of one. The errors of original must be [*events.Error]s.
+func AnswerRecall(call events.ToolCall, tokens int, original func(archiveID string) (events.Message, error)) events.Message {
 	id, offset, err := recallArguments(call)
 	var m events.Message
 	if err == nil {
@@ -66,7 +66,7 @@ func AnswerRecall(call events.ToolCall, original func(archiveID string) (events.
 	}
 	text := ""
 	if err == nil {
-		text, err = page(m, id, offset)
+		text, err = page(m, id, offset, min(tokens, recallTokens))
 	}
 	if e, ok := errors.AsType[*events.Error](err); ok {
 		return Failure(call, e.Message)

@@ -1,15 +1,21 @@
 package proxy_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/llm/llmtest"
+	"github.com/echo/echo/internal/proxy"
+	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -117,61 +123,6 @@ func TestALapsedCacheIsWrittenOnce(t *testing.T) {
 	}
 }
 
-func TestRecall(t *testing.T) {
-	forEachAPI(t, func(t *testing.T, a api) {
-		c := newRig(t, a, 3*tight).chat()
-		for !compacted(c.work(1, "Let me see.").sent()) {
-		}
-		for name, beside := range map[string][]llmtest.Call{"alone": nil, "beside": {{Name: "read", Arguments: `{"room":0}`}}} {
-			room, before := 0, len(c.provider.Requests())
-			c.script(func(req llmtest.Request) llmtest.Reply {
-				return llmtest.Reply{Reasoning: "I need the original.", Calls: append([]llmtest.Call{recall(req, &room)}, beside...)}
-			})
-			rounds := 1
-			if beside == nil {
-				rounds = 2
-				c.replies(llmtest.Reply{Reasoning: "Now I know.", Calls: []llmtest.Call{{Name: "read", Arguments: `{"room":0}`}}})
-			}
-			c.result("Empty.").ask()
-			same(t, name+": rounds", len(c.provider.Requests())-before, rounds)
-			same(t, name+": the client's calls", len(c.calls), 1)
-			same(t, name+": output tokens", int(gjson.Get(c.body, a.outputTokens).Int()), rounds*llmtest.OutputTokens)
-
-			last := c.sent()
-			c.replies(llmtest.Reply{Calls: []llmtest.Call{{Name: "read", Arguments: `{"room":0}`}}})
-			c.result("Empty.").ask().settle()
-			isRecalled := func(m llmtest.Message) bool { return m.Name == events.ToolRecall && m.Text == file(room) }
-			if !slices.ContainsFunc(c.sent().Messages, isRecalled) || !extends(c.sent(), last) {
-				t.Errorf("%s: the next request does not have the recall of room %d in its place: %s", name, room, c.sent().Body)
-			}
-			same(t, name+": requests, none of them refused", len(c.provider.Requests())-before, rounds+1)
-		}
-		same(t, "rewound", c.rewound(), nil)
-	})
-}
-
-func TestAModelThatOnlyRecallsIsStopped(t *testing.T) {
-	forEachAPI(t, func(t *testing.T, a api) {
-		c := newRig(t, a, roomy).chat()
-		for range 5 {
-			c.replies(llmtest.Reply{Text: "Wait. ", Calls: []llmtest.Call{{Name: events.ToolRecall, Arguments: `{"archive_id":"none"}`}}})
-		}
-		c.say("Hi")
-		same(t, "requests", len(c.provider.Requests()), 5)
-		same(t, "tools of the last", c.sent().Tools, nil)
-		same(t, "its result", c.sent().Last().Text, `Error: this conversation has no archive "none"`)
-		same(t, "the client's calls", c.calls, nil)
-		same(t, "recalls", c.say("Well?").usage(2).Recalls, 5)
-	})
-}
-
-func TestAFailedLaterRoundIsTheClientsError(t *testing.T) {
-	c := newRig(t, openAI, roomy).chat().user("Hi")
-	c.replies(llmtest.Reply{Calls: []llmtest.Call{{Name: events.ToolRecall}}}, llmtest.Reply{Status: http.StatusServiceUnavailable})
-	same(t, "status", c.post(c.request()), http.StatusServiceUnavailable)
-	same(t, "rewound", c.ask().settle().rewound(), nil)
-}
-
 func TestStaleThinkingIsRetriedOnce(t *testing.T) {
 	c := newRig(t, anthropic, roomy).chat().work(2, "Let me see.")
 	c.system = "Be thorough."
@@ -277,8 +228,63 @@ func TestCacheMissesAreCounted(t *testing.T) {
 	same(t, "misses often", u.MissesOften(), true)
 }
 
+// A model that answers at once leaves the workers no time.
+func TestAFastModelGetsItsCompactionsInTime(t *testing.T) {
+	behind := &slowArchive{}
+	c := newRig(t, openAI, roomy, func(c *proxy.Config) { behind.Records, c.Records = c.Records, behind }).chat().work(8, "")
+	for _, test := range []struct{ lag, looks int32 }{{lag: 3, looks: 1}, {lag: 15, looks: 2}} {
+		behind.lag.Store(test.lag)
+		behind.looks.Store(0)
+		c.fork(len(c.history)).result("Empty.").ask().settle()
+		same(t, fmt.Sprint("looks at a record that lags by ", test.lag), behind.looks.Load(), test.looks)
+	}
+}
+
+// slowArchive counts the looks at a record. The first finds so many messages yet to be folded.
+type slowArchive struct {
+	proxy.Records
+	lag, looks atomic.Int32
+}
+
+func (s *slowArchive) Thread(ctx context.Context, record string, links []string) (threads.View, error) {
+	view, err := s.Records.Thread(ctx, record, links)
+	view.SinceLook, view.Settled = core.Growth{}, false
+	if s.looks.Add(1) == 1 && s.lag.Load() > 0 {
+		view.Folded = len(links) - int(s.lag.Load())
+	}
+	return view, err
+}
+
 func TestAGreetingHasTheToolAlready(t *testing.T) {
 	c := newRig(t, openAI, roomy).chat()
 	c.post(strings.Replace(c.request(), ",]", "]", 1))
 	same(t, "the tool is offered", strings.Contains(c.sent().Body, events.ToolRecall), true)
+}
+
+func TestCallsThatARecordWouldRefuseAreKept(t *testing.T) {
+	long := "call_1__thought__" + strings.Repeat("A", 1100)
+	for id, name := range map[string]string{long: "read", "call_1": ""} {
+		t.Run(name, func(t *testing.T) {
+			c := newRig(t, openAI, tight).chat().user("Hi")
+			c.add("", fmt.Sprintf(`{"role":"assistant","tool_calls":[{"id":%q,"type":"function","function":{"name":%q,"arguments":"{}"}}]}`, id, name))
+			c.calls = []call{{id, name}}
+			c.post(c.result("Empty.").request()) // which the scripted provider may refuse
+			same(t, "the id goes upstream", strings.Count(c.sent().Body, `"`+id+`"`), 2)
+			live, _ := c.settle().stored(c.record)
+			same(t, "the result's call", live[2].ToolCallID, live[1].ToolCalls[0].ID)
+		})
+	}
+}
+
+func TestThinkingWithinABudgetStaysWithTheCallThatWaits(t *testing.T) {
+	budgeted := anthropic
+	budgeted.body = func(system string, tools bool, items []string) string {
+		return rawjson.Set(anthropic.body(system, tools, items), "thinking", `{"type":"enabled","budget_tokens":50}`)
+	}
+	c := newRig(t, budgeted, tight).chat().work(14, "Let me see.")
+	same(t, "compacted", compacted(c.sent()), true)
+	for _, request := range c.provider.Requests()[1:] {
+		messages := gjson.Get(request.Body, "messages").Array()
+		same(t, fmt.Sprint("the last reply's first block in request ", request.N), messages[len(messages)-2].Get("content.0.type").Str, "thinking")
+	}
 }

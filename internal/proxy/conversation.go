@@ -66,7 +66,10 @@ var errUnread = errors.New("the request has no conversation that Echo can follow
 
 func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
 	request, err := history.Read(call.Format, call.Body)
-	if err != nil || len(request.Pieces) > mostMessages {
+	if err != nil {
+		return nil, err
+	}
+	if len(request.Pieces) > mostMessages {
 		return nil, errUnread
 	}
 	c := &conversation{Request: request, hasSetup: len(request.Setup) > 0}
@@ -163,10 +166,32 @@ func (c *conversation) inToolLoop() bool {
 	return latest > 0 && c.messages[latest-1].Calls > 0
 }
 
+// firstReplyOfTurn returns the index of the reply that began the tool loop.
+func (c *conversation) firstReplyOfTurn() int {
+	first := c.latestReply()
+	for i := first - 1; i >= 1; i-- {
+		switch m := c.messages[i-1]; {
+		case m.Calls > 0:
+			first = i
+		case m.role == events.RoleAssistant, m.role == events.RoleUser && (i == 1 || c.messages[i-2].role != events.RoleTool):
+			return first
+		}
+	}
+	return first
+}
+
+// asked counts the messages before a prefill, which the client will join with the reply.
+func (c *conversation) asked() int {
+	if last := len(c.messages); last > 1 && c.isReply(last) {
+		return last - 1
+	}
+	return len(c.messages)
+}
+
 // opens says that the model has yet to answer the user. It may have greeted them.
 func (c *conversation) opens() bool {
 	firstUser := slices.IndexFunc(c.messages, func(m message) bool { return m.role == events.RoleUser })
-	return c.latestReply() <= firstUser
+	return firstUser >= 0 && !slices.ContainsFunc(c.messages[firstUser:c.asked()], func(m message) bool { return m.role == events.RoleAssistant })
 }
 
 // tokens counts the request as the client sent it.

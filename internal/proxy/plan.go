@@ -51,14 +51,14 @@ func (c *conversation) planBy(v threads.View) plan {
 		if m.role == events.RoleTool && !fate.Paired {
 			fate.Gone = fate.Gone || callIsGone
 		}
-		edit, tokens := c.editBy(fate, m)
+		edit, tokens := c.editBy(fate, m, v.Fates)
 		p.Edits[m.piece] = edit
 		p.tokens += tokens
 	}
 	return p
 }
 
-func (c *conversation) editBy(fate threads.Fate, m message) (edit history.Edit, tokens int) {
+func (c *conversation) editBy(fate threads.Fate, m message, all []threads.Fate) (edit history.Edit, tokens int) {
 	if fate.Gone {
 		return history.Edit{Drop: true}, 0
 	}
@@ -70,17 +70,18 @@ func (c *conversation) editBy(fate threads.Fate, m message) (edit history.Edit, 
 		tokens = fate.Cost
 	}
 	if len(fate.Rounds) > 0 && c.CanRecall {
-		edit.Rounds = c.roundsAgain(fate.Rounds)
+		edit.Rounds = c.rounds(fate.Rounds, fate.RoundRoom, all)
 		edit.NoReasoning = edit.NoReasoning || !m.Reasons // the client has taken it out
 		tokens += fate.RoundTokens
 	}
 	return edit, tokens
 }
 
-// cutNewest shares out what is left of the budget among the results that the model has yet to see.
+// cutNewest shares out what is left of the budget among the results that the model has yet to see. It
+// leaves room to recall some of the rest.
 func (c *conversation) cutNewest(p *plan, budget int) {
 	var results, sizes []int
-	room := budget - p.tokens
+	room := budget - budget/8 - p.tokens
 	for i := c.latestReply(); i < len(c.messages); i++ {
 		if m := c.messages[i]; m.role == events.RoleTool {
 			results, sizes = append(results, i), append(sizes, m.Tokens-core.MessageOverhead)
@@ -136,6 +137,11 @@ func (c *conversation) bind(p *plan, last binding) binding {
 	for _, m := range c.messages[:next.Stale] {
 		if m.Bound {
 			p.Edits[m.piece].NoReasoning = true
+		}
+	}
+	if c.NeedsTurnsThinking() && c.inToolLoop() {
+		for _, index := range []int{c.firstReplyOfTurn(), c.latestReply()} {
+			p.Edits[c.messages[index-1].piece].NoReasoning = false
 		}
 	}
 	p.DropStale = next.Dropped

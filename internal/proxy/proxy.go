@@ -97,6 +97,7 @@ func (p *Proxy) Serve(call *upstream.Call) {
 	began := time.Now()
 	c, err := p.read(call)
 	if err != nil {
+		p.Log.Debug("a request goes upstream unread", zap.Error(err))
 		telemetry.ProxySent(call.Upstream.Name, telemetry.SentUnread, time.Since(began))
 		call.Pass()
 		return

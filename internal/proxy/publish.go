@@ -68,7 +68,9 @@ func (t *turn) sendReply(ctx context.Context, piece history.Piece, link string, 
 		for _, round := range rounds {
 			note.Rounds = append(note.Rounds, json.RawMessage(round.Reply))
 		}
-		note.RoundTokens = roundTokens(rounds)
+		if len(rounds) > 0 {
+			note.RoundTokens, note.RoundRoom = roundTokens(rounds), t.recallRoom()
+		}
 		command.Messages, command.Exchange.Notes, command.Exchange.Usage = []events.Message{m}, []events.ExchangeNote{note}, &usage
 		yield(command)
 	})

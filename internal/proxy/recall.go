@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/proxy/history"
 	"github.com/echo/echo/internal/tokenizer"
@@ -15,48 +16,58 @@ import (
 // tells the provider nothing that the client has not sent, and comes out the same each time that
 // it is put back.
 
-// mostRecallsInRound are answered. Each may add thousands of tokens.
-const mostRecallsInRound = 8
+const (
+	// mostRecallsInRound are answered, each in at least leastRecall tokens.
+	mostRecallsInRound, leastRecall = 8, 64
+	// recallOverhead is the tokens of a call, and of what frames its result.
+	recallOverhead = 32 + core.MessageOverhead
+)
 
-// round answers the calls of echo_recall in a reply of the provider's.
-func (c *conversation) round(reply string) history.Round {
-	round := history.Round{Reply: reply}
-	m, _ := history.Derive(c.Format, history.ReplyPiece(reply)) // what cannot be read has no calls
-	for _, call := range m.ToolCalls {
-		if call.Name != events.ToolRecall {
-			continue
-		}
-		result := lookup.Failure(call, "too many calls at once; call again for this one")
-		if len(round.Results) < mostRecallsInRound {
-			result = lookup.AnswerRecall(call, c.original)
-		}
-		round.Results = append(round.Results, result)
-	}
-	return round
+// recallRoom returns the tokens that a reply's recalls share: what the budget has left, but for a
+// quarter, which is for the model's own words and the client's results.
+func (t *turn) recallRoom() int {
+	const ample = 1 << 20
+	return max(min(t.budget()-t.plan.tokens, ample)*3/4, leastShare)
 }
 
-func (c *conversation) original(archiveID string) (events.Message, error) {
-	at := slices.Index(c.links, archiveID)
-	if at < 0 {
-		return events.Message{}, events.Errorf(events.CodeNotFound, "this conversation has no archive %.140q", archiveID)
+// rounds answers the calls of echo_recall in the provider's replies, within so many tokens.
+func (c *conversation) rounds(replies []json.RawMessage, room int, fates []threads.Fate) []history.Round {
+	original := func(archiveID string) (events.Message, error) {
+		at := slices.Index(c.links, archiveID)
+		if at < 0 || (at < len(fates) && fates[at].Removed) {
+			return events.Message{}, events.Errorf(events.CodeNotFound, "this conversation has no archive %.140q", archiveID)
+		}
+		return history.Derive(c.Format, c.Pieces[c.messages[at].piece])
 	}
-	return history.Derive(c.Format, c.Pieces[c.messages[at].piece])
-}
-
-func (c *conversation) roundsAgain(replies []json.RawMessage) []history.Round {
 	rounds := make([]history.Round, len(replies))
 	for i, reply := range replies {
-		rounds[i] = c.round(string(reply))
+		m, _ := history.Derive(c.Format, history.ReplyPiece(string(reply))) // what cannot be read has no calls
+		calls := slices.DeleteFunc(m.ToolCalls, func(call events.ToolCall) bool { return call.Name != events.ToolRecall })
+		rounds[i].Reply = string(reply)
+		for k, call := range calls {
+			var result events.Message
+			switch open := min(len(calls), mostRecallsInRound) - k; {
+			case open <= 0:
+				result = lookup.Failure(call, "too many calls at once; call again for this one")
+			case room < recallOverhead+leastRecall:
+				result = lookup.Failure(call, "the context has no room for more now; go on with what you have")
+			default:
+				result = lookup.AnswerRecall(call, max(room/open-recallOverhead, leastRecall), original)
+			}
+			room -= resultTokens(result)
+			rounds[i].Results = append(rounds[i].Results, result)
+		}
 	}
 	return rounds
 }
 
+func resultTokens(result events.Message) int { return recallOverhead + tokenizer.Count(result.Text) }
+
 // roundTokens counts what rounds add to the one reply that the client has of them.
 func roundTokens(rounds []history.Round) (tokens int) {
-	const callTokens = 32
 	for _, round := range rounds {
 		for _, result := range round.Results {
-			tokens += callTokens + tokenizer.Count(result.Text) + core.MessageOverhead
+			tokens += resultTokens(result)
 		}
 	}
 	return tokens

@@ -318,7 +318,7 @@ var archiveMark = regexp.MustCompile(`\(Archived (\w+)\)`)
 // recall returns a call for the latest stub of a result, and notes the room that it is of.
 func recall(req llmtest.Request, room *int) llmtest.Call {
 	for i, m := range slices.Backward(req.Messages) {
-		if mark := archiveMark.FindStringSubmatch(m.Text); mark != nil && m.Role == "tool" {
+		if mark := archiveMark.FindStringSubmatch(m.Text); mark != nil && m.Role == "tool" && m.Name != events.ToolRecall {
 			*room = int(gjson.Get(req.Messages[i-1].Calls[0].Arguments, "room").Int())
 			return llmtest.Call{Name: events.ToolRecall, Arguments: `{"archive_id":"` + mark[1] + `"}`}
 		}

@@ -258,10 +258,11 @@ func (r *router) begun(p place, own lead, base int) changes {
 		all[key] = claim
 	}
 	all[r.linkAt(len(r.links))] = adding(own)
+	all[r.linkAt(r.asked())] = adding(own)
 	if !p.aside {
 		next := tip{
 			Branch: p.branch, Contested: p.contested, Base: base, Setup: r.setup, Opening: r.links[0],
-			Length: len(r.links), Continued: !p.first,
+			Length: r.asked(), Continued: !p.first,
 		}
 		all[tipKey(p.record)] = change(func(tip) tip { return next })
 	}
@@ -286,7 +287,7 @@ func (r *router) answered(p place, own lead, reply history.Gist) changes {
 		all[key] = adding(own)
 	}
 	all[tipKey(p.record)] = change(func(t tip) tip {
-		if t.Branch == p.branch && t.Length == len(r.links) {
+		if t.Branch == p.branch && t.Length == r.asked() {
 			t.Reply, t.Rests = key, reply.Calls == 0
 		}
 		return t

@@ -267,3 +267,13 @@ func TestOptionsAreSetOnce(t *testing.T) {
 	view := must(c.node.Reader.Thread(t.Context(), c.record, nil))
 	same(t, "steps of the three stages for 12 messages and 2 controls", view.Progress <= 3*12+2*2, true)
 }
+
+func TestAPrefillThatIsJoinedWithItsReplyKeepsTheRecord(t *testing.T) {
+	c := newRig(t, openAI, roomy).chat()
+	for range 4 {
+		c.user("And then?").add("Then", `{"role":"assistant","content":"Then"}`).ask().settle()
+		joined := "Then " + c.texts[len(c.texts)-1]
+		c = c.fork(len(c.history)-2).add(joined, `{"role":"assistant","content":"`+joined+`"}`)
+	}
+	same(t, "records", c.records(), []string{c.record})
+}

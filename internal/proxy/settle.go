@@ -69,7 +69,9 @@ func (t *turn) defaults() events.Options {
 	return options
 }
 
-func (t *turn) overBudget() bool { return t.plan.tokens > core.Limit(t.settings().MaxTokens) }
+func (t *turn) budget() int { return core.Limit(t.settings().MaxTokens) }
+
+func (t *turn) overBudget() bool { return t.plan.tokens > t.budget() }
 
 // lapsed says that the provider's cache has lost the last request.
 func (t *turn) lapsed() bool {
@@ -146,6 +148,6 @@ func (t *turn) settle(ctx context.Context) {
 		}
 	}
 	if t.overBudget() && t.CanRecall {
-		t.cutNewest(&t.plan, core.Limit(t.settings().MaxTokens))
+		t.cutNewest(&t.plan, t.budget())
 	}
 }

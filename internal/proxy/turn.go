@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -112,6 +113,7 @@ func (t *turn) write(ctx context.Context, all changes) {
 // converse asks the model, and again for as long as it only recalls. The client sees one reply.
 func (t *turn) converse(ctx context.Context) {
 	var relay *reply.Relay
+	var replies []json.RawMessage
 	for {
 		resp, err := t.ask()
 		if err != nil || resp.StatusCode != http.StatusOK {
@@ -132,7 +134,8 @@ func (t *turn) converse(ctx context.Context) {
 		}
 		rounds := t.plan.Pending
 		if len(round.Recalls) > 0 || len(rounds) > 0 {
-			rounds = append(rounds, t.round(round.Raw))
+			replies = append(replies, json.RawMessage(round.Raw))
+			rounds = t.rounds(replies, t.recallRoom(), t.view.Fates)
 		}
 		if !round.Again || len(rounds) == mostRounds {
 			if round.Again || bytesOf(rounds) > roundsBytes {

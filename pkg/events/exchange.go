@@ -34,8 +34,10 @@ type ExchangeNote struct {
 	Omitted int `json:"omitted,omitempty"`
 	// Rounds are the provider's replies that the client saw as this one message, if the model
 	// called ToolRecall in them. RoundTokens is what they and their results add to a request.
+	// RoundRoom is the tokens that the results had to share.
 	Rounds      []json.RawMessage `json:"rounds,omitempty"`
 	RoundTokens int               `json:"round_tokens,omitempty"`
+	RoundRoom   int               `json:"round_room,omitempty"`
 }
 
 func (c Command) validateExchange() error {
@@ -50,8 +52,8 @@ func (c Command) validateExchange() error {
 		if err := CheckID("link", note.Link); err != nil {
 			return err
 		}
-		if !isCount(note.Omitted) || !isCount(note.RoundTokens) {
-			return Errorf(CodeInvalid, "exchange: omitted and round_tokens must be counts")
+		if !isCount(note.Omitted) || !isCount(note.RoundTokens) || !isCount(note.RoundRoom) {
+			return Errorf(CodeInvalid, "exchange: omitted, round_tokens and round_room must be counts")
 		}
 	}
 	for _, options := range []*Options{c.Options, x.Defaults} {

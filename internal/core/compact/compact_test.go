@@ -58,6 +58,23 @@ func TestPricesDecideWhereACompactionStarts(t *testing.T) {
 	}
 }
 
+func TestALateCompactionIsForTheNextRequest(t *testing.T) {
+	onTime := compact.Occasion{Read: 0.1, Write: 1.25, Requests: 40}
+	late := onTime
+	late.Late = true
+
+	var c chat
+	result := c.step(`{}`, prose("old", 300))
+	c.idle(7)
+	if now, next := c.edited(onTime), c.edited(late); now != nil || !slices.Equal(next, []int{result}) {
+		t.Errorf("of a result that is about to go quiet: edited %v, and late %v", now, next)
+	}
+	c.step(`{}`, prose("new", 900))
+	if now, next := c.edited(onTime), c.edited(late); !slices.Equal(now, []int{result}) || next != nil {
+		t.Errorf("before a long result, which a late edit has written twice: edited %v, and late %v", now, next)
+	}
+}
+
 func TestASmallSavingIsNotWorthALoss(t *testing.T) {
 	var c chat
 	c.step(`{}`, prose("booking", 30))

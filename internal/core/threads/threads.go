@@ -40,15 +40,18 @@ type View struct {
 type Fate struct {
 	// Gone says that it has left the window. Paired says that it stays, with its unit.
 	Gone, Paired bool
+	// Removed says that it was erased.
+	Removed bool
 	// Stub stands for it, if it is archived.
 	Stub *core.Stub
 	// Bare says that it has lost its reasoning.
 	Bare bool
 	// Cost is its tokens in the window, or 0 if it has yet to get there.
 	Cost int
-	// Rounds are the replies that it stands for, as long as those are sent. They add RoundTokens.
-	Rounds      []json.RawMessage
-	RoundTokens int
+	// Rounds are the replies that it stands for, as long as those are sent. They add RoundTokens,
+	// and their recalls share RoundRoom.
+	Rounds                 []json.RawMessage
+	RoundTokens, RoundRoom int
 }
 
 // Of returns the view for a request whose messages have these links.
@@ -118,6 +121,7 @@ func fates(s *core.Snapshot, positions []int) ([]Fate, error) {
 		slot, present := window.Get(n)
 		openStray := !stepped && n >= w.User && n > w.Evicted
 		f := Fate{Gone: !present && n <= w.Cursor && !openStray, Paired: slot.Unit != 0, Cost: slot.Cost}
+		f.Removed = f.Gone && slices.Contains(s.Log.Thread.Removed, n)
 		f.Bare = stepped && present && slot.Extra == 0 && n <= w.Changed
 		if slot.Archived {
 			f.Stub = new(s.Stubs.Need(n))
@@ -127,7 +131,7 @@ func fates(s *core.Snapshot, positions []int) ([]Fate, error) {
 		}
 		if slices.Contains(kept, n) {
 			preface := s.Messages.Entry(n).Preface
-			f.Rounds, f.RoundTokens = preface.Rounds, preface.Tokens
+			f.Rounds, f.RoundTokens, f.RoundRoom = preface.Rounds, preface.Tokens, preface.Limit
 		} else if slices.Contains(recalls, n) {
 			f.Bare = true // its reasoning belongs to rounds that are gone
 		}

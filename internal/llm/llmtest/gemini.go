@@ -64,7 +64,7 @@ func (g gemini) read(r *Request) error {
 		Tools             []struct{ FunctionDeclarations []struct{ Name string } }
 		ToolConfig        struct{ FunctionCallingConfig struct{ Mode string } }
 	}
-	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || !(g.chat || strings.HasPrefix(r.URL, "/v1beta/models/")) {
+	if err := json.Unmarshal([]byte(r.Body), &body); err != nil || (!g.chat && !strings.HasPrefix(r.URL, "/v1beta/models/")) {
 		return fmt.Errorf("%s got no request to generate content", r.URL)
 	}
 	r.Stream = strings.Contains(r.URL, ":streamGenerateContent")

@@ -74,17 +74,15 @@ func checkReplies(t *testing.T, p play, replies []reply) {
 	}
 }
 
-// checkCompacted demands that each request is within the budget, but for the original that the
-// model has just asked for, and that most extend the one before, as a prompt cache needs.
+// checkCompacted demands that each request is within the budget, and that
+// most extend the one before, as a prompt cache needs.
 func checkCompacted(t *testing.T, requests []llmtest.Request) {
 	t.Helper()
 	compactions := 0
 	for i, r := range requests {
 		tokens := 0
 		for _, m := range r.Messages {
-			if m.Name != events.ToolRecall {
-				tokens += tokenizer.Count(m.Text)
-			}
+			tokens += tokenizer.Count(m.Text)
 		}
 		if tokens > budget {
 			t.Errorf("request %d has %d tokens of text, over the budget of %d", r.N, tokens, budget)
@@ -103,7 +101,7 @@ func extends(r, earlier llmtest.Request) bool {
 	return len(r.Messages) > n && cmp.Equal(r.Messages[:n], earlier.Messages)
 }
 
-// checkRecalls demands that the request after each recall has the stub's original.
+// checkRecalls demands that the request after each recall has the stub's original, or its start if the budget is near.
 func checkRecalls(t *testing.T, p play, requests []llmtest.Request) {
 	t.Helper()
 	for i, round := range p.rounds {
@@ -121,7 +119,9 @@ func checkRecalls(t *testing.T, p play, requests []llmtest.Request) {
 				got = m.Text
 			}
 		}
-		if got != p.files[path] {
+		start, _, cut := strings.Cut(got, "\n[")
+		isStart := cut && strings.HasPrefix(p.files[path], start) && len(start) > 500
+		if got != p.files[path] && !isStart {
 			t.Errorf("request %d: the recall of %s gave %q, want log %s", i+2, id, got, path)
 		}
 	}

@@ -108,7 +108,8 @@ func hasManyFields(v outline.Value) bool { return v.IsObject() && v.Len() > maxF
 // checkTraffic refuses calls and results that a record cannot hold. It could not keep
 // them together.
 func checkTraffic(m events.Message) error {
-	m.Text, m.Author, m.ToolCalls = omitted, "", slices.Clone(m.ToolCalls)
+	m = withStorableNames(m)
+	m.Text, m.Author = omitted, ""
 	for i := range m.ToolCalls {
 		m.ToolCalls[i].Arguments = nil
 	}

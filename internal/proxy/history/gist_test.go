@@ -140,7 +140,6 @@ func TestWhatHasNoGist(t *testing.T) {
 	for _, c := range [][2]string{
 		{chat, `{"role":"user","content":7}`},
 		{chat, `{"role":"user","content":[{"type":"tool_result"}]}`},
-		{chat, `{"role":"assistant","tool_calls":[{"id":"1","function":{"name":""}}]}`},
 		{chat, `{"role":"user","content":"A"` + strings.Repeat(`,"type":"t"`, 100_000) + `}`},
 		{anthropic, `{"role":"assistant","content":[{"type":"tool_result"}]}`},
 		{gemini, `{"content":{"parts":[{"text":"A"}]}}`},

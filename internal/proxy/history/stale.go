@@ -39,6 +39,12 @@ func AllowDropStale(h http.Header) {
 	}
 }
 
+// NeedsTurnsThinking says that Anthropic is told to think within a budget. It then wants the thinking
+// of a turn's first reply and of its last, for as long as the turn goes on.
+func (r *Request) NeedsTurnsThinking() bool {
+	return r.dialect == anthropicDialect && r.body.Get("thinking").Type() == "enabled"
+}
+
 // canDropStale is false if the client has chosen a behaviour itself, or a kind of
 // thinking that takes none.
 func (r *Request) canDropStale() bool {

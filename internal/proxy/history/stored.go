@@ -2,7 +2,9 @@ package history
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -50,7 +52,7 @@ func (d *dialect) storable(p Piece) string {
 	m, err := d.derive(outline.Of(raw))
 	// Escapes make a text up to six times as long, so the first budget may not do.
 	for budget := maxStoredBytes * 9 / 10; err == nil && budget > 0; budget /= 2 {
-		raw = d.plain(clipMessage(m, budget))
+		raw = d.plain(clipMessage(withStorableNames(m), budget))
 		if d.isStorable(raw) {
 			return raw
 		}
@@ -72,6 +74,22 @@ func (d *dialect) isStorable(raw string) bool {
 	}
 	messages, err := formats.Expand(events.Message{Format: d.api.Name(), Raw: json.RawMessage(raw)})
 	return err == nil && len(messages) == 1
+}
+
+// withStorableNames replaces the ids and names that a record refuses. Some gateways write a
+// signature into a call's id, and a small model may call a tool without a name.
+func withStorableNames(m events.Message) events.Message {
+	fit := func(name string) string {
+		if len(name) <= events.MaxNameBytes {
+			return name
+		}
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	}
+	m.Name, m.ToolCallID, m.ToolCalls = fit(m.Name), fit(m.ToolCallID), slices.Clone(m.ToolCalls)
+	for i, call := range m.ToolCalls {
+		m.ToolCalls[i].ID, m.ToolCalls[i].Name = fit(call.ID), fit(cmp.Or(call.Name, "unnamed"))
+	}
+	return m
 }
 
 // clipMessage shares a budget of bytes between the text and the calls' arguments.
