@@ -82,12 +82,19 @@ func TestOnlyAStallEndsASlowCall(t *testing.T) {
 			}
 		})
 		stalled := r.open("POST "+path, "Content-Length: 5")
-		slow, tick := r.open("POST "+path, fmt.Sprint("Content-Length: ", drops)), time.Tick(patience/10)
-		for range drops {
-			<-tick
-			fmt.Fprint(slow, " ")
+		for steady := false; !steady; { // on a busy machine the sender itself may stall
+			last := time.Now()
+			slow, tick := r.open("POST "+path, fmt.Sprint("Content-Length: ", drops)), time.Tick(patience/10)
+			steady = true
+			for range drops {
+				<-tick
+				fmt.Fprint(slow, " ")
+				steady, last = steady && time.Since(last) < patience/2, time.Now()
+			}
+			if steady {
+				r.want(slow.answer(), 200, "thought and ended")
+			}
 		}
-		r.want(slow.answer(), 200, "thought and ended")
 		r.want(stalled.answer(), 408, "nothing of the request's body arrived")
 	})
 }
