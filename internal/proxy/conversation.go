@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -62,28 +61,26 @@ type setup struct {
 // billingLine leads Claude Code's system prompt, and changes with the conversation's first message.
 var billingLine = regexp.MustCompile(`x-anthropic-billing-header:[^"\\]*`)
 
-var errUnread = errors.New("the request has no conversation that Echo can follow")
-
 func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
 	request, err := history.Read(call.Format, call.Body)
 	if err != nil {
 		return nil, err
 	}
 	if len(request.Pieces) > mostMessages {
-		return nil, errUnread
+		return nil, fmt.Errorf("it has more than %d messages", mostMessages)
 	}
 	c := &conversation{Request: request, hasSetup: len(request.Setup) > 0}
 	c.name, c.scope = identify(call, request.User)
 	s := p.setups.get(memoKeyOf(request.Setup...), func() setup {
 		prompt := billingLine.ReplaceAllLiteralString(strings.Join(request.Setup, "\n"), "")
-		return setup{hashed(prompt), history.SetupTokens(request.Format, request.Setup)}
+		return setup{hashed(prompt), history.SetupTokens(request.Setup)}
 	})
 	c.setup, c.reserve = hashed(s.hash, cmp.Or(request.Model, call.Request.URL.Path))[:8], s.tokens
 	c.messages, c.links = make([]message, 0, len(request.Pieces)), make([]string, 0, len(request.Pieces))
 	for i, piece := range request.Pieces {
 		g := p.gistOf(request.Format, piece)
 		if !g.readable {
-			return nil, errUnread
+			return nil, fmt.Errorf("its message %d, of the role %s, cannot be read", i+1, piece.Role)
 		}
 		if piece.Role == events.RoleSystem {
 			c.reserve += g.Tokens

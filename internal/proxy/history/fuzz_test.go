@@ -42,7 +42,7 @@ func checkAnyBody(t *testing.T, format, body string, choices ...uint64) {
 	if err != nil {
 		return
 	}
-	history.SetupTokens(format, r.Setup)
+	history.SetupTokens(r.Setup)
 	for _, p := range r.Pieces {
 		_, _ = history.GistOf(format, p) // it may refuse
 		ingest(t, format, p)

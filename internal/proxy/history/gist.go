@@ -49,7 +49,7 @@ func GistOf(format string, p Piece) (Gist, error) {
 	}
 	// A system message may have nothing but tools or settings. No record gets it.
 	if p.Role == events.RoleSystem {
-		return Gist{Digest: d.systemDigest(raw), Tokens: SetupTokens(format, []string{p.Raw})}, nil
+		return Gist{Digest: d.systemDigest(raw), Tokens: SetupTokens([]string{p.Raw})}, nil
 	}
 	m, err := d.derive(raw)
 	if err != nil {
@@ -139,7 +139,7 @@ func tokensOf(m events.Message, weight provider.Weight) int {
 }
 
 // SetupTokens estimates a [Request.Setup]. It reads all of it, so keep the result.
-func SetupTokens(_ string, setup []string) int {
+func SetupTokens(setup []string) int {
 	total := 0
 	for _, raw := range setup {
 		total += framingTokens

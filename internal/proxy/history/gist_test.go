@@ -130,7 +130,7 @@ func TestGist(t *testing.T) {
 			t.Errorf("%s: got %+v and %+v", format, short, long)
 		}
 		setup := read(t, format, f.body(true, f.user("A"))).Setup
-		if tokens := history.SetupTokens(format, append(setup, `"`+strings.Repeat("word ", 100)+`"`)); tokens < 110 || tokens > 150 {
+		if tokens := history.SetupTokens(append(setup, `"`+strings.Repeat("word ", 100)+`"`)); tokens < 110 || tokens > 150 {
 			t.Errorf("%s: a setup of %d tokens", format, tokens)
 		}
 	}
