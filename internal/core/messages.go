@@ -106,9 +106,3 @@ func (m Messages) put(e Entry) {
 	m.state.entries[e.N] = e
 	entryFields.writable(m.state).Put(e.N, e)
 }
-
-// A Hit is a message that search found. Scores compare within one search only.
-type Hit struct {
-	N     int
-	Score float64
-}
