@@ -27,7 +27,7 @@ var rows = [][]string{
 	{"internal/core", "internal/llm", "internal/bill", "internal/embedding", "internal/telemetry"},
 	{"pkg/synapse/gemini", "pkg/synapse/openai", "pkg/synapse/responses", "pkg/synapse/anthropic"},
 	{"internal/bus", "internal/mcp", "internal/transcript", "internal/store"},
-	{"internal/stage", "internal/reads", "internal/judge", "internal/search"},
+	{"internal/stage", "internal/reads", "internal/judge", "internal/search", "internal/tenancy"},
 	{"internal/agent", "internal/proxy", "pkg/client"},
 	{"pkg/record", "internal/worker", "internal/gateway"},
 	{"internal/app"},

@@ -84,7 +84,7 @@ func recall(history History) tool.Tool {
 	return tool.New(Recall, `Read the whole of a message that is shown as a summary with "(Archived <archive_id>)".`,
 		func(ctx context.Context, call tool.Call, a arguments) (tool.Result, error) {
 			found, err := lookup.Recall(ctx, history, call.Record, a.ArchiveID, a.Offset)
-			quote(ctx, found.Quotes)
+			quote(ctx, found)
 			return tool.Text(found.Text), err
 		})
 }
@@ -93,20 +93,20 @@ func search(history History) tool.Tool {
 	type arguments struct {
 		Query string `json:"query"`
 	}
-	return tool.New(Search, "Search the earlier messages of this conversation, including those no longer shown.",
+	return tool.New(Search, lookup.SearchDescription(false),
 		func(ctx context.Context, call tool.Call, a arguments) (tool.Result, error) {
 			found, err := lookup.Search(ctx, history, call.Record, a.Query)
-			quote(ctx, found.Quotes)
+			quote(ctx, found)
 			return tool.Text(found.Text), err
 		})
 }
 
-// quotesKey leads to a channel with room for the positions of the messages that
-// a tool's result repeats. The result is erased with them.
+// quotesKey leads to a channel with room for what a tool's result repeats of
+// other messages. The result is erased with them.
 type quotesKey struct{}
 
-func quote(ctx context.Context, positions []int) {
-	if quotes, ok := ctx.Value(quotesKey{}).(chan []int); ok {
-		quotes <- positions
+func quote(ctx context.Context, found lookup.Result) {
+	if quotes, ok := ctx.Value(quotesKey{}).(chan lookup.Result); ok {
+		quotes <- found
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/runs"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
 	"github.com/echo/echo/pkg/tool"
@@ -87,7 +88,7 @@ func (s *Stage) call(ctx context.Context, pass *stage.Pass, agent *Agent) error 
 
 // perform calls a tool under working, and commits what came of it under ctx.
 func (s *Stage) perform(ctx, working context.Context, pass *stage.Pass, agent *Agent, j job) error {
-	quotes := make(chan []int, 1)
+	quotes := make(chan lookup.Result, 1)
 	working, end := startToolCall(context.WithValue(working, quotesKey{}, quotes), j)
 	result, err := j.offer.Invoke(working, j.call)
 	end(err)
@@ -107,7 +108,8 @@ func (s *Stage) perform(ctx, working context.Context, pass *stage.Pass, agent *A
 	case err != nil:
 		ended.Text, ended.Outcome = err.Error(), events.OutcomeError
 	case len(quotes) > 0:
-		ended.Quotes = <-quotes
+		found := <-quotes
+		ended.Quotes, ended.Remembers = found.Quotes, found.Remembers
 	}
 	ended.Text = j.secrets.hide(ended.Text)
 	return land(ctx, pass, func(tx *core.LogTx) { runs.FinishCall(tx, j.ref, ended) })

@@ -11,6 +11,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/contexts"
 	"github.com/echo/echo/internal/llm"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/provider"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/stage"
@@ -51,11 +52,21 @@ func (s *Stage) request(ctx context.Context, pass *stage.Pass, seen *core.Snapsh
 	reserve := provider.PromptTokens(r.System)
 	for _, offer := range offers {
 		declared := declare(offer.Tool)
+		if offer.Description == lookup.SearchDescription(false) {
+			declared.Description = lookup.SearchDescription(seen.Log.Settings.Remembers())
+		}
 		r.Tools = append(r.Tools, declared)
 		reserve += costOf(declared)
 	}
 
-	options := contexts.Options{Format: agent.Model.Format(), Reserve: reserve, Found: s.found(ctx, seen, agent)}
+	options := contexts.Options{Format: agent.Model.Format(), Reserve: reserve, Found: s.found(ctx, seen, agent), Memories: s.memories(ctx, seen)}
+	options.Recollect = func(sources []events.Source) (memories []lookup.Memory, err error) {
+		err = s.loader.Retry(ctx, "read the user's other records", func() error {
+			memories, err = s.others.Recollect(ctx, seen.Record(), *seen.Log.Settings, sources)
+			return err
+		})
+		return memories, err
+	}
 	c, preface, err := contexts.ForRun(seen, options, noteFor(seen, len(down) > 0, r.NoTools))
 	if e, ok := errors.AsType[*events.Error](err); ok && e.Code == events.CodeOverBudget {
 		err = events.Errorf(e.Code, "%s (the agent's prompt and its %d tools take %d of those tokens)", e.Message, len(offers), reserve)
@@ -111,4 +122,18 @@ func (s *Stage) found(ctx context.Context, seen *core.Snapshot, agent *Agent) []
 		s.Log.Warn("a run goes without search", zap.String("record", seen.Record()), zap.Error(err))
 	}
 	return positions
+}
+
+// memories returns what bears on the run's message in the user's other records. Later steps have
+// them where the first had.
+func (s *Stage) memories(ctx context.Context, seen *core.Snapshot) []lookup.Memory {
+	run := seen.Agent.Run
+	if run.Step > 0 {
+		return nil
+	}
+	found, err := s.others.Remember(ctx, seen.Record(), *seen.Log.Settings, tokenizer.ClipBytes(requestText(seen.Messages, run), searchedBytes), true)
+	if err != nil && ctx.Err() == nil {
+		s.Log.Warn("a run goes without memory", zap.String("record", seen.Record()), zap.Error(err))
+	}
+	return found
 }

@@ -38,6 +38,8 @@ type Config struct {
 	Store  store.Store
 	Log    *zap.Logger
 	Finder reads.Finder
+	// Users is nil if runs have no memory.
+	Users reads.UserFinder
 	// Agents are by name.
 	Agents map[string]*Agent
 	// Stream gets the text of replies as it comes. It must not block.
@@ -49,6 +51,8 @@ type Stage struct {
 	Config
 	// loader only reads. Commits go through a pass.
 	loader *stage.Runner
+	// others reads the other records of a user.
+	others *reads.Reader
 	// self tells this process from others, for calls that it keeps.
 	self string
 
@@ -60,7 +64,10 @@ type Stage struct {
 
 // New returns the stage, which the caller must Close.
 func New(config Config) *Stage {
-	return &Stage{Config: config, loader: &stage.Runner{Store: config.Store, Log: config.Log}, self: rand.Text()}
+	return &Stage{
+		Config: config, loader: &stage.Runner{Store: config.Store, Log: config.Log}, self: rand.Text(),
+		others: &reads.Reader{Store: config.Store, Users: config.Users},
+	}
 }
 
 // Part implements [stage.Stage].

@@ -50,8 +50,20 @@ type Config struct {
 	Token string `json:"token"`
 	// Origins are the sites whose pages may call the gateway.
 	Origins Origins `json:"origins"`
+	// Limits bound what callers may ask of the gateway.
+	Limits Limits `json:"limits"`
 	// Upstreams are the proxy's, by name.
 	Upstreams map[string]Upstream `json:"upstreams"`
+}
+
+// Limits hold for each replica of the gateway. 0 is the default.
+type Limits struct {
+	// Tenant is for each tenant that has none of its own.
+	Tenant events.Limits `json:"tenant"`
+	// RecordTokens is for all the tokens of one record.
+	RecordTokens struct {
+		RequestsPerSecond float64 `json:"requests_per_second"`
+	} `json:"record_tokens"`
 }
 
 // NATSAuth names files: a CA for tls:// URLs, a client certificate and its key,
@@ -159,6 +171,9 @@ func (c Config) validate() error {
 	}
 	if err := events.CheckID("prefix", cmp.Or(c.Prefix, bus.DefaultPrefix)); err != nil {
 		return err
+	}
+	if err := cmp.Or(c.Limits.Tenant.Validate(), events.Limits{RequestsPerSecond: c.Limits.RecordTokens.RequestsPerSecond}.Validate()); err != nil {
+		return fmt.Errorf("limits: %w", err)
 	}
 	if err := c.Synapse.validate(); err != nil {
 		return err

@@ -43,7 +43,7 @@ type Role struct {
 	Table TableUse
 	// NewFinder is set if the role answers reads or searches. The roles of one process
 	// share the first one's, so that search_mb bounds them together.
-	NewFinder func(*Node) reads.Finder
+	NewFinder func(*Node) reads.Searcher
 	// Check, if set, refuses a configuration before anything is started.
 	Check func(Config) error
 	// Early, if set, starts what the role's own program can do before it has its table, the
@@ -74,7 +74,9 @@ func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
 	if err := n.prepareStore(ctx); err != nil {
 		return err
 	}
-	n.Reader = n.newReader(roles)
+	if err := n.openReader(ctx, roles); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	started := make(chan struct{}, len(roles))
 	for _, role := range roles {
@@ -103,10 +105,14 @@ func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
 	return err
 }
 
-func (n *Node) newReader(roles []Role) *reads.Reader {
+// openReader has the indexes follow erasures until ctx ends. No search would find erased text
+// without that, but its words would stay in memory.
+func (n *Node) openReader(ctx context.Context, roles []Role) error {
 	for _, role := range roles {
 		if role.NewFinder != nil {
-			return &reads.Reader{Store: n.Store, Finder: role.NewFinder(n)}
+			searcher := role.NewFinder(n)
+			n.Reader = &reads.Reader{Store: n.Store, Finder: searcher, Users: searcher}
+			return n.Bus.OnErasure(ctx, searcher.Forget)
 		}
 	}
 	return nil

@@ -65,6 +65,21 @@ func (l *Live) Next(ctx context.Context) (e *events.Event, delta *events.Delta, 
 	return e, delta, nil
 }
 
+// OnErasure calls erased with each record that loses text, until ctx ends. It may miss some.
+func (b *Bus) OnErasure(ctx context.Context, erased func(record string)) error {
+	for _, kind := range []string{events.MessageRemoved, events.RecordDeleted} {
+		sub, err := b.Conn.Subscribe(b.eventsOf("*", kind), func(m *nats.Msg) {
+			record, _, _ := strings.Cut(strings.TrimPrefix(m.Subject, b.join("events", "")), ".")
+			erased(record)
+		})
+		if err != nil {
+			return err
+		}
+		context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	}
+	return nil
+}
+
 // Delta publishes a piece of a reply. It is not stored, and may be lost.
 func (b *Bus) Delta(record string, delta events.Delta) {
 	if data, err := events.Marshal(delta); err == nil {

@@ -25,14 +25,20 @@ type ReadFunc func(ctx context.Context, record, verb string, q events.Query) (js
 // ServeReads answers a share of the reads until stop is called, which waits for
 // those that are under way. Ending ctx cancels them.
 func (b *Bus) ServeReads(ctx context.Context, read ReadFunc) (stop func(), err error) {
+	return b.serve(ctx, b.join("read", ">"), func(ctx context.Context, m *nats.Msg) (json.RawMessage, error) { return b.answer(ctx, m, read) })
+}
+
+func (b *Bus) serve(ctx context.Context, subject string, answer func(context.Context, *nats.Msg) (json.RawMessage, error)) (stop func(), err error) {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, concurrentReads)
-	sub, err := b.Conn.QueueSubscribe(b.join("read", ">"), "reads", func(m *nats.Msg) {
+	sub, err := b.Conn.QueueSubscribe(subject, "reads", func(m *nats.Msg) {
 		select {
 		case slots <- struct{}{}:
 			running.Go(func() {
 				defer func() { <-slots }()
-				data, err := b.answer(ctx, m, read)
+				limited, cancel := context.WithTimeout(ctx, readTimeout)
+				defer cancel()
+				data, err := answer(limited, m)
 				b.respondToRead(ctx, m, data, err)
 			})
 		default:
@@ -57,16 +63,20 @@ func (b *Bus) answer(ctx context.Context, m *nats.Msg, read ReadFunc) (json.RawM
 		return nil, events.Errorf(events.CodeBadSubject, "want the subject %s", b.Read("<record>", "<verb>"))
 	}
 	var q events.Query
-	if len(bytes.TrimSpace(m.Data)) > 0 {
-		decoder := json.NewDecoder(bytes.NewReader(m.Data))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&q); err != nil {
-			return nil, events.Errorf(events.CodeInvalid, `the read's body: %v; want a JSON object such as {"limit":10}, or nothing`, err)
-		}
+	if err := decodeBody(m.Data, &q); err != nil {
+		return nil, events.Errorf(events.CodeInvalid, `the read's body: %v; want a JSON object such as {"limit":10}, or nothing`, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
 	return read(ctx, tokens[0], tokens[1], q)
+}
+
+// decodeBody takes an empty body for an empty object.
+func decodeBody(data []byte, into any) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
 }
 
 func (b *Bus) respondToRead(ctx context.Context, m *nats.Msg, data []byte, err error) {
@@ -96,16 +106,20 @@ func respond(m *nats.Msg, data []byte, err error) {
 
 // Ask requests a read.
 func (b *Bus) Ask(ctx context.Context, record, verb string, q events.Query) (json.RawMessage, error) {
+	return b.request(ctx, b.Read(record, verb), q)
+}
+
+func (b *Bus) request(ctx context.Context, subject string, q any) (json.RawMessage, error) {
 	body, err := events.Marshal(q)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	reply, err := b.Conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: b.Read(record, verb), Header: nats.Header{headerParts: {"true"}}, Data: body})
+	reply, err := b.Conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: subject, Header: nats.Header{headerParts: {"true"}}, Data: body})
 	switch {
 	case errors.Is(err, nats.ErrNoResponders):
-		return nil, events.Errorf(events.CodeUnavailable, "nobody answers %s; start ingest or the gateway, with this prefix", b.Read(record, verb))
+		return nil, events.Errorf(events.CodeUnavailable, "nobody answers %s; start ingest or the gateway, with this prefix", subject)
 	case err != nil:
 		return nil, err
 	case reply.Header.Get(headerCode) != "":

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
@@ -52,6 +54,12 @@ func (b *Bus) PurgeRejected(ctx context.Context, record string) error {
 		return err
 	}
 	return stream.Purge(ctx, jetstream.WithPurgeSubject(b.rejected(record)), jetstream.WithPurgeSequence(stream.CachedInfo().State.LastSeq+1))
+}
+
+// RecordsWithRejections returns those of a tenant's records that have a kept payload.
+func (b *Bus) RecordsWithRejections(ctx context.Context, tenant string) ([]string, error) {
+	held, err := b.heldOf(ctx, b.RejectedStream(), b.rejected("*"), tenant)
+	return slices.Sorted(maps.Keys(held)), err
 }
 
 // Rejections passes the kept payloads of a record, or of "*", to handle, oldest

@@ -30,6 +30,9 @@ func (s Subjects) Stream(record string) string { return s.join("stream", record)
 // Read is where a read is requested.
 func (s Subjects) Read(record, verb string) string { return s.join("read", record, verb) }
 
+// Admin is where an operator's request goes.
+func (s Subjects) Admin(verb string) string { return s.join("admin", verb) }
+
 // partition is where the command stream keeps what came to In.
 func (s Subjects) partition(p int) string { return s.join("cmd", strconv.Itoa(p)) + "." }
 

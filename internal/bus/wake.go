@@ -36,7 +36,7 @@ func (b *Bus) OnWake(stage string, woken func(record string, cause Cause)) (*nat
 		if micros, _ := strconv.ParseInt(stored, 10, 64); micros != 0 {
 			cause.Stored = time.UnixMicro(micros)
 		}
-		if events.CheckID("record", record) == nil {
+		if events.CheckRecord(record) == nil {
 			woken(record, cause)
 		}
 	})

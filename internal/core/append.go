@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/echo/echo/internal/lookup"
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -28,6 +31,10 @@ func (tx *LogTx) Append(m events.Message, digest string, traits Traits) (Entry, 
 	}
 	m.Reply = false // a stored message that is imported again must not start a run
 
+	if m.Role == events.RoleTool && (traits.Recalled || log.answersLookup(m)) {
+		traits.Recalled = true
+		m, traits.Omitted = withoutMemories(m, traits.Omitted)
+	}
 	e := newEntry(m, log.Count)
 	e.Traits = traits
 	e.Attached += traits.Omitted
@@ -75,10 +82,8 @@ func (tx *LogTx) pair(e *Entry, result events.Message) {
 	log := tx.Log
 	at := answered(log.Calls, result)
 	if at < 0 {
-		e.Recalled = e.Recalled || isLookup(result.Name)
 		return
 	}
-	e.Recalled = e.Recalled || isLookup(log.Calls[at].Name)
 	e.Unit, e.Call = log.Calls[at].N, log.Calls[at].Index
 	log.Calls = slices.Delete(log.Calls, at, at+1)
 	if log.Rewound != 0 && tx.Messages.Entry(e.Unit).RewoundBy(log.Controls) {
@@ -89,7 +94,25 @@ func (tx *LogTx) pair(e *Entry, result events.Message) {
 	results.Put(e.Unit, append(earlier, e.N))
 }
 
-func isLookup(tool string) bool { return tool == events.ToolRecall || tool == events.ToolSearch }
+func (log *LogHead) answersLookup(result events.Message) bool {
+	tool := result.Name
+	if at := answered(log.Calls, result); at >= 0 {
+		tool = log.Calls[at].Name
+	}
+	return tool == events.ToolRecall || tool == events.ToolSearch
+}
+
+// withoutMemories leaves of what a search found in other records only the sources, since an
+// erasure there cannot reach into this one. It adds the tokens that this takes to omitted.
+func withoutMemories(result events.Message, omitted int) (events.Message, int) {
+	bare := lookup.WithoutMemories(result.Text)
+	if bare == result.Text {
+		return result, omitted
+	}
+	omitted += tokenizer.Count(result.Text) - tokenizer.Count(bare)
+	result.Text = bare
+	return formats.Rewritten(result), omitted
+}
 
 // answered returns the index of the matching call in the latest message that has
 // one, or -1. Within a message it takes the first, since results come in call order.

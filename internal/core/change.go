@@ -25,8 +25,8 @@ type Change struct {
 	Events []Event
 	// Wake names the stages that now have work.
 	Wake []Part
-	// List enters the record in the list of records; Wipe takes it out.
-	List bool
+	// Listing is what the lists of records are to learn.
+	Listing Listing
 	// Overdraw has a full store take the change all the same.
 	Overdraw bool
 }
@@ -73,6 +73,7 @@ func (s *State) Change(version string) (Change, error) {
 	if c.Empty() {
 		return c, nil
 	}
+	c.Listing = s.listing()
 	for i, h := range s.heads {
 		if h.writable {
 			c.Expect[versionKey(h.part)] = s.Stored(versionKey(h.part))

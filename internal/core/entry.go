@@ -70,8 +70,8 @@ type Traits struct {
 	Recalled bool `json:"rc,omitempty"`
 	// Preface belongs to a reply.
 	Preface Preface `json:"pf,omitzero"`
-	// Link is that of a message in the Thread. Omitted is the share of Attached that the proxy
-	// has left out of it.
+	// Link is that of a message in the Thread. Omitted is the share of Attached that is left out
+	// of it: the proxy's media, or the text of memories.
 	Link    string `json:"l,omitempty"`
 	Omitted int    `json:"ko,omitempty"`
 }
@@ -82,6 +82,10 @@ type Preface struct {
 	// Found are the positions that it quoted, each in up to Limit tokens.
 	Found []int `json:"found,omitempty"`
 	Limit int   `json:"limit,omitempty"`
+	// Memories are what it quoted from the user's other records, and Searches what the model found
+	// there in its Rounds. Their text is read from those records each time, and so goes when that is erased.
+	Memories []events.Source   `json:"memories,omitempty"`
+	Searches [][]events.Source `json:"searches,omitempty"`
 	// Note is Echo's own word to the model.
 	Note string `json:"note,omitempty"`
 	// Rounds are the provider's replies that the proxy's client saw as one. Their recalls share Limit.

@@ -13,6 +13,8 @@ type openHead struct {
 	value any
 	// asStored decodes the head again.
 	asStored func() any
+	// was is the card of a writable head, as it is stored.
+	was card
 }
 
 // decodeHead refuses a head that NewState did not fetch, since it would come from
@@ -28,7 +30,7 @@ func decodeHead[T any](s *State, p Part) T {
 // writeHead opens a head whose changes are committed.
 func writeHead[T any](s *State, p Part) *T {
 	head := decodeHead[T](s, p)
-	s.heads = append(s.heads, openHead{part: p, writable: true, value: &head})
+	s.heads = append(s.heads, openHead{part: p, writable: true, value: &head, was: cardOf(&head)})
 	return &head
 }
 

@@ -41,6 +41,10 @@ type Lasting struct {
 	// Deletes are the ids of the latest deletes, so that one sent again does not
 	// erase what came after it.
 	Deletes []string `json:"deletes,omitempty"`
+	// Owner is the [OwnerOf] the record's user. It outlives the erasure of that user, and no other
+	// delete: a message that was on its way makes the record anew, and must still be found by the
+	// next erasure.
+	Owner string `json:"owner,omitempty"`
 }
 
 // Exists is false before the record's first command, and after a delete.

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"context"
 	"time"
 
 	"github.com/echo/echo/pkg/events"
@@ -31,7 +30,7 @@ type UserSearch struct {
 	Records []Holding
 	// Visit passes a record's messages at these positions to visit, in order. It may be called for
 	// several records at once. If the record has been deleted meanwhile, it passes none.
-	Visit func(ctx context.Context, record string, positions []int, visit func(Entry, events.Message)) error
+	Visit func(record string, positions []int, visit func(Entry, events.Message)) error
 
 	Query string
 	K     int

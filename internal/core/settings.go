@@ -19,6 +19,10 @@ func (tx *LogTx) Configure(settings events.Settings) {
 		log.SystemCost = tokenizer.Count(prompt) + MessageOverhead
 		tx.state.write(systemKey, prompt)
 	}
+	if settings.User != tx.Settings().User {
+		tenant, _ := events.SplitRecord(tx.Record())
+		log.Owner = OwnerOf(tenant, settings.User)
+	}
 	settings.System = ""
 	log.Settings = &settings
 	tx.AppendControl(Control{Kind: events.CommandConfigure, Settings: &settings, SystemCost: log.SystemCost, NewSystem: newSystem})

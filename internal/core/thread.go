@@ -6,7 +6,7 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// keptRecalls is how many replies of a thread may have their recall rounds put back, and
+// keptRecalls is how many replies of a thread may have their prefaces put back, and
 // keptRemovals how many removed messages it knows of.
 const keptRecalls, keptRemovals = 128, 256
 
@@ -18,7 +18,7 @@ type Thread struct {
 	Spans []Span `json:"spans,omitempty"`
 	// Link is that of its last message.
 	Link string `json:"link,omitempty"`
-	// Recalls are the positions of its latest replies that have Rounds.
+	// Recalls are the positions of its latest replies that have Rounds or Memories.
 	Recalls []int `json:"recalls,omitempty"`
 	// Removed are the positions of those that were removed last. A request still has their text,
 	// which no recall may give.
@@ -82,7 +82,7 @@ func (t *Thread) Add(e Entry) {
 		t.Spans = append(t.Spans, Span{From: e.N, Count: 1})
 	}
 	t.Link = e.Link
-	if len(e.Preface.Rounds) > 0 {
+	if len(e.Preface.Rounds)+len(e.Preface.Memories) > 0 {
 		t.Recalls = last(append(t.Recalls, e.N), keptRecalls)
 	}
 }

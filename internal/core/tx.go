@@ -79,9 +79,8 @@ func (tx *LogTx) SetSecret(name string, value []byte) {
 	}
 }
 
-// Create enters a new record in the list of records, with its first settings.
+// Create gives a new record its first settings.
 func (tx *LogTx) Create(settings events.Settings) {
-	tx.state.change.List = true
 	tx.state.write(formatKey, Format)
 	tx.Configure(settings)
 }

@@ -29,6 +29,7 @@ func NeedsUpgrade(tx *EraseTx) bool {
 // Upgrade brings a record of format 1, whose latest event is seq, to the current format.
 func Upgrade(tx *EraseTx, seq uint64) {
 	tx.state.write(formatKey, Format)
+	tx.state.relist()
 	tx.state.write(untracedKey, Untraced{Messages: tx.Log.Count, Events: seq})
 
 	// Nothing says which message a line of the summary came from, or when the window

@@ -75,7 +75,7 @@ func (g *gateway) readAsGuest(ctx context.Context, record, verb string, q events
 			shown.Tokens += m.Tokens
 		}
 		if q.Tools {
-			shown = lookup.Offered(shown)
+			shown = lookup.Offered(shown, lookup.Definitions(false))
 		}
 		return formats.Render(shown, q.Format, q.Alternate)
 	}

@@ -32,10 +32,17 @@ const (
 	fewHits, manyHits = 3 * searchResults, 100
 )
 
+const nothingFound = "Nothing found."
+
 // History reads a record's messages, in the window or not.
 type History interface {
 	Recall(ctx context.Context, record, id string) (events.Stored, error)
 	Search(ctx context.Context, record string, q events.Query) (events.Messages, error)
+}
+
+// A Rememberer is a History that also searches the other records of a record's user, if that has memory.
+type Rememberer interface {
+	Memories(ctx context.Context, record, query string) ([]Memory, error)
 }
 
 // A Result is what a model is told.
@@ -43,6 +50,8 @@ type Result struct {
 	Text string
 	// Quotes are the positions of the messages that Text repeats.
 	Quotes []int
+	// Remembers says that Text has memories.
+	Remembers bool
 }
 
 // Recall returns a message's text and then its calls, without the first offset characters.
@@ -104,6 +113,12 @@ func Search(ctx context.Context, history History, record, query string) (Result,
 	if err != nil {
 		return Result{}, err
 	}
+	var memories []Memory
+	if rememberer, ok := history.(Rememberer); ok {
+		if memories, err = rememberer.Memories(ctx, record, query); err != nil {
+			return Result{}, err
+		}
+	}
 	var lines []string
 	var positions []int
 	for _, m := range found {
@@ -114,7 +129,10 @@ func Search(ctx context.Context, history History, record, query string) (Result,
 		lines = append(lines, fmt.Sprintf("%s, %s: %q %s", m.Time.Format("2 January 2006"), m.Role, text, sourceMark(m.ID)))
 		positions = append(positions, m.N)
 	}
-	return Result{Text: cmp.Or(strings.Join(lines, "\n"), "Nothing found."), Quotes: positions}, nil
+	for _, m := range memories {
+		lines = append(lines, m.Line())
+	}
+	return Result{Text: cmp.Or(strings.Join(lines, "\n"), nothingFound), Quotes: positions, Remembers: len(memories) > 0}, nil
 }
 
 func find(ctx context.Context, history History, record, query string) (found []events.Stored, _ error) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -15,7 +14,7 @@ import (
 
 // Definitions returns the tools that a context offers. They lead every request, so a
 // change to one byte of them empties each user's prompt cache.
-func Definitions() []events.ToolDefinition {
+func Definitions(remembers bool) []events.ToolDefinition {
 	return []events.ToolDefinition{{
 		Name:        events.ToolRecall,
 		Description: `Read the original of a message that is shortened and marked "(Archived <archive_id>)".`,
@@ -23,22 +22,30 @@ func Definitions() []events.ToolDefinition {
 			`"offset":{"type":"integer","description":"Characters to skip"}},"required":["archive_id"]}`),
 	}, {
 		Name:        events.ToolSearch,
-		Description: "Search the earlier messages of this conversation, including those no longer shown.",
+		Description: SearchDescription(remembers),
 		Parameters:  json.RawMessage(`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`),
 	}}
 }
 
-// Tokens estimates what the Definitions add to a request.
-var Tokens = sync.OnceValue(func() (total int) {
-	for _, tool := range provider.ToolsOf(Definitions()) {
+// SearchDescription is that of the tool, for a record with memory or without.
+func SearchDescription(remembers bool) string {
+	if remembers {
+		return "Search the earlier messages of this conversation, including those no longer shown, and this user's other conversations."
+	}
+	return "Search the earlier messages of this conversation, including those no longer shown."
+}
+
+// Tokens estimates what definitions add to a request.
+func Tokens(tools []events.ToolDefinition) (total int) {
+	for _, tool := range provider.ToolsOf(tools) {
 		total += tool.Tokens()
 	}
 	return total
-})
+}
 
-// Offered returns c with the Definitions, and with their tokens counted.
-func Offered(c events.Context) events.Context {
-	c.Tools, c.Tokens = Definitions(), c.Tokens+Tokens()
+// Offered returns c with the tools, and with their tokens counted.
+func Offered(c events.Context, tools []events.ToolDefinition) events.Context {
+	c.Tools, c.Tokens = tools, c.Tokens+Tokens(tools)
 	return c
 }
 

@@ -4,7 +4,6 @@ package reads
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 	"time"
@@ -47,50 +46,16 @@ func Finds(ctx context.Context, finder Finder, s *core.Snapshot, text string) ([
 type Reader struct {
 	Store  store.Store
 	Finder Finder
+	// Users is nil for a Reader that reaches no other record than the one that it is asked for.
+	Users UserFinder
 	// StubUser is that of contexts.Options.
 	StubUser bool
-}
-
-// Read answers a verb with JSON.
-func (r *Reader) Read(ctx context.Context, record, verb string, q events.Query) (json.RawMessage, error) {
-	switch verb {
-	case events.ReadRecords:
-		return marshalled(r.Records(ctx, q))
-	case events.ReadRecord:
-		return marshalled(r.Record(ctx, record))
-	case events.ReadMessages:
-		return marshalled(r.Messages(ctx, record, q))
-	case events.ReadArchive:
-		return marshalled(r.Recall(ctx, record, q.ArchiveID))
-	case events.ReadSearch:
-		return marshalled(r.Search(ctx, record, q))
-	case events.ReadLookup:
-		return marshalled(r.Lookup(ctx, record, q.Call))
-	case events.ReadContext:
-		c, err := r.Context(ctx, record, q)
-		if err != nil {
-			return nil, err
-		}
-		return marshalled(formats.Render(c, q.Format, q.Alternate))
-	}
-	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, context, archive, search or lookup", verb)
-}
-
-func marshalled[T any](answer T, err error) (json.RawMessage, error) {
-	var data []byte
-	if err == nil {
-		data, err = events.Marshal(answer)
-	}
-	if _, known := errors.AsType[*events.Error](err); err != nil && !known {
-		err = events.Errorf(events.CodeInternal, "%v", err)
-	}
-	return data, err
 }
 
 // view runs a read on a record, and again if a field that it needs is missing or later than
 // the heads, as after an erasure between its fetches. A read that begins after an erasure has none of its text.
 func view[T any](ctx context.Context, r *Reader, record string, read func(*core.State) (T, error)) (answer T, err error) {
-	if err := events.CheckID("record", record); err != nil {
+	if err := events.CheckRecord(record); err != nil {
 		return answer, err
 	}
 	source := func(keys []string) ([][]byte, error) {
@@ -128,33 +93,6 @@ func bounded(name string, value, preset, most int) (int, error) {
 	return cmp.Or(value, preset), nil
 }
 
-// Records returns a page of records.
-func (r *Reader) Records(ctx context.Context, q events.Query) (events.Records, error) {
-	page := events.Records{Records: []events.Record{}}
-	limit, err := bounded("limit", q.Limit, defaultPage, largestPage)
-	if err != nil {
-		return page, err
-	}
-	ids, err := r.Store.Records(ctx, q.Cursor, limit+1)
-	if err != nil {
-		return page, unavailable(err)
-	}
-	if len(ids) > limit {
-		ids, page.Next = ids[:limit], ids[limit-1]
-	}
-	for _, id := range ids {
-		record, err := r.Record(ctx, id)
-		if e, ok := errors.AsType[*events.Error](err); ok && e.Code == events.CodeNotFound {
-			continue // deleted just now
-		} else if err != nil {
-			return page, err
-		}
-		record.Summary, record.Options.System = "", "" // a list is for choosing, and must fit a NATS message
-		page.Records = append(page.Records, record)
-	}
-	return page, nil
-}
-
 // Record describes a record.
 func (r *Reader) Record(ctx context.Context, record string) (events.Record, error) {
 	return view(ctx, r, record, func(s *core.State) (events.Record, error) {
@@ -184,11 +122,8 @@ func (r *Reader) Recall(ctx context.Context, record, id string) (events.Stored, 
 // Search returns the messages that best match q.Q.
 func (r *Reader) Search(ctx context.Context, record string, q events.Query) (events.Messages, error) {
 	k, err := bounded("k", q.K, defaultHits, mostHits)
-	if err != nil {
+	if err := cmp.Or(err, checkQuery(q.Q)); err != nil {
 		return events.Messages{}, err
-	}
-	if strings.TrimSpace(q.Q) == "" {
-		return events.Messages{}, events.Errorf(events.CodeInvalid, "search needs q, the text to look for")
 	}
 	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Messages, error) {
 		positions, scores, err := find(ctx, r.Finder, s, q.Q, k)
@@ -203,6 +138,13 @@ func (r *Reader) Search(ctx context.Context, record string, q events.Query) (eve
 	})
 }
 
+func checkQuery(text string) error {
+	if strings.TrimSpace(text) == "" {
+		return events.Errorf(events.CodeInvalid, "search needs q, the text to look for")
+	}
+	return nil
+}
+
 // Thread returns a record as it bears on a request to the proxy, whose messages have these links.
 func (r *Reader) Thread(ctx context.Context, record string, links []string) (threads.View, error) {
 	return snapshot(ctx, r, record, func(s *core.Snapshot) (threads.View, error) { return threads.Of(s, links) })
@@ -210,7 +152,7 @@ func (r *Reader) Thread(ctx context.Context, record string, links []string) (thr
 
 // Lookup returns the result of a model's call of a tool that a context offered.
 func (r *Reader) Lookup(ctx context.Context, record string, call any) (events.Message, error) {
-	if err := events.CheckID("record", record); err != nil { // the caller's mistake, and not the model's
+	if err := events.CheckRecord(record); err != nil { // the caller's mistake, and not the model's
 		return events.Message{}, err
 	}
 	return lookup.Answer(ctx, r, record, call)
@@ -264,18 +206,28 @@ func (r *Reader) Context(ctx context.Context, record string, q events.Query) (ev
 
 func (r *Reader) context(ctx context.Context, s *core.Snapshot, q events.Query) (events.Context, error) {
 	found, err := Finds(ctx, r.Finder, s, q.Q)
+	if err := cmp.Or(err, s.Exists()); err != nil {
+		return events.Context{}, err
+	}
+	settings := *s.Log.Settings
+	memories, err := r.Remember(ctx, s.Record(), settings, q.Q, true)
 	if err != nil {
 		return events.Context{}, err
 	}
 	o := contexts.Options{
 		MaxTokens: q.MaxTokens, Found: found, Searched: q.Q != "", Format: q.Format, Alternate: q.Alternate, StubUser: r.StubUser,
+		Memories: memories,
+		Recollect: func(sources []events.Source) ([]lookup.Memory, error) {
+			return r.Recollect(ctx, s.Record(), settings, sources)
+		},
 	}
 	if !q.Tools {
 		return contexts.Build(s, o)
 	}
-	o.Reserve = lookup.Tokens()
+	tools := lookup.Definitions(settings.Remembers() && r.Users != nil)
+	o.Reserve = lookup.Tokens(tools)
 	c, err := contexts.Build(s, o)
-	return lookup.Offered(c), err
+	return lookup.Offered(c, tools), err
 }
 
 // await waits until a message has been accepted.

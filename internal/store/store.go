@@ -48,6 +48,8 @@ type Store interface {
 	// Fields returns a record's fields from one moment, nil for absent ones. It
 	// returns when ctx ends, whatever the server does.
 	Fields(ctx context.Context, record string, keys []string) ([][]byte, error)
+	// FieldsOfEach is Fields for the keys of several records, in one round trip.
+	FieldsOfEach(ctx context.Context, keys map[string][]string) (map[string][][]byte, error)
 	// Secrets returns a record's secrets, unless they have expired.
 	Secrets(ctx context.Context, record string) (map[string][]byte, error)
 	Commit(ctx context.Context, record string, c Commit) (Receipt, error)
@@ -72,6 +74,24 @@ type Store interface {
 	Backlog(ctx context.Context, p core.Part, within time.Duration) (int, error)
 	// Records returns up to limit ids after the given one, in order.
 	Records(ctx context.Context, after string, limit int) ([]string, error)
+	// List returns a page of the records that a selection has, and how many it has in all.
+	List(ctx context.Context, s Selection) (page []Listed, total int, err error)
+	// Holdings returns an owner's records, in one round trip.
+	Holdings(ctx context.Context, owner string) ([]core.Holding, error)
+
+	// Usage returns a tenant's counters. Commits add to them, and so does AddUsage.
+	Usage(ctx context.Context, tenant string) (map[string]int, error)
+	AddUsage(ctx context.Context, tenant string, counts map[string]int) error
+	DropUsage(ctx context.Context, tenant string) error
+
+	// Register returns a small table that belongs to no record. It leaves the entries out if
+	// their version is the known one.
+	Register(ctx context.Context, name, known string) (Register, error)
+	// Entry returns one of a register, or nil.
+	Entry(ctx context.Context, register, key string) ([]byte, error)
+	// SwapEntry sets an entry to next if it has old, and says whether it has next then. Nil stands
+	// for an absent one, and no key is empty. It works on a full store too.
+	SwapEntry(ctx context.Context, register, key string, old, next []byte) (bool, error)
 
 	// Leads returns the lead of each key, nil for absent ones, in one round trip. Leads are
 	// the proxy's way from a hash to a record. They belong to no record, expire, and may be
@@ -96,6 +116,13 @@ type Store interface {
 	Check(ctx context.Context) (warnings []string, err error)
 
 	Close() error
+}
+
+// A Register is a table at one moment.
+type Register struct {
+	// Version changes with each swap, and is "" before the first.
+	Version string
+	Entries map[string][]byte
 }
 
 // A LeadSwap sets a lead to New if it still has Old. Nil stands for an absent lead.

@@ -116,7 +116,7 @@ func parseEcho(v value, root gjson.Result) (conversation, error) {
 	c, text := conversation{loose: true}, v.text
 	if record := root.Get("record"); record.Exists() {
 		c.name, text = record.String(), rawjson.Unset(text, "record")
-		if err := events.CheckID("record", c.name); err != nil && rawjson.Has(record) {
+		if err := events.CheckRecord(c.name); err != nil && rawjson.Has(record) {
 			return c, atLine(v.line, err)
 		}
 	}

@@ -48,7 +48,7 @@ func (s *activeWorker) audit(ctx context.Context, doubt *store.Doubt) error {
 	var audits errgroup.Group
 	audits.SetLimit(auditsAtOnce)
 	for record := range records {
-		if events.CheckID("record", record) != nil {
+		if events.CheckRecord(record) != nil {
 			continue // not Echo's
 		}
 		audits.Go(func() error {

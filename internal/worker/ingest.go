@@ -145,7 +145,7 @@ func (s *activeWorker) ingestOne(ctx context.Context, runner *stage.Runner, in s
 }
 
 func recordOf(c *bus.Command) string {
-	if events.CheckID("record", c.Name) != nil {
+	if events.CheckRecord(c.Name) != nil {
 		return events.InvalidRecord
 	}
 	return c.Name

@@ -49,7 +49,7 @@ func (c *Client) Send(ctx context.Context, record string, command events.Command
 }
 
 func encode(record string, command events.Command) ([]byte, error) {
-	if err := events.CheckID("record", record); err != nil {
+	if err := events.CheckRecord(record); err != nil {
 		return nil, err
 	}
 	if err := command.Validate(); err != nil {
@@ -106,11 +106,11 @@ func checkPattern(record string) error {
 	if record == "*" {
 		return nil
 	}
-	return events.CheckID("record", record)
+	return events.CheckRecord(record)
 }
 
 func read[T any](ctx context.Context, c *Client, record, verb string, q events.Query) (answer T, err error) {
-	if err := events.CheckID("record", record); err != nil {
+	if err := events.CheckRecord(record); err != nil {
 		return answer, err
 	}
 	data, err := c.bus.Ask(ctx, record, verb, q)

@@ -55,6 +55,9 @@ type Command struct {
 	// IdleSince makes a delete fail with CodeNotIdle if, when its turn comes, the
 	// record has been updated after this time or has work under way.
 	IdleSince Time `json:"idle_since,omitzero"`
+	// Owner is set by the erasure of a user, to a hash of them. The delete then fails with
+	// CodeNotFound if the record has become another's.
+	Owner string `json:"owner,omitempty"`
 }
 
 // Kind returns the command's type, with the default applied.

@@ -38,6 +38,11 @@ type ExchangeNote struct {
 	Rounds      []json.RawMessage `json:"rounds,omitempty"`
 	RoundTokens int               `json:"round_tokens,omitempty"`
 	RoundRoom   int               `json:"round_room,omitempty"`
+	// Memories were put before a reply, in so many tokens. Searches has what each search in its
+	// rounds found.
+	Memories     []Source   `json:"memories,omitempty"`
+	MemoryTokens int        `json:"memory_tokens,omitempty"`
+	Searches     [][]Source `json:"searches,omitempty"`
 }
 
 func (c Command) validateExchange() error {
@@ -52,8 +57,8 @@ func (c Command) validateExchange() error {
 		if err := CheckID("link", note.Link); err != nil {
 			return err
 		}
-		if !isCount(note.Omitted) || !isCount(note.RoundTokens) || !isCount(note.RoundRoom) {
-			return Errorf(CodeInvalid, "exchange: omitted, round_tokens and round_room must be counts")
+		if !isCount(note.Omitted) || !isCount(note.RoundTokens) || !isCount(note.RoundRoom) || !isCount(note.MemoryTokens) {
+			return Errorf(CodeInvalid, "exchange: omitted, round_tokens, round_room and memory_tokens must be counts")
 		}
 	}
 	for _, options := range []*Options{c.Options, x.Defaults} {

@@ -14,7 +14,7 @@ const (
 
 // Presets of options.
 const (
-	PresetClassic = "classic" // the DefaultSettings, but for the agent, the cache and the system prompt
+	PresetClassic = "classic" // the DefaultSettings, but for the agent, the cache, the system prompt, the title, the user and memory
 	PresetThrifty = "thrifty" // stepped compaction, no capacity, and 100,000 tokens
 )
 
@@ -41,6 +41,10 @@ type Options struct {
 	Cache      *CacheOptions `json:"cache,omitempty"`
 	// System replaces the system prompt, and takes it away if it points to "".
 	System *string `json:"system,omitempty"`
+	// Title and User are taken away likewise.
+	Title  *string `json:"title,omitempty"`
+	User   *string `json:"user,omitempty"`
+	Memory *bool   `json:"memory,omitempty"`
 }
 
 // Settings are the rules in force for a record.
@@ -73,7 +77,16 @@ type Settings struct {
 	Cache Cache `json:"cache"`
 	// System is a system prompt that leads every context.
 	System string `json:"system,omitempty"`
+	// Title is the record's name for people, and User says whose it is, within its tenant.
+	Title string `json:"title,omitempty"`
+	User  string `json:"user,omitempty"`
+	// Memory adds what search finds in the user's other records to a context with a query, to a
+	// run and to a proxied request.
+	Memory bool `json:"memory"`
 }
+
+// Remembers says that memory is on, and that there is a user to remember.
+func (s Settings) Remembers() bool { return s.Memory && s.User != "" }
 
 // DefaultSettings returns the settings of a record that nothing configured.
 func DefaultSettings() Settings {
@@ -92,6 +105,9 @@ func (s Settings) With(o Options) Settings {
 	s.Compaction = cmp.Or(o.Compaction, s.Compaction)
 	s.Cache = s.Cache.with(o.Cache)
 	override(&s.System, o.System)
+	override(&s.Title, o.Title)
+	override(&s.User, o.User)
+	override(&s.Memory, o.Memory)
 	if algorithm, err := ParseAlgorithm(o.Topic); err == nil {
 		s.Topic = algorithm.String()
 	}
@@ -113,6 +129,7 @@ func (s Settings) withPreset(name string) Settings {
 	case PresetClassic:
 		classic := DefaultSettings()
 		classic.Agent, classic.Cache, classic.System = s.Agent, s.Cache, s.System
+		classic.Title, classic.User, classic.Memory = s.Title, s.User, s.Memory
 		return classic
 	case PresetThrifty:
 		s.Compaction, s.Capacity, s.MaxTokens = CompactionStepped, 0, thriftyTokens
@@ -167,5 +184,5 @@ func (o Options) Validate() error {
 	case o.System != nil && !utf8.ValidString(*o.System):
 		return Errorf(CodeInvalid, "the system prompt is not valid UTF-8")
 	}
-	return o.Cache.validate()
+	return cmp.Or(checkLabel("title", o.Title), checkLabel("user", o.User), o.Cache.validate())
 }

@@ -29,7 +29,7 @@ var commandFields = map[string][]string{
 	CommandRewind:    {"message"},
 	CommandAnswer:    {"elicitation", "action", "value", "tool_context"},
 	CommandCancel:    {},
-	CommandDelete:    {"idle_since"},
+	CommandDelete:    {"idle_since", "owner"},
 	CommandExchange:  {"exchange", "messages", "options"},
 }
 

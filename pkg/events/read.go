@@ -11,6 +11,14 @@ const (
 	ReadArchive  = "archive"  // Stored
 	ReadSearch   = "search"   // Messages
 	ReadLookup   = "lookup"   // Message
+	// ReadUserSearch answers Finds. The subject's record is ignored.
+	ReadUserSearch = "user_search"
+)
+
+// Orders of a list of records.
+const (
+	OrderID     = "id"
+	OrderRecent = "recent" // the last updated first
 )
 
 // Query is the body of a read on NATS. Over HTTP its fields are parameters.
@@ -19,6 +27,12 @@ type Query struct {
 	After  int    `json:"after,omitempty"`
 	Cursor string `json:"cursor,omitempty"`
 	Limit  int    `json:"limit,omitempty"`
+	// Order is that of a list of records, OrderID if empty.
+	Order string `json:"order,omitempty"`
+	// Tenant keeps a list to one tenant's records. User keeps it to one user's, and names whose
+	// records to search: a user of Tenant, or without that of the operator.
+	Tenant string `json:"tenant,omitempty"`
+	User   string `json:"user,omitempty"`
 	// Format is that of a context, FormatEcho if empty.
 	Format string `json:"format,omitempty"`
 	// Alternate fits a context in a provider's format to chat templates that are strict
@@ -28,7 +42,8 @@ type Query struct {
 	Tools bool `json:"tools,omitempty"`
 	// MaxTokens replaces the record's budget for this context.
 	MaxTokens int `json:"max_tokens,omitempty"`
-	// Q is the text to search for. In a context it adds what search finds.
+	// Q is the text to search for. In a context it adds what search finds. In a list of records it
+	// matches any part of the id, the title or the topic, in any letter case.
 	Q string `json:"q,omitempty"`
 	// K is the most results that a search gives.
 	K int `json:"k,omitempty"`
@@ -41,16 +56,21 @@ type Query struct {
 	Call any `json:"call,omitempty"`
 }
 
-// Records is one page of records, in the order of their ids.
+// Records is one page of records.
 type Records struct {
 	Records []Record `json:"records"`
+	// Total counts those of all pages.
+	Total int `json:"total"`
 	// Next is the cursor of the next page, empty on the last.
 	Next string `json:"next,omitempty"`
 }
 
 // Record describes one conversation.
 type Record struct {
-	Record  string   `json:"record"`
+	Record string `json:"record"`
+	// Title and User repeat those of Options.
+	Title   string   `json:"title,omitempty"`
+	User    string   `json:"user,omitempty"`
 	Topic   string   `json:"topic"`
 	Anchor  string   `json:"anchor"`
 	Options Settings `json:"options"`
@@ -139,6 +159,7 @@ const (
 	KindPlaceholder = "placeholder" // the result of a call that has none
 	KindOrphan      = "orphan"      // a result that has no call, as text
 	KindFound       = "found"       // what search found outside the window
+	KindMemory      = "memory"      // what search found in another of the user's records
 )
 
 // ContextMessage is one message of a [Context]. Its Raw, if it has one, agrees with
@@ -150,7 +171,9 @@ type ContextMessage struct {
 	N         int    `json:"n,omitempty"`
 	Kind      string `json:"kind,omitempty"`
 	ArchiveID string `json:"archive_id,omitempty"`
-	Tokens    int    `json:"tokens"`
+	// Record is the one that a memory is from. The message's ID is then one of that record's.
+	Record string `json:"record,omitempty"`
+	Tokens int    `json:"tokens"`
 }
 
 // Rejection is a rejected command as Echo keeps it for a while.

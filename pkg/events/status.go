@@ -24,4 +24,7 @@ type Status struct {
 	Workers []Worker       `json:"workers"`
 	// Missing are those of the four workers' roles that did not answer.
 	Missing []string `json:"missing"`
+	// Tenant is set for a tenant's key. Commands then counts the tenant's own, Backlog is nil,
+	// and Workers has each role that runs once, with nothing but its version.
+	Tenant *Tenant `json:"tenant,omitempty"`
 }

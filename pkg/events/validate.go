@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -65,7 +66,9 @@ func (c Command) Validate() error {
 		return CheckID("elicitation", c.Elicitation)
 	case CommandExchange:
 		return c.validateExchange()
-	case CommandCancel, CommandDelete:
+	case CommandDelete:
+		return CheckID("owner", cmp.Or(c.Owner, "none"))
+	case CommandCancel:
 		return nil
 	}
 	return unknownType(c.Type)

@@ -84,7 +84,7 @@ func checkFiles(paths []string) error {
 
 func (c *console) openTranscript(ctx context.Context, path string, o transcript.Options) (*source, error) {
 	if o.Record != "" {
-		if err := events.CheckID("record", o.Record); err != nil {
+		if err := events.CheckRecord(o.Record); err != nil {
 			return nil, err
 		}
 	}

@@ -36,6 +36,9 @@ func deleteRecord(tx *core.EraseTx, c events.Command) error {
 	if !c.IdleSince.IsZero() && inUse {
 		return events.Errorf(events.CodeNotIdle, "record %s is kept: it was updated at %s, or has work under way", tx.Record(), log.Updated.Format(time.RFC3339Nano))
 	}
+	if c.Owner != "" && c.Owner != log.Owner {
+		return events.Errorf(events.CodeNotFound, "record %s is kept: it is not that user's", tx.Record())
+	}
 	if c.ID != "" {
 		if _, used := tx.IDs.Get(c.ID); used {
 			return idConflict(c.ID)
@@ -43,5 +46,6 @@ func deleteRecord(tx *core.EraseTx, c events.Command) error {
 		log.Deletes = append(log.Deletes, c.ID)
 	}
 	erase.Delete(tx)
+	log.Owner = c.Owner
 	return nil
 }

@@ -59,7 +59,9 @@ func follow(tx *core.LogTx, x *events.Exchange, messages []events.Message) (adde
 	for i := known; i < len(messages); i++ {
 		m, note := messages[i], x.Notes[i]
 		m.ID, m.Role, m.ToolContext = "", cmp.Or(m.Role, events.RoleUser), nil
-		traits := core.Traits{Link: note.Link, Omitted: note.Omitted, Preface: core.Preface{Rounds: note.Rounds, Tokens: note.RoundTokens, Limit: note.RoundRoom}}
+		traits := core.Traits{Link: note.Link, Omitted: note.Omitted, Preface: core.Preface{
+			Rounds: note.Rounds, Limit: note.RoundRoom, Memories: note.Memories, Searches: note.Searches, Tokens: note.RoundTokens + note.MemoryTokens,
+		}}
 		if i == known {
 			traits.Preface.Reserve, traits.Preface.Blind = max(x.Reserve, 1), x.Blind
 		}

@@ -39,6 +39,7 @@ func (b *builder) plan() plan {
 	tail, complete := b.tail(step)
 	groups := b.group(slices.Concat(positions, tail, step))
 	b.prefetch(groups)
+	b.recollect(slices.Concat(groups...))
 
 	p, unseen := plan{system: b.system(), complete: complete}, b.unseen(step, groups)
 	var newest []unit

@@ -10,6 +10,7 @@
 //	fit.go         which of them fit
 //	cut.go         what is left of tool traffic that does not
 //	quotes.go      what Echo adds: the system prompt, the summary and the finds
+//	memories.go    what it adds from the user's other records
 //	run.go         what is otherwise for the agent
 //	reasoning.go   whose reasoning goes along
 package contexts
@@ -19,6 +20,7 @@ import (
 	"slices"
 
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/pkg/events"
 )
@@ -31,6 +33,10 @@ type Options struct {
 	Reserve int
 	// Found are positions that search found, best first.
 	Found []int
+	// Memories are what it found in the user's other records, best first. Recollect reads those
+	// that the record names, and leaves out what is erased. If it is nil, none can be read.
+	Memories  []lookup.Memory
+	Recollect func([]events.Source) ([]lookup.Memory, error)
 	// Searched says that the read has a query, whatever that found.
 	Searched bool
 	// Format and Alternate say how the context will be rendered, and so what is sent of it.
@@ -55,6 +61,9 @@ type builder struct {
 	// run is set if the context is for a run of the agent.
 	run     *core.Run
 	preface core.Preface
+	// recollected and failure are what came of Recollect.
+	recollected []lookup.Memory
+	failure     error
 }
 
 // Build returns a context. It is valid however far behind the later stages are.
@@ -93,7 +102,7 @@ func (b *builder) build() (events.Context, error) {
 	p := b.plan()
 	for reserve := b.Reserve; ; {
 		messages, err := b.fit(p, b.budget-reserve)
-		if err := cmp.Or(b.Err(), err); err != nil {
+		if err := cmp.Or(b.Err(), b.failure, err); err != nil {
 			return events.Context{}, err
 		}
 		added := b.added(messages)

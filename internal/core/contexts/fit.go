@@ -12,7 +12,7 @@ import (
 // A selection is what fits.
 type selection struct {
 	units []unit
-	// quotes are the summary and what search found.
+	// quotes are the summary and what search found, here and in other records.
 	quotes []message
 	// room and slots are what is left of the budget and of the capacity.
 	room, slots int
@@ -35,7 +35,7 @@ func (b *builder) fit(p plan, room int) ([]events.ContextMessage, error) {
 	// reasoning, which may then turn out to be stale. Neither can make a choice fail.
 	var finds []message
 	if !b.stepped {
-		finds = b.finds(chosen, min(room/4, fixed.room))
+		finds = slices.Concat(b.finds(chosen, min(room/4, fixed.room)), b.newMemories(chosen, min(room/4, fixed.room)))
 	}
 	if len(finds) > 0 {
 		chosen, _ = b.choose(p, fixed, finds)
@@ -44,9 +44,10 @@ func (b *builder) fit(p plan, room int) ([]events.ContextMessage, error) {
 		p.newest = new(p.newest.withoutReasoning())
 		chosen, _ = b.choose(p, fixed, finds)
 	}
+	memories := chosen.takeMemories()
 	messages := chosen.inOrder()
 	left := b.addReasoning(messages, chosen)
-	return finish(slices.Concat(p.system, messages, b.ending(chosen, min(room/4, left)))), nil
+	return finish(slices.Concat(p.system, messages, b.ending(chosen, memories, room/4, left))), nil
 }
 
 // fixed selects what cannot be dropped or cut.

@@ -65,16 +65,22 @@ func (b *builder) quote(e core.Entry, limit int) message {
 }
 
 // ending returns what follows the conversation, and notes it in the preface. A stepped context
-// has its finds here, and only in room that is left over, so that they move nothing.
-func (b *builder) ending(chosen selection, room int) (ending []message) {
-	b.preface.Found, b.preface.Limit = nil, 0
+// has its finds here too. Those and its memories may each take a share of the budget, but only
+// of the room that is left over, so that they move nothing.
+func (b *builder) ending(chosen selection, memories []message, share, left int) []message {
+	var finds []message
 	if b.stepped {
-		ending = b.finds(chosen, room)
+		finds = b.finds(chosen, min(share, left))
+		memories = b.newMemories(chosen, min(share, left-costOf(finds)))
 	}
-	for _, m := range ending {
-		b.preface.Found, b.preface.Limit = append(b.preface.Found, m.N), findLimit(room)
+	b.preface = core.Preface{Note: b.preface.Note}
+	for _, m := range finds {
+		b.preface.Found, b.preface.Limit = append(b.preface.Found, m.N), findLimit(min(share, left))
 	}
-	ending = append(ending, note(b.preface.Note)...)
+	for _, m := range memories {
+		b.preface.Memories = append(b.preface.Memories, m.source)
+	}
+	ending := slices.Concat(finds, memories, note(b.preface.Note))
 	b.preface.Tokens = costOf(ending)
 	return ending
 }

@@ -42,8 +42,8 @@ func (b *builder) freshness(messages []message, chosen selection) func(message) 
 		return func(message) bool { return true } // the provider package checks the agent's requests, by its stamps
 	}
 	// A client that searches may have had finds in an earlier read, though this one has none.
-	// Until the window first changes, all is whole, and so nothing is quoted.
-	mayHaveHadFinds := b.Searched && b.Window.Changed > 0
+	// Until the window first changes, all is whole, and so only other records are quoted.
+	mayHaveHadFinds := b.Searched && (b.Window.Changed > 0 || b.Log.Settings.Remembers())
 	if !chosen.intact || mayHaveHadFinds {
 		return func(message) bool { return false }
 	}

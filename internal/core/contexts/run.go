@@ -90,7 +90,7 @@ func (b *builder) prefaceOf(e core.Entry) []message {
 			quotes = append(quotes, b.quote(found, e.Preface.Limit))
 		}
 	}
-	return append(quotes, note(e.Preface.Note)...)
+	return slices.Concat(quotes, b.memoriesBefore(e), note(e.Preface.Note))
 }
 
 func note(text string) []message {

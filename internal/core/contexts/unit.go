@@ -24,6 +24,8 @@ type message struct {
 	turn int
 	// recallID is what to recall for the whole of it.
 	recallID string
+	// source is that of a memory.
+	source events.Source
 	// lead is what Echo has put before the text.
 	lead string
 	// edited says that the text or the calls are no longer Raw's. The attachments are gone then.
@@ -167,6 +169,9 @@ func asUserText(original message, kind, lead string) message {
 func (b *builder) newMessage(e core.Entry, stubs bool) message {
 	m := message{turn: e.Turn, recallID: e.ID}
 	m.Message, m.N, m.Tokens = b.Messages.Original(e), e.N, e.Tokens+core.MessageOverhead
+	if e.Recalled && e.Omitted > 0 {
+		b.fillMemories(&m)
+	}
 	if b.sendsRawOf(m.Format) {
 		m.weight = formats.Weigh(m.Message)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/digest"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
@@ -73,6 +74,8 @@ type CallResult struct {
 	Text, Outcome string
 	// Quotes are the positions of the record's messages that Text repeats.
 	Quotes []int
+	// Remembers says that Text has memories, which no event may repeat.
+	Remembers bool
 	// Inputs are texts that the tool was given and may repeat. They are taken
 	// out if the call's reply has been erased meanwhile.
 	Inputs []string
@@ -105,11 +108,15 @@ func addResult(tx *core.LogTx, index int, result CallResult) {
 	text := resultText(result, run.Erased)
 	noteDoubt(run, call, result)
 	if started := call.Source != ""; started {
-		tx.Emit(events.ToolFinished, events.ToolResult{Tool: toolEvent(tx, index), Result: text, Outcome: result.Outcome})
+		told := text
+		if result.Remembers {
+			told = lookup.WithoutMemories(text)
+		}
+		tx.Emit(events.ToolFinished, events.ToolResult{Tool: toolEvent(tx, index), Result: told, Outcome: result.Outcome})
 		tx.Sign(core.SignText, run.LatestReply(), tx.Log.Count+1) // the result is the next message
 	}
 	message := events.Message{Text: text, ToolCallID: call.ID, Name: call.Name, IsError: result.Outcome != events.OutcomeOK}
-	traits := core.Traits{Answer: slices.ContainsFunc(call.Questions, isAnswered), Recalled: len(result.Quotes) > 0}
+	traits := core.Traits{Answer: slices.ContainsFunc(call.Questions, isAnswered), Recalled: len(result.Quotes) > 0 || result.Remembers}
 	e := say(tx, events.RoleTool, message, traits)
 	for _, n := range result.Quotes {
 		tx.NoteCopy(n, e.N)

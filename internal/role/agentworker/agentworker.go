@@ -32,7 +32,7 @@ func With(own ...tool.Tool) app.Role {
 	}
 }
 
-func newFinder(n *app.Node) reads.Finder { return search.New(n.Table, n.Config.SearchBytes()) }
+func newFinder(n *app.Node) reads.Searcher { return search.New(n.Table, n.Config.SearchBytes()) }
 
 func run(ctx context.Context, n *app.Node, own []tool.Tool, ready func()) error {
 	w := n.Worker("agent-worker")
@@ -48,7 +48,7 @@ func run(ctx context.Context, n *app.Node, own []tool.Tool, ready func()) error 
 		}
 		agents[name] = a
 	}
-	stage := agent.New(agent.Config{Store: n.Store, Log: w.Log, Finder: n.Reader.Finder, Agents: agents, Stream: n.Bus.Delta})
+	stage := agent.New(agent.Config{Store: n.Store, Log: w.Log, Finder: n.Reader.Finder, Users: n.Reader.Users, Agents: agents, Stream: n.Bus.Delta})
 	defer stage.Close()
 	return w.RunStage(ctx, stage, ready)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/echo/echo/internal/proxy/upstream"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
+	"github.com/echo/echo/internal/tenancy"
 	"github.com/echo/echo/internal/worker"
 )
 
@@ -51,7 +52,7 @@ func With(listening func(url string)) app.Role {
 	}
 }
 
-func newFinder(n *app.Node) reads.Finder { return search.New(n.Table, n.Config.SearchBytes()) }
+func newFinder(n *app.Node) reads.Searcher { return search.New(n.Table, n.Config.SearchBytes()) }
 
 // listen starts a server that passes the proxy's requests upstream, which needs nothing of n
 // but its configuration and log. run gives it the rest.
@@ -88,8 +89,13 @@ func serve(ctx context.Context, n *app.Node, server *gateway.Server, config gate
 		return err
 	}
 	defer stop()
+	stopAdmin, err := n.Bus.ServeAdmin(ctx, (&tenancy.Admin{Store: n.Store, Bus: n.Bus}).Do)
+	if err != nil {
+		return err
+	}
+	defer stopAdmin()
 	config.Reader, config.Searcher, config.Bus = n.Reader, search.New(n.Table, n.Config.SearchBytes()), n.Bus
-	p := proxy.New(ctx, proxy.Config{Leads: n.Store, Records: n.Reader, Bus: n.Bus, Log: n.Log.Named("proxy")})
+	p := proxy.New(ctx, proxy.Config{Leads: n.Store, Records: n.Reader, Bus: n.Bus, Defaults: n.Config.Defaults, Log: n.Log.Named("proxy")})
 	defer p.Close(publishGrace)
 	config.Proxy = p.Serve
 	return server.Serve(ctx, config, ready)
@@ -105,6 +111,7 @@ func check(c app.Config) error {
 // configure returns the part of a gateway's config that needs no service.
 func configure(c app.Config) (config gateway.Config, err error) {
 	config = gateway.Config{Token: c.Token, Version: app.Version(), Grace: cmp.Or(time.Duration(c.Grace), worker.DefaultGrace)}
+	config.TenantLimits, config.GuestRate = c.Limits.Tenant, c.Limits.RecordTokens.RequestsPerSecond
 	if err := gateway.CheckAddress(cmp.Or(c.HTTP, app.DefaultHTTP), c.Token); err != nil {
 		return config, err
 	}

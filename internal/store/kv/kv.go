@@ -35,16 +35,19 @@ type Tx interface {
 
 // The tables. Those of one record end in its id.
 const (
-	fieldsOf  = "fields/" // what store.Store.Fields reads
-	outboxOf  = "outbox/" // seq to payload
-	dueOf     = "due/"    // of a part: record to time
-	marks     = "marks"   // record to the latest event published
-	records   = "records" // the list
-	secrets   = "secrets" // record to expiring[map]
-	committed = "commits" // commit id to expiring[bool]
-	about     = "echo"    // the format, and the checkpoint
-	leads     = "leads"   // key to its end and its value
-	leadEnds  = "ends"    // a lead's end and its key, so in the order of expiry
+	fieldsOf   = "fields/"   // what store.Store.Fields reads
+	outboxOf   = "outbox/"   // seq to payload
+	dueOf      = "due/"      // of a part: record to time
+	marks      = "marks"     // record to the latest event published
+	records    = "records"   // the list: record to card
+	ownedOf    = "owned/"    // of an owner: record to holding
+	registerOf = "register/" // of a name
+	usage      = "usage"     // tenant to its counters
+	secrets    = "secrets"   // record to expiring[map]
+	committed  = "commits"   // commit id to expiring[bool]
+	about      = "echo"      // the format, the checkpoint, and the registers' versions
+	leads      = "leads"     // key to its end and its value
+	leadEnds   = "ends"      // a lead's end and its key, so in the order of expiry
 )
 
 // Store implements store.Store.
@@ -87,6 +90,17 @@ func (s *Store) Fields(_ context.Context, record string, keys []string) ([][]byt
 		}
 		return nil
 	})
+}
+
+// FieldsOfEach implements store.Store.
+func (s *Store) FieldsOfEach(ctx context.Context, keys map[string][]string) (_ map[string][][]byte, err error) {
+	values := make(map[string][][]byte, len(keys))
+	for record, some := range keys {
+		if values[record], err = s.Fields(ctx, record, some); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
 }
 
 // Secrets implements store.Store.
@@ -141,11 +155,8 @@ func write(tx Tx, record string, c store.Commit) {
 		tx.Drop(fieldsOf + record)
 		tx.Put(fieldsOf+record, store.OffsetKey, offset)
 		tx.Put(secrets, record, nil)
-		tx.Put(records, record, nil)
 	}
-	if c.List {
-		put(tx, records, record, true)
-	}
+	list(tx, record, c.Change)
 	for key, value := range c.Set {
 		tx.Put(fieldsOf+record, key, value)
 	}
@@ -167,16 +178,4 @@ func write(tx Tx, record string, c store.Commit) {
 	if len(held.Value) > 0 {
 		put(tx, secrets, record, held)
 	}
-}
-
-// Records implements store.Store.
-func (s *Store) Records(_ context.Context, after string, limit int) (ids []string, err error) {
-	err = s.db.View(func(tx Tx) error {
-		tx.Scan(records, after, func(id string, _ []byte) bool {
-			ids = append(ids, id)
-			return len(ids) < limit
-		})
-		return nil
-	})
-	return ids, err
 }

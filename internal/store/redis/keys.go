@@ -31,6 +31,8 @@ func (s *Store) shardOf(record string) shard {
 
 func (s *Store) formatKey() string { return s.prefix + ":format" }
 
+func (s *Store) registerKey(name string) string { return s.prefix + ":register:" + name } // hash
+
 // leadKey has no hash tag, so a cluster spreads the leads over its slots.
 func (s *Store) leadKey(key string) string { return s.prefix + ":lead:" + key } // string, expiring
 
@@ -42,3 +44,10 @@ func (s shard) due(p core.Part) string       { return string(s) + "due:" + strin
 func (s shard) checkpoint() string           { return string(s) + "checkpoint" }        // hash
 func (s shard) probe() string                { return string(s) + "probe" }             // never exists
 func (s shard) records() string              { return string(s) + "records" }           // sorted set, by name
+func (s shard) titles() string               { return string(s) + "titles" }            // hash, by record
+func (s shard) topics() string               { return string(s) + "topics" }            // hash, by record
+func (s shard) owned(owner string) string    { return string(s) + "owned:" + owner }    // hash, by record
+func (s shard) usage(tenant string) string   { return string(s) + "usage:" + tenant }   // hash of counters
+
+// recent has a tenant's records, or with "" all.
+func (s shard) recent(tenant string) string { return string(s) + "recent:" + tenant } // sorted set, by Unix microseconds

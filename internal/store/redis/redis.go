@@ -102,6 +102,22 @@ func (s *Store) Fields(ctx context.Context, record string, keys []string) ([][]b
 	return valuesOf(reply, len(keys)), err
 }
 
+// FieldsOfEach implements store.Store.
+func (s *Store) FieldsOfEach(ctx context.Context, keys map[string][]string) (map[string][][]byte, error) {
+	pipe, commands := s.client.Pipeline(), make(map[string]*goredis.SliceCmd, len(keys))
+	for record, some := range keys {
+		commands[record] = pipe.HMGet(ctx, s.shardOf(record).fields(record), some...)
+	}
+	if _, err := promptly(ctx, func() ([]goredis.Cmder, error) { return pipe.Exec(ctx) }); err != nil {
+		return nil, err
+	}
+	values := make(map[string][][]byte, len(keys))
+	for record, command := range commands {
+		values[record] = valuesOf(command.Val(), len(keys[record]))
+	}
+	return values, nil
+}
+
 // valuesOf returns count values, nil for those that the reply lacks.
 func valuesOf(reply []any, count int) [][]byte {
 	values := make([][]byte, count)
@@ -151,11 +167,12 @@ func (s *Store) Secrets(ctx context.Context, record string) (map[string][]byte, 
 // Commit implements store.Store.
 func (s *Store) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
 	sh := s.shardOf(record)
-	keys := []string{sh.fields(record), sh.outbox(record), sh.secrets(record), sh.records(), sh.commit(c.ID)}
+	keys := []string{sh.fields(record), sh.outbox(record), sh.secrets(record), sh.commit(c.ID)}
 	for _, p := range dueParts {
 		keys = append(keys, sh.due(p))
 	}
-	reply, err := commitScript.Run(ctx, s.client, keys, commitArgs(record, c)...).Slice()
+	edits := listEdits(sh, record, c.Change)
+	reply, err := commitScript.Run(ctx, s.client, append(keys, edits.keys...), commitArgs(record, c, edits.args)...).Slice()
 	if err != nil {
 		return store.Receipt{}, explained(err)
 	}
@@ -172,7 +189,7 @@ func (s *Store) Commit(ctx context.Context, record string, c store.Commit) (stor
 }
 
 // commitArgs follows the contract of commitScript.
-func commitArgs(record string, c store.Commit) []any {
+func commitArgs(record string, c store.Commit, edits []any) []any {
 	var remember, restPart, restWakes, restFor any = "", "", "", ""
 	if c.ID != "" {
 		remember = store.RememberFor.Milliseconds()
@@ -185,7 +202,7 @@ func commitArgs(record string, c store.Commit) []any {
 	}
 	args := []any{
 		record, remember, string(c.Claim.Part), c.Claim.Token,
-		c.Overdraw, c.Wipe, c.List, c.SecretTTL.Milliseconds(),
+		c.Overdraw, c.Wipe, c.SecretTTL.Milliseconds(),
 		restPart, restWakes, restFor,
 	}
 
@@ -201,7 +218,7 @@ func commitArgs(record string, c store.Commit) []any {
 	for _, part := range c.Wake {
 		wake = append(wake, string(part))
 	}
-	for _, list := range [][]any{expect, setFields, dropFields, setSecrets, dropSecrets, payloads, wake} {
+	for _, list := range [][]any{expect, setFields, dropFields, setSecrets, dropSecrets, payloads, wake, edits} {
 		args = append(args, len(list))
 		args = append(args, list...)
 	}
@@ -296,17 +313,4 @@ func (s *Store) Backlog(ctx context.Context, p core.Part, within time.Duration) 
 		count += some
 	}
 	return count, err
-}
-
-// Records implements store.Store.
-func (s *Store) Records(ctx context.Context, after string, limit int) ([]string, error) {
-	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.StringSliceCmd {
-		return pipe.ZRangeArgs(ctx, goredis.ZRangeArgs{Key: sh.records(), Start: "(" + after, Stop: "+", ByLex: true, Count: int64(limit)})
-	})
-	var ids []string
-	for _, command := range commands {
-		ids = append(ids, command.Val()...)
-	}
-	slices.Sort(ids)
-	return ids[:min(limit, len(ids))], err
 }

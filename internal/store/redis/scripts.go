@@ -28,20 +28,19 @@ local function ms(n) return string.format('%d', n) end
 // commitScript applies a change at most once. It checks all before its first
 // write. commitArgs makes its arguments from a store.Commit.
 //
-//	KEYS:  fields, outbox, secrets, records, commit, then the due index of each
-//	       of dueParts
+//	KEYS:  fields, outbox, secrets, commit, the due index of each of dueParts,
+//	       and the key of each of the edits
 //	ARGV:  1  record
 //	       2  remember     milliseconds to keep the commit's id; '' if it has none
 //	       3  claimPart    the part whose claim the commit needs
 //	       4  claimToken   that claim's token; '' if it needs none
 //	       5  overdraw     '1' to write although Redis is full
-//	       6  wipe         '1' to drop all but the counters first, and unlist the record
-//	       7  listed       '1' to put the record into the list of records
-//	       8  secretTTL    milliseconds that the secrets live, if any is set
-//	       9  restPart     the part whose stage has caught up; '' for none
-//	       10 restWakes    that part's wakes, as the stage read them
-//	       11 restFor      milliseconds until it is due again; '' for until it is woken
-//	       then seven lists, each as its length and its items:
+//	       6  wipe         '1' to drop all but the counters first
+//	       7  secretTTL    milliseconds that the secrets live, if any is set
+//	       8  restPart     the part whose stage has caught up; '' for none
+//	       9  restWakes    that part's wakes, as the stage read them
+//	       10 restFor      milliseconds until it is due again; '' for until it is woken
+//	       then eight lists, each as its length and its items:
 //	          expect         field, value, …; '' stands for an absent field
 //	          setFields      field, value, …
 //	          dropFields     field, …
@@ -49,12 +48,14 @@ local function ms(n) return string.format('%d', n) end
 //	          dropSecrets    name, …
 //	          payloads       the events for the outbox
 //	          wake           the parts whose stages have new work
+//	          edits          command, argument, argument or '', …: what keeps the lists
 //	Reply: status, the latest event, the latest published and its offset. The status is
 //	       'ok'; 'woken' if all was done but the rest; or 'repeat' if all was done before.
 //	       'lost' (the claim) and 'conflict' (expect) come alone, and nothing was written.
 var commitScript = goredis.NewScript(clock + `
-local fields, outbox, secrets, records, commit = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
-local due = {outbox = KEYS[6], topic = KEYS[7], window = KEYS[8], agent = KEYS[9]}
+local fields, outbox, secrets, commit = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+local due = {outbox = KEYS[5], topic = KEYS[6], window = KEYS[7], agent = KEYS[8]}
+local firstEdited = 9
 
 local record = ARGV[1]
 local remember = ARGV[2]
@@ -62,23 +63,23 @@ local claimPart = ARGV[3]
 local claimToken = ARGV[4]
 local overdraw = ARGV[5] == '1'
 local wipe = ARGV[6] == '1'
-local listed = ARGV[7] == '1'
-local secretTTL = ARGV[8]
-local restPart = ARGV[9]
-local restWakes = ARGV[10]
-local restFor = ARGV[11]
+local secretTTL = ARGV[7]
+local restPart = ARGV[8]
+local restWakes = ARGV[9]
+local restFor = ARGV[10]
 
 local function listAfter(index)
   local count = tonumber(ARGV[index + 1])
   return {count = count, first = index + 2, last = index + 1 + count}
 end
-local expect = listAfter(11)
+local expect = listAfter(10)
 local setFields = listAfter(expect.last)
 local dropFields = listAfter(setFields.last)
 local setSecrets = listAfter(dropFields.last)
 local dropSecrets = listAfter(setSecrets.last)
 local payloads = listAfter(dropSecrets.last)
 local wake = listAfter(payloads.last)
+local edits = listAfter(wake.last)
 
 -- unpack has a limit. A chunk's size is even, so that no pair is split.
 local function callWith(command, key, list)
@@ -99,13 +100,15 @@ end
 if overdraw then redis.call('HDEL', fields, '') end
 if wipe then
   redis.call('UNLINK', fields, secrets)
-  redis.call('ZREM', records, record)
   redis.call('HSET', fields, 'seq', ms(seq), 'published', ms(published), 'offset', ms(offset))
 end
-if listed then redis.call('ZADD', records, 0, record) end
 if remember ~= '' then redis.call('SET', commit, '', 'PX', remember) end
 callWith('HSET', fields, setFields)
 callWith('HDEL', fields, dropFields)
+for at = edits.first, edits.last, 3 do
+  local last = ARGV[at + 2] == '' and at + 1 or at + 2
+  redis.call(ARGV[at], KEYS[firstEdited + (at - edits.first) / 3], unpack(ARGV, at + 1, last))
+end
 if setSecrets.count > 0 then
   callWith('HSET', secrets, setSecrets)
   redis.call('PEXPIRE', secrets, secretTTL)

@@ -1,0 +1,128 @@
+package lookup
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/echo/echo/internal/tokenizer"
+	"github.com/echo/echo/pkg/events"
+)
+
+// So much of a message is quoted as a memory. MemoryBytes is about the same in English.
+const (
+	memoryTokens = 160
+	MemoryBytes  = 4 * memoryTokens
+)
+
+// MostMemories come of one search.
+const MostMemories = 5
+
+// messageOverhead is at least what a provider's framing adds to a message's tokens.
+const messageOverhead = 4
+
+// A Memory is a passage from another of the user's records.
+type Memory struct {
+	Source events.Source
+	// Message has the whole text.
+	Message events.Find
+}
+
+// Quote tells a model of it. It follows from the source's message alone, so it is the same in
+// each request. It is one line, which no text can end.
+func (m Memory) Quote() string {
+	text, from := m.Message.Text, m.Source.From
+	if from < 0 || from >= len(text) || !utf8.RuneStart(text[from]) {
+		from = 0
+	}
+	passage := tokenizer.Clip(text[from:], memoryTokens)
+	if from+len(passage) < len(text) {
+		passage += "…"
+	}
+	if from > 0 {
+		passage = "…" + passage
+	}
+	who := "the " + m.Message.Role
+	if m.Message.Author != "" {
+		who = strconv.Quote(tokenizer.ClipBytes(m.Message.Author, 64))
+	}
+	return fmt.Sprintf("%s, on %s, %s wrote: %q", memoryLead, m.Message.Time.Format("2 January 2006"), who, passage)
+}
+
+const memoryLead = "In another conversation with this user"
+
+// Tokens counts its quote, as a message.
+func (m Memory) Tokens() int { return tokenizer.Count(m.Quote()) + messageOverhead }
+
+// Fit returns the best memories that fit a room and are not shown already. They come in the order
+// of their times, so that a correction follows what it corrects.
+func Fit(best []Memory, shown []events.Source, room int) (chosen []Memory) {
+	for _, m := range best {
+		if tokens := m.Tokens(); tokens <= room && !slices.Contains(shown, m.Source) {
+			chosen, room = append(chosen, m), room-tokens
+		}
+	}
+	slices.SortStableFunc(chosen, func(a, b Memory) int {
+		return cmp.Or(a.Message.Time.Compare(b.Message.Time), strings.Compare(a.Source.Record, b.Source.Record), a.Source.N-b.Source.N)
+	})
+	return chosen
+}
+
+// Among returns the memories of those sources that can be read, in the order of the sources.
+func Among(readable []Memory, sources []events.Source) (memories []Memory) {
+	for _, source := range sources {
+		if at := slices.IndexFunc(readable, func(m Memory) bool { return m.Source == source }); at >= 0 {
+			memories = append(memories, readable[at])
+		}
+	}
+	return memories
+}
+
+// Line is the memory as a search's result has it.
+func (m Memory) Line() string {
+	return fmt.Sprintf("%s (Memory %s %d %d)", m.Quote(), m.Source.Record, m.Source.N, m.Source.From)
+}
+
+// forgotten stands in a search's result for a memory that can no longer be read.
+const forgotten = "(A message that is no longer available.)"
+
+var (
+	memoryLines = regexp.MustCompile(`(?m)^` + memoryLead + `, on .*" (\(Memory [\w-]+ \d+ \d+\))$`)
+	memoryMarks = regexp.MustCompile(`(?m)^\(Memory ([\w-]+) (\d+) (\d+)\)$`)
+)
+
+// WithoutMemories returns a search's result with only the mark of each memory, which names its source.
+func WithoutMemories(result string) string {
+	if !strings.Contains(result, memoryLead) {
+		return result
+	}
+	return memoryLines.ReplaceAllString(result, "$1")
+}
+
+// MemorySources returns what the marks of such a result name.
+func MemorySources(result string) (sources []events.Source) {
+	for _, mark := range memoryMarks.FindAllString(result, MostMemories) {
+		sources = append(sources, sourceOf(mark))
+	}
+	return sources
+}
+
+// WithMemories undoes WithoutMemories, as far as the sources can still be read.
+func WithMemories(result string, readable []Memory) string {
+	lines := map[events.Source]string{}
+	for _, m := range readable {
+		lines[m.Source] = m.Line()
+	}
+	return memoryMarks.ReplaceAllStringFunc(result, func(mark string) string { return cmp.Or(lines[sourceOf(mark)], forgotten) })
+}
+
+func sourceOf(mark string) events.Source {
+	parts := memoryMarks.FindStringSubmatch(mark)
+	n, _ := strconv.Atoi(parts[2]) // one that is too large names no message
+	from, _ := strconv.Atoi(parts[3])
+	return events.Source{Record: parts[1], N: n, From: from}
+}

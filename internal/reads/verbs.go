@@ -1,0 +1,80 @@
+package reads
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/pkg/events"
+)
+
+// Read answers a verb with JSON, as the operator sees it.
+func (r *Reader) Read(ctx context.Context, record, verb string, q events.Query) (json.RawMessage, error) {
+	return r.ReadAs(ctx, "", record, verb, q)
+}
+
+// ReadAs is Read for a tenant, which names its records without itself, and reaches no others.
+// The tenant "" is the operator.
+func (r *Reader) ReadAs(ctx context.Context, tenant, name, verb string, q events.Query) (json.RawMessage, error) {
+	record := events.JoinRecord(tenant, name)
+	if tenant != "" {
+		q.Tenant = tenant
+	}
+	switch verb {
+	case events.ReadRecords:
+		page, err := r.Records(ctx, q)
+		for i := range page.Records {
+			page.Records[i].Record = NameFor(tenant, page.Records[i].Record)
+		}
+		return marshalled(page, err)
+	case events.ReadUserSearch:
+		found, err := r.SearchUser(ctx, q)
+		for i := range found.Messages {
+			found.Messages[i].Record = NameFor(tenant, found.Messages[i].Record)
+		}
+		return marshalled(found, err)
+	case events.ReadRecord:
+		described, err := r.Record(ctx, record)
+		described.Record = name
+		return marshalled(described, err)
+	case events.ReadMessages:
+		return marshalled(r.Messages(ctx, record, q))
+	case events.ReadArchive:
+		return marshalled(r.Recall(ctx, record, q.ArchiveID))
+	case events.ReadSearch:
+		return marshalled(r.Search(ctx, record, q))
+	case events.ReadLookup:
+		return marshalled(r.Lookup(ctx, record, q.Call))
+	case events.ReadContext:
+		c, err := r.Context(ctx, record, q)
+		if err != nil {
+			return nil, err
+		}
+		for i := range c.Messages {
+			c.Messages[i].Record = NameFor(tenant, c.Messages[i].Record)
+		}
+		return marshalled(formats.Render(c, q.Format, q.Alternate))
+	}
+	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, context, archive, search, lookup or user_search", verb)
+}
+
+// NameFor returns what a tenant calls one of its records. The operator has the whole id.
+func NameFor(tenant, record string) string {
+	if tenant == "" {
+		return record
+	}
+	_, name := events.SplitRecord(record)
+	return name
+}
+
+func marshalled[T any](answer T, err error) (json.RawMessage, error) {
+	var data []byte
+	if err == nil {
+		data, err = events.Marshal(answer)
+	}
+	if _, known := errors.AsType[*events.Error](err); err != nil && !known {
+		err = events.Errorf(events.CodeInternal, "%v", err)
+	}
+	return data, err
+}
