@@ -13,16 +13,23 @@ import (
 // hold it. A test holds the sum against the heap.
 const (
 	indexBytes   = 1536
-	docBytes     = 32
+	docBytes     = 44
+	recordBytes  = 200
 	wordBytes    = 64
 	termBytes    = 104
 	postingBytes = 8
 )
 
-// An index holds the terms of a record's first messages. It keeps no text but
-// single words.
+// An index holds the terms of the first messages of some records. It keeps no
+// text but single words.
+//
+// Messages of different records arrive in any order, so no result may depend on
+// the order of docs, records, terms or postings.
 type index struct {
-	docs []doc // docs[i] is the message at position i+1
+	docs []doc
+	// places finds a record's name in records.
+	records []record
+	places  map[string]int32
 	// terms finds a stem, and forms a word as it was written, in postings.
 	terms, forms map[string]int32
 	postings     [][]posting
@@ -35,9 +42,35 @@ type index struct {
 type doc struct {
 	time   int64
 	length int32
+	// record is a place in the index's records, and n a position in that record.
+	record, n int32
+	// before and after are its neighbours in the record, or none.
+	before, after int32
+	role          role
 	// sharing scales what the message lends to its neighbours and borrows from
 	// them. A short one needs them to be understood; a long one stands alone.
 	sharing float32
+}
+
+// none stands for a doc that does not exist.
+const none = -1
+
+type role uint8
+
+const (
+	otherRole role = iota
+	userRole
+	assistantRole
+)
+
+func roleOf(name string) role {
+	switch name {
+	case events.RoleUser:
+		return userRole
+	case events.RoleAssistant:
+		return assistantRole
+	}
+	return otherRole
 }
 
 // A posting says how often a message has a term.
@@ -49,17 +82,18 @@ type posting struct {
 }
 
 func newIndex(table *embedding.Table) *index {
-	return &index{terms: map[string]int32{}, forms: map[string]int32{}, meanings: meanings{table: table}, bytes: indexBytes}
+	return &index{places: map[string]int32{}, terms: map[string]int32{}, forms: map[string]int32{}, meanings: meanings{table: table}, bytes: indexBytes}
 }
 
-// add appends a message. Positions that it skips stay empty.
-func (x *index) add(d Doc) {
-	x.bytes += docBytes * (d.N - len(x.docs))
-	x.docs = append(x.docs, make([]doc, d.N-len(x.docs))...)
+// add appends a message to a record. Positions that it skips stay empty.
+func (x *index) add(place int32, d Doc) {
+	for x.records[place].loaded < d.N {
+		x.extend(place)
+	}
 	if strings.TrimSpace(d.Text) == "" {
 		return
 	}
-	at := int32(d.N - 1)
+	at := x.records[place].last
 	length := 0
 	for word := range wordsOf(d.Text) {
 		x.post(word, at)
@@ -68,11 +102,23 @@ func (x *index) add(d Doc) {
 	for word := range wordsOf(d.Author) {
 		x.post(word, at).author = true
 	}
-	x.docs[at] = doc{time: d.Time.UnixMilli(), length: int32(length)}
+	x.docs[at].time, x.docs[at].length, x.docs[at].role = d.Time.UnixMilli(), int32(length), roleOf(d.Role)
 	if d.Role != events.RoleSystem {
 		x.docs[at].sharing = shortWords / float32(max(length, shortWords))
 	}
 	x.live, x.words = x.live+1, x.words+length
+}
+
+// extend appends an empty message to a record.
+func (x *index) extend(place int32) {
+	r, at := &x.records[place], int32(len(x.docs))
+	r.loaded++
+	x.docs = append(x.docs, doc{record: place, n: int32(r.loaded), before: r.last, after: none})
+	if r.last != none {
+		x.docs[r.last].after = at
+	}
+	r.last = at
+	x.bytes += docBytes
 }
 
 func (x *index) post(word string, at int32) *posting {

@@ -90,6 +90,6 @@ func (m *meanings) like(word string) []likeness {
 			alike = append(alike, likeness{other, cosine})
 		}
 	}
-	slices.SortStableFunc(alike, func(a, b likeness) int { return cmp.Compare(b.cosine, a.cosine) })
+	slices.SortFunc(alike, func(a, b likeness) int { return cmp.Or(cmp.Compare(b.cosine, a.cosine), cmp.Compare(a.word, b.word)) })
 	return alike[:min(len(alike), maxAlike)]
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/embedding"
 	"github.com/echo/echo/internal/embedding/embeddingtest"
 	"github.com/echo/echo/internal/testenv"
@@ -43,8 +44,9 @@ func readRows(t testing.TB, name string) []row {
 
 func indexOf(table *embedding.Table, rows []row) *index {
 	x := newIndex(table)
+	x.show([]core.Holding{{Count: len(rows)}})
 	for i, r := range rows {
-		x.add(Doc{N: i + 1, Role: r.Role, Author: r.Author, Text: r.Text})
+		x.add(0, Doc{N: i + 1, Role: r.Role, Author: r.Author, Text: r.Text})
 	}
 	return x
 }
@@ -62,7 +64,7 @@ func byRecord(rows []row) map[string][]row {
 func measure(x *index, messages, questions []row) (recall, mrr float64) {
 	for _, q := range questions {
 		var ids []string
-		for _, hit := range x.search(q.Query, len(messages), 10) {
+		for _, hit := range x.search(request{text: q.Query, k: 10}) {
 			ids = append(ids, messages[hit.N-1].ID)
 		}
 		for _, id := range q.Evidence {
@@ -172,7 +174,7 @@ func TestQualityUnrelatedQueries(t *testing.T) {
 	for _, messages := range byRecord(readRows(t, "recall-messages.jsonl")) {
 		x := indexOf(embeddingtest.Table(t), messages)
 		for _, stray := range strays {
-			found := len(x.search(stray.Text, len(messages), 10))
+			found := len(x.search(request{text: stray.Text, k: 10}))
 			searches, hits = searches+1, hits+float64(found)
 			if found == 0 {
 				none++

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 const (
@@ -35,19 +36,34 @@ type match struct {
 // A tally adds up a query's words. Each counts once for a message, by its best
 // match: the word itself or one like it, in the message or in a neighbour.
 type tally struct {
+	r           request
 	x           *index
 	total, word []match
 	touched     []int32
 	byAuthor    []bool
 }
 
-// search ranks the first count messages.
-func (x *index) search(query string, count, k int) []Hit {
-	count = min(count, len(x.docs))
+type request struct {
+	text              string
+	k                 int
+	now               time.Time
+	except            string
+	dialogue, unasked bool
+}
+
+func (t *tally) admits(at int32) bool {
+	d := &t.x.docs[at]
+	r := &t.x.records[d.record]
+	return int(d.n) <= r.shown && (t.r.except == "" || r.name != t.r.except) && (!t.r.dialogue || d.role != otherRole)
+}
+
+// search ranks the messages that are shown.
+func (x *index) search(r request) []Hit {
+	query, count, k := r.text, len(x.docs), r.k
 	if k <= 0 || count <= 0 || x.live == 0 {
 		return nil
 	}
-	t := tally{x: x, total: make([]match, count), word: make([]match, count), byAuthor: make([]bool, count)}
+	t := tally{x: x, r: r, total: make([]match, count), word: make([]match, count), byAuthor: make([]bool, count)}
 	var weight float32
 	seen := map[string]bool{}
 	for word := range wordsOf(query) {
@@ -93,8 +109,8 @@ func (t *tally) match(postings []posting, weight float32, exact bool) {
 	average := max(float32(t.x.words)/float32(t.x.live), 1)
 	for _, p := range postings {
 		at := int(p.doc)
-		if at >= len(docs) {
-			break
+		if !t.admits(p.doc) {
+			continue
 		}
 		count, length := float32(p.count), float32(docs[at].length)/average
 		score := weight * count * (saturation + 1) / (count + saturation*(1-lengthWeight+lengthWeight*length))
@@ -106,21 +122,19 @@ func (t *tally) match(postings []posting, weight float32, exact bool) {
 			t.byAuthor[at] = t.byAuthor[at] || exact
 			continue
 		}
-		for _, n := range neighbours {
-			if near := at + n.offset; near >= 0 && near < len(docs) {
-				share := n.weight * docs[at].sharing * docs[near].sharing
-				t.offer(near, share*score, share*weight)
+		before, after, share := docs[at].before, docs[at].after, docs[at].sharing
+		for range 2 {
+			share *= neighbourWeight
+			if before != none {
+				t.offer(int(before), share*docs[before].sharing*score, share*docs[before].sharing*weight)
+				before = docs[before].before
+			}
+			if after != none {
+				t.offer(int(after), share*docs[after].sharing*score, share*docs[after].sharing*weight)
+				after = docs[after].after
 			}
 		}
 	}
-}
-
-var neighbours = [...]struct {
-	offset int
-	weight float32
-}{
-	{-2, neighbourWeight * neighbourWeight}, {-1, neighbourWeight},
-	{1, neighbourWeight}, {2, neighbourWeight * neighbourWeight},
 }
 
 func (t *tally) offer(at int, score, cover float32) {
@@ -139,15 +153,20 @@ func (t *tally) offer(at int, score, cover float32) {
 // best returns the k highest scores among the messages that reach a cover, or
 // whose author the query names.
 func (t *tally) best(cover float32, k int) []Hit {
-	better := func(a, b Hit) int {
-		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(t.x.docs[b.N-1].time, t.x.docs[a.N-1].time), b.N-a.N)
+	type timed struct {
+		Hit
+		time int64
 	}
-	var hits []Hit
+	better := func(a, b timed) int {
+		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.time, a.time), cmp.Compare(a.Record, b.Record), b.N-a.N)
+	}
+	var hits []timed
 	for at, m := range slices.Backward(t.total) {
-		if m.score == 0 || m.cover < cover && !t.byAuthor[at] {
+		if m.score == 0 || !t.admits(int32(at)) || m.cover < cover && !t.byAuthor[at] {
 			continue
 		}
-		hit := Hit{N: at + 1, Score: float64(m.score)}
+		d := t.x.docs[at]
+		hit := timed{Hit{Record: t.x.records[d.record].name, N: int(d.n), Score: float64(m.score)}, d.time}
 		if t.byAuthor[at] {
 			hit.Score *= authorBoost
 		}
@@ -158,5 +177,9 @@ func (t *tally) best(cover float32, k int) []Hit {
 		hits = slices.Insert(hits, place, hit)
 		hits = hits[:min(len(hits), k)]
 	}
-	return hits
+	var out []Hit
+	for _, h := range hits {
+		out = append(out, h.Hit)
+	}
+	return out
 }

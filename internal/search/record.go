@@ -23,10 +23,10 @@ func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query s
 	count := record.Log.Count
 	load := func(_ context.Context, after, limit int) (docs []Doc, _ error) {
 		record.Messages.Visit(core.Range(after+1, min(after+limit, count)), func(e core.Entry, m events.Message) {
-			if e.Recalled || !wanted(m.Role) { // a recalled one only repeats another
+			if !wanted(m.Role) {
 				m = events.Message{}
 			}
-			docs = append(docs, Doc{N: e.N, Role: m.Role, Author: m.Author, Text: m.Text, Time: m.Time.Time})
+			docs = append(docs, docOf(e, m))
 		})
 		return docs, record.Err()
 	}
@@ -41,6 +41,13 @@ func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query s
 			return hits[:min(len(hits), k)], record.Err()
 		}
 	}
+}
+
+func docOf(e core.Entry, m events.Message) Doc {
+	if e.Removed || e.Recalled { // a recalled one only repeats another
+		return Doc{N: e.N}
+	}
+	return Doc{N: e.N, Role: m.Role, Author: m.Author, Text: m.Text, Time: m.Time.Time}
 }
 
 func withoutRewound(record *core.Snapshot, hits []core.Hit) []core.Hit {

@@ -1,20 +1,15 @@
-// Package search finds a record's messages by their words, by words of like
-// meaning, and by what their neighbours say. It calls no model.
+// Package search finds the messages of a record, or of a user, by their words, by
+// words of like meaning, and by what their neighbours say. It calls no model.
 package search
 
 import (
-	"container/list"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/embedding"
 )
-
-// pageSize is how many messages are loaded at once.
-const pageSize = 256
 
 // Doc is one message as search sees it.
 type Doc struct {
@@ -42,29 +37,11 @@ type Corpus struct {
 // Hit is a message that was found.
 type Hit = core.Hit
 
-// Searcher keeps the indexes of the records that were searched last. It is safe
-// for concurrent use.
+// Searcher keeps the indexes of the records and the users that were searched
+// last. It is safe for concurrent use.
 type Searcher struct {
-	table    func(context.Context) *embedding.Table
-	maxBytes int
-
-	mu      sync.Mutex
-	entries map[string]*entry
-	recent  list.List // of *entry, the last used first
-	bytes   int
-}
-
-type entry struct {
-	record, version string
-	// table is the one that index was built with.
-	table *embedding.Table
-	// busy is held by the one search that uses index. Unlike a mutex, it lets
-	// the others give up with their context.
-	busy  chan struct{}
-	index *index
-	// place and bytes belong to the Searcher's mutex.
-	place *list.Element
-	bytes int
+	table func(context.Context) *embedding.Table
+	*cache
 }
 
 // New returns a Searcher that keeps at most maxBytes of indexes between
@@ -77,95 +54,45 @@ func New(table *embedding.Table, maxBytes int) *Searcher {
 // NewOnDemand is like New, but asks for the table at each search. An index that was
 // built while the answer was nil is built again once there is a table.
 func NewOnDemand(table func(context.Context) *embedding.Table, maxBytes int) *Searcher {
-	return &Searcher{table: table, maxBytes: maxBytes, entries: map[string]*entry{}}
+	return &Searcher{table: table, cache: newCache(maxBytes)}
 }
 
 // Search returns up to k messages, the best first. It loads only the messages
 // that it has not seen, and keeps its progress if loading fails.
 func (s *Searcher) Search(ctx context.Context, c Corpus, query string, k int) ([]Hit, error) {
-	e := s.entry(c, s.table(ctx))
-	select {
-	case e.busy <- struct{}{}:
-	case <-ctx.Done():
-		s.charge(e, 0)
-		return nil, fmt.Errorf("search %s: %w", c.Record, ctx.Err())
-	}
-	defer func() {
-		s.charge(e, e.index.bytes)
-		<-e.busy
-	}()
-	if err := catchUp(ctx, e.index, c); err != nil {
+	load := func(ctx context.Context, _ string, after, limit int) ([]Doc, error) { return c.Load(ctx, after, limit) }
+	holdings := []core.Holding{{Record: c.Record, Epoch: c.Version, Count: c.Count}}
+	hits, err := s.search(ctx, key{record: c.Record}, holdings, load, request{text: query, k: k})
+	if err != nil {
 		return nil, fmt.Errorf("search %s: %w", c.Record, err)
 	}
-	return e.index.search(query, c.Count, k), nil
+	for i := range hits {
+		hits[i].Record = ""
+	}
+	return hits, nil
 }
 
-// Forget drops a record's index, so that its words leave memory at once.
-func (s *Searcher) Forget(record string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.entries[record]; e != nil {
-		s.drop(e)
+// search brings an index up to date with the holdings, and ranks their messages.
+func (s *Searcher) search(ctx context.Context, k key, holdings []core.Holding, load loader, r request) ([]Hit, error) {
+	table := s.table(ctx)
+	e, err := s.acquire(ctx, k, table)
+	if err != nil {
+		return nil, err
 	}
+	defer s.release(e)
+	added, fits := e.index.show(holdings)
+	if !fits {
+		s.reset(e)
+		added, _ = e.index.show(holdings)
+	}
+	// Forget must know of a record before any of its text is loaded.
+	s.hold(e, added)
+	if err := catchUp(ctx, e.index, load); err != nil {
+		return nil, err
+	}
+	return e.index.search(r), nil
 }
 
-func catchUp(ctx context.Context, x *index, c Corpus) error {
-	for len(x.docs) < c.Count {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		after := len(x.docs)
-		docs, err := c.Load(ctx, after, min(pageSize, c.Count-after))
-		if err != nil {
-			return fmt.Errorf("load the messages after %d: %w", after, err)
-		}
-		for _, d := range docs {
-			if d.N > len(x.docs) && d.N <= c.Count {
-				x.add(d)
-			}
-		}
-		if len(x.docs) == after {
-			break // the record was deleted meanwhile
-		}
-	}
-	return nil
-}
-
-func (s *Searcher) entry(c Corpus, table *embedding.Table) *entry {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.entries[c.Record]; e != nil {
-		if e.version == c.Version && e.table == table {
-			s.recent.MoveToFront(e.place)
-			return e
-		}
-		s.drop(e)
-	}
-	e := &entry{record: c.Record, version: c.Version, table: table, busy: make(chan struct{}, 1), index: newIndex(table)}
-	e.place, s.entries[c.Record] = s.recent.PushFront(e), e
-	return e
-}
-
-// charge notes that an index has at least so many bytes, and evicts what no
-// longer fits. An entry that was dropped meanwhile stays dropped.
-func (s *Searcher) charge(e *entry, bytes int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.entries[e.record] != e {
-		return
-	}
-	bytes = max(bytes, e.bytes, indexBytes)
-	s.bytes, e.bytes = s.bytes+bytes-e.bytes, bytes
-	if e.bytes > s.maxBytes {
-		s.drop(e) // and spare the others
-	}
-	for s.bytes > s.maxBytes && s.recent.Len() > 0 {
-		s.drop(s.recent.Back().Value.(*entry))
-	}
-}
-
-func (s *Searcher) drop(e *entry) {
-	s.recent.Remove(e.place)
-	delete(s.entries, e.record)
-	s.bytes -= e.bytes
-}
+// Forget drops a record's index, and that of every user who has the record, so
+// that its words leave memory at once.
+func (s *Searcher) Forget(record string) { s.dropHolders(record) }

@@ -113,7 +113,7 @@ func TestNamedAuthorComesFirst(t *testing.T) {
 	t.Parallel()
 	x := indexOf(nil, []row{{Author: "Ana", Text: "I play the violin"}, {Author: "Ben", Text: "I play the violin"}})
 	for query, want := range map[string]int{"Does Ana play?": 1, "Does Ben play?": 2} {
-		if hits := x.search(query, 2, 1); len(hits) != 1 || hits[0].N != want {
+		if hits := x.search(request{text: query, k: 1}); len(hits) != 1 || hits[0].N != want {
 			t.Errorf("%q: found %v, want %d", query, hits, want)
 		}
 	}
@@ -191,21 +191,21 @@ func TestSlowLoadDelaysItsOwnRecordOnly(t *testing.T) {
 	s.Forget("slow")
 	close(release)
 	group.Wait()
-	if s.entries["slow"] != nil {
+	if s.entries[key{record: "slow"}] != nil {
 		t.Error("a search in flight brought a forgotten index back")
 	}
 }
 
 func TestEvictsTheLeastRecentlyUsed(t *testing.T) {
 	t.Parallel()
-	s := New(nil, 5*indexBytes/2)
+	s := New(nil, 3*indexBytes)
 	for _, record := range []string{"a", "b", "a", "c"} {
 		find(t, s, corpus(record, "apple"), "apple")
 	}
 	if got := find(t, s, corpus("huge", chatter(200)...), "w1"); len(got) == 0 {
 		t.Error("found nothing in a record whose index is over the limit")
 	}
-	if len(s.entries) != 2 || s.entries["a"] == nil || s.entries["c"] == nil {
+	if len(s.entries) != 2 || s.entries[key{record: "a"}] == nil || s.entries[key{record: "c"}] == nil {
 		t.Errorf("kept %v, want a and c", s.entries)
 	}
 }
