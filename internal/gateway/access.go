@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/echo/echo/internal/tenancy"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -67,12 +68,12 @@ func preflight(w http.ResponseWriter, method, headers string) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func (g *gateway) isOwner(token string) bool {
+func (g *gateway) isOperator(token string) bool {
 	sum := sha256.Sum256([]byte(token))
 	return subtle.ConstantTimeCompare(sum[:], g.tokenSum[:]) == 1
 }
 
-// authorize lets the owner do anything, and sets c.guest for a record token.
+// authorize lets the operator do anything. It sets c.Access for a tenant, and c.guest for a record token.
 func (g *gateway) authorize(c *call, rt route) error {
 	var token string
 	if header := c.r.Header.Get("Authorization"); header != "" {
@@ -81,11 +82,14 @@ func (g *gateway) authorize(c *call, rt route) error {
 		if token == "" || !strings.EqualFold(scheme, "Bearer") {
 			return events.Errorf(events.CodeUnauthorized, "want the header Authorization: Bearer <token>")
 		}
-		if g.isOwner(token) {
+		if g.isOperator(token) {
 			return nil
 		}
+		if tenancy.IsKey(token) {
+			return g.authorizeKey(c, rt, token)
+		}
 	} else if strings.Contains(rt.params, tokenParam) {
-		token = c.r.URL.Query().Get(tokenParam) // never the owner's: URLs get logged
+		token = c.r.URL.Query().Get(tokenParam) // never a key, nor the operator's: URLs get logged
 	}
 	if token == "" {
 		if g.Token == "" && !c.foreign {
@@ -99,11 +103,26 @@ func (g *gateway) authorize(c *call, rt route) error {
 		return events.Errorf(events.CodeUnauthorized, "the token is not one of this gateway's")
 	case !time.Now().Before(granted.Expires):
 		return events.Errorf(events.CodeUnauthorized, "the token expired at %s", granted.Expires.Format(time.RFC3339))
-	case !rt.guests:
+	case rt.openTo < guests:
 		return events.Errorf(events.CodeForbidden, "a record token is not good for this route")
-	case granted.Record != c.record:
+	case granted.Record != c.r.PathValue("record"):
 		return events.Errorf(events.CodeForbidden, "the token is for another record")
 	}
-	c.guest = &granted
+	c.guest, c.Access = &granted, tenancy.Access{Tenant: granted.Tenant, Key: granted.Key}
+	err := g.confirm(c.r.Context(), c)
+	c.ownLimits = g.keys.Standing(c.Access).Limits
+	return err
+}
+
+func (g *gateway) authorizeKey(c *call, rt route, key string) error {
+	if err := g.identify(c, key); err != nil {
+		return err
+	}
+	if err := g.confirm(c.r.Context(), c); err != nil {
+		return err
+	}
+	if rt.openTo < tenants {
+		return events.Errorf(events.CodeForbidden, "this route is the operator's; a tenant's key is not good for it")
+	}
 	return nil
 }

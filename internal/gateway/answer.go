@@ -52,26 +52,41 @@ func failureOf(err error) *events.Error {
 	return events.Errorf(events.CodeUnavailable, "cannot reach NATS: %v", err)
 }
 
-func (g *gateway) fail(c *call, err error) {
+// failureFor returns a failure as a caller is to see it. Only the operator learns what is wrong
+// with the servers.
+func failureFor(tenant string, isGuest bool, err error) events.Error {
 	failure := *failureOf(err)
-	status := cmp.Or(statuses[failure.Code], http.StatusInternalServerError)
-	if special, ok := errors.AsType[*statusError](err); ok {
-		status = special.status
+	failure.Message = withoutTenant(tenant, failure.Message)
+	isOurs := failure.Code == events.CodeInternal || failure.Code == events.CodeUnavailable
+	if isOurs && (isGuest || tenant != "") {
+		failure.Message = withheld
 	}
+	return failure
+}
+
+// statusOf returns the status of a failure, and sets the headers that go with that.
+func statusOf(header http.Header, err error) int {
+	if special, ok := errors.AsType[*statusError](err); ok {
+		return special.status
+	}
+	if limited, ok := errors.AsType[*tooMany](err); ok {
+		header.Set("Retry-After", limited.retryAfter())
+		return http.StatusTooManyRequests
+	}
+	return cmp.Or(statuses[failureOf(err).Code], http.StatusInternalServerError)
+}
+
+func (g *gateway) fail(c *call, err error) {
+	status := statusOf(c.w.Header(), err)
 	switch status {
 	case http.StatusUnauthorized:
 		c.w.Header().Set("WWW-Authenticate", `Bearer realm="echo"`)
-	case http.StatusTooManyRequests:
-		c.w.Header().Set("Retry-After", "1")
 	case http.StatusInternalServerError, http.StatusServiceUnavailable:
 		if c.r.Context().Err() == nil { // the URL stays out: it may hold a token or a user's words
 			g.Log.Warn("a request failed", zap.String("route", c.r.Pattern), zap.String("record", c.record), zap.Error(err))
 		}
-		if c.guest != nil {
-			failure.Message = withheld
-		}
 	}
-	_ = g.answer(c, status, failure) // two strings
+	_ = g.answer(c, status, failureFor(c.Tenant, c.guest != nil, err)) // two strings
 }
 
 // answer fails only before it has written anything.

@@ -15,13 +15,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/echo/echo/internal/tenancy"
 	"github.com/echo/echo/pkg/events"
 )
 
 // A call is one request, and what is known of its sender.
 type call struct {
-	w      http.ResponseWriter
-	r      *http.Request
+	w http.ResponseWriter
+	r *http.Request
+	// Access is zero for the operator.
+	tenancy.Access
+	ownLimits events.Limits
+	// record is the whole id of the one that the path names.
 	record string
 	params url.Values
 	// foreign says that a page of another, allowed site sent it.
@@ -45,12 +50,19 @@ func (c *call) parseParams(known []string) (err error) {
 	return nil
 }
 
+// tenant returns the one that the call is about.
+func (c *call) tenant() (string, error) {
+	return tenantFor(c.Tenant, cmp.Or(c.r.PathValue("tenant"), c.params.Get("tenant")))
+}
+
 func (c *call) query() (events.Query, error) {
 	q := events.Query{
 		Cursor: c.params.Get("cursor"), Format: c.params.Get("format"), Q: c.params.Get("q"),
 		Through: c.params.Get("through"), ArchiveID: c.r.PathValue("archive_id"),
+		Order: c.params.Get("order"), User: cmp.Or(c.r.PathValue("user"), c.params.Get("user")),
 	}
 	var err error
+	q.Tenant, err = c.tenant()
 	number := func(name string) int {
 		n, failure := parseCount(name, c.params.Get(name))
 		if err == nil {

@@ -45,6 +45,9 @@ func (g *gateway) command(c *call) error {
 	if err == nil && c.guest != nil {
 		payload, err = c.guest.admit(command)
 	}
+	if err == nil {
+		err = g.confirm(c.r.Context(), c) // the body may have taken its time
+	}
 	if err != nil {
 		return err
 	}
@@ -59,9 +62,7 @@ func (g *gateway) command(c *call) error {
 	if err != nil {
 		return err
 	}
-	if c.guest != nil {
-		done.Events = keep(done.Events, guestEvent)
-	}
+	done.Events = keep(done.Events, c.shown)
 	if !done.Settled {
 		return g.answer(c, http.StatusAccepted, done)
 	}

@@ -16,21 +16,22 @@ type Limits struct {
 
 func ServeWithin(ctx context.Context, listener net.Listener, config Config, l Limits) error {
 	d := defaultLimits
+	d.guest.Streams = cmp.Or(l.GuestStreams, d.guest.Streams)
 	return serve(ctx, listener, config, limits{
 		request: cmp.Or(l.Request, d.request), write: cmp.Or(l.Write, d.write), keepAlive: cmp.Or(l.KeepAlive, d.keepAlive),
-		start: d.start, streams: cmp.Or(l.Streams, d.streams), guestStreams: cmp.Or(l.GuestStreams, d.guestStreams),
+		start: d.start, streams: cmp.Or(l.Streams, d.streams), tenant: d.tenant, guest: d.guest,
 	})
 }
 
 type Route struct {
-	Method, Path string
-	Params       []string
-	Guests       bool
+	Method, Path    string
+	Params          []string
+	Guests, Tenants bool
 }
 
 func Routes() (all []Route) {
 	for _, rt := range (&gateway{}).routes() {
-		all = append(all, Route{rt.method, rt.path, strings.Fields(rt.params), rt.guests})
+		all = append(all, Route{rt.method, rt.path, strings.Fields(rt.params), rt.openTo >= guests, rt.openTo >= tenants})
 	}
 	return all
 }

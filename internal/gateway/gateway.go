@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 	"github.com/echo/echo/internal/proxy/upstream"
 	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
+	"github.com/echo/echo/internal/tenancy"
+	"github.com/echo/echo/pkg/events"
 )
 
 // Config is what a gateway works with.
@@ -26,6 +29,10 @@ type Config struct {
 	Log      *zap.Logger
 	// Token is the bearer token. Without one, only loopback is served.
 	Token string
+	// TenantLimits are for a tenant that has none of its own, and GuestRate is the requests a second
+	// of one record's tokens. 0 is the default.
+	TenantLimits events.Limits
+	GuestRate    float64
 	// Origins are the other sites whose pages may call the gateway.
 	Origins []string
 	// Upstreams are where the proxy may send requests, by name.
@@ -46,13 +53,20 @@ type limits struct {
 	keepAlive time.Duration
 	// start is how long after the start requests wait for NATS and the store.
 	start time.Duration
-	// streams may be open in all, and guestStreams with one record's tokens.
-	streams, guestStreams int
+	// streams may be open in all.
+	streams int
+	// tenant is for one that has no limits of its own, and guest for one record's tokens.
+	tenant, guest events.Limits
+}
+
+// ofTenant fills in the limits that a tenant lacks.
+func (l limits) ofTenant(own events.Limits) events.Limits {
+	return events.Limits{RequestsPerSecond: cmp.Or(own.RequestsPerSecond, l.tenant.RequestsPerSecond), Streams: cmp.Or(own.Streams, l.tenant.Streams)}
 }
 
 var defaultLimits = limits{
 	request: 30 * time.Second, write: 30 * time.Second, keepAlive: 15 * time.Second, start: 2 * time.Second,
-	streams: 4096, guestStreams: 16,
+	streams: 4096, tenant: events.Limits{RequestsPerSecond: 250, Streams: 512}, guest: events.Limits{RequestsPerSecond: 50, Streams: 16},
 }
 
 type gateway struct {
@@ -63,7 +77,10 @@ type gateway struct {
 	sealer   sealer
 	// dialogue is the Reader of guests.
 	dialogue *reads.Reader
-	streams  streamCount
+	quotas   *quotas
+	// keys and admin are nil until attach.
+	keys  *tenancy.Keyring
+	admin *tenancy.Admin
 	// stopping ends the streams, which would otherwise use up the grace period.
 	stopping context.Context
 }
@@ -82,13 +99,16 @@ func CheckAddress(address, token string) error {
 
 // newGateway returns one that can check callers and serve the proxy.
 func newGateway(config Config, l limits) *gateway {
-	return &gateway{Config: config, limits: l, tokenSum: sha256.Sum256([]byte(config.Token))}
+	l.tenant = l.ofTenant(config.TenantLimits)
+	l.guest.RequestsPerSecond = cmp.Or(config.GuestRate, l.guest.RequestsPerSecond)
+	return &gateway{Config: config, limits: l, tokenSum: sha256.Sum256([]byte(config.Token)), quotas: &quotas{limits: l, shares: map[holder]*share{}}}
 }
 
 // attach prepares the routes that need NATS and the store. Their streams end with ctx.
 func (g *gateway) attach(ctx context.Context) (err error) {
 	g.stopping = ctx
-	g.streams.guests = map[string]int{}
+	g.keys, g.admin = tenancy.NewKeyring(g.Reader.Store), &tenancy.Admin{Store: g.Reader.Store, Bus: g.Bus}
+	_ = g.keys.Refresh(ctx) // keepKeys tries again
 	g.dialogue = &reads.Reader{Store: g.Reader.Store, Finder: dialogueFinder{g.Searcher}}
 	g.sealer, err = newSealer(g.Token, string(g.Bus.Subjects))
 	return err

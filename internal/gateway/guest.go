@@ -9,6 +9,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/provider/formats"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/search"
 	"github.com/echo/echo/pkg/events"
 )
@@ -44,12 +45,17 @@ func (g *grant) admit(c events.Command) ([]byte, error) {
 	return events.Marshal(c)
 }
 
-func (g *gateway) readAsGuest(ctx context.Context, record, verb string, q events.Query) (any, error) {
+// readAsGuest reads no other record, so a guest's context has no memories.
+func (g *gateway) readAsGuest(c *call, verb string, q events.Query) (any, error) {
+	ctx, cancel := context.WithTimeout(c.r.Context(), g.limits.request)
+	defer cancel()
+	record := c.record
 	switch verb {
 	case events.ReadRecord:
 		described, err := g.dialogue.Record(ctx, record)
 		described.Summary = "" // it is made from tools' results too
-		described.Options.System = ""
+		described.Record, described.User = reads.NameFor(c.Tenant, record), ""
+		described.Options.System, described.Options.User = "", ""
 		described.Usage.Proxy = nil
 		return described, err
 	case events.ReadMessages:
@@ -130,7 +136,7 @@ func guestEvent(e events.Event) (events.Event, bool) {
 	case events.MessageArchived: // it does not say whose stub this is
 		return rewrite(e, func(a *events.Archived) { a.Text = "" })
 	case events.RecordConfigured:
-		return rewrite(e, func(c *events.Configured) { c.Options.System = "" })
+		return rewrite(e, func(c *events.Configured) { c.Options.System, c.Options.User = "", "" })
 	case events.RunFailed:
 		return rewrite(e, func(f *events.RunFailure) { f.Error = withheld })
 	case events.CommandRejected: // it may be the backend's command, and quote it

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"context"
 	"net/http"
 	"strings"
 
@@ -16,35 +15,57 @@ type route struct {
 	method, path string
 	// params are the query parameters that it takes. Any other is refused.
 	params string
-	// guests says that the path's record's tokens are good for it.
-	guests bool
+	openTo audience
 	handle func(*call) error
 }
 
+// An audience is who may call a route. Each includes those before it.
+type audience int
+
+const (
+	operator audience = iota
+	tenants
+	// guests have a token of the path's record.
+	guests
+)
+
 func (g *gateway) routes() []route {
-	const get, post, record = http.MethodGet, http.MethodPost, "/v1/records/{record}"
+	const get, post, put, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete
+	const record, user, tenant = "/v1/records/{record}", "/v1/users/{user}", "/v1/tenants/{tenant}"
 	return []route{
-		{get, "/v1/records", "cursor limit", false, g.read(events.ReadRecords)},
-		{get, record, "", true, g.read(events.ReadRecord)},
-		{get, record + "/messages", "after limit", true, g.read(events.ReadMessages)},
-		{get, record + "/context", "format alternate tools max_tokens q through", true, g.read(events.ReadContext)},
-		{get, record + "/archive/{archive_id}", "", true, g.read(events.ReadArchive)},
-		{get, record + "/search", "q k", true, g.read(events.ReadSearch)},
-		{get, record + "/events", "after " + tokenParam, true, g.stream},
-		{post, record + "/commands", "wait timeout", true, g.command},
-		{post, record + "/lookup", "", false, g.read(events.ReadLookup)},
-		{post, record + "/tokens", "", false, g.issue},
-		{get, "/v1/status", "", false, g.status},
-		{post, "/mcp", "", false, g.mcp()},
+		{get, "/v1/records", "cursor limit q user order tenant", tenants, g.read(events.ReadRecords)},
+		{get, record, "", guests, g.read(events.ReadRecord)},
+		{get, record + "/messages", "after limit", guests, g.read(events.ReadMessages)},
+		{get, record + "/context", "format alternate tools max_tokens q through", guests, g.read(events.ReadContext)},
+		{get, record + "/archive/{archive_id}", "", guests, g.read(events.ReadArchive)},
+		{get, record + "/search", "q k", guests, g.read(events.ReadSearch)},
+		{get, record + "/events", "after " + tokenParam, guests, g.stream},
+		{post, record + "/commands", "wait timeout", guests, g.command},
+		{post, record + "/lookup", "", tenants, g.read(events.ReadLookup)},
+		{post, record + "/tokens", "", tenants, g.issue},
+		{get, user + "/search", "q k tenant", tenants, g.read(events.ReadUserSearch)},
+		{get, user + "/export", "tenant", tenants, g.export},
+		{del, user, "timeout tenant", tenants, g.erase(events.AdminEraseUser)},
+		{get, "/v1/status", "", tenants, g.status},
+		{post, "/mcp", "", tenants, g.mcp()},
+		{get, "/v1/tenants", "", operator, g.manage(events.AdminTenants)},
+		{get, tenant, "", operator, g.manage(events.AdminTenant)},
+		{put, tenant + "/limits", "", operator, g.manage(events.AdminSetLimits)},
+		{post, tenant + "/keys", "", operator, g.manage(events.AdminCreateKey)},
+		{del, tenant + "/keys/{id}", "", operator, g.manage(events.AdminRevokeKey)},
+		{del, tenant, "timeout", operator, g.erase(events.AdminEraseTenant)},
 	}
 }
 
 func (g *gateway) handler() http.Handler {
-	mux := http.NewServeMux()
+	mux, byPath := http.NewServeMux(), map[string][]route{}
 	for _, rt := range g.routes() {
-		handler := g.step(func(c *call) error { return g.enter(c, rt) })
-		mux.Handle(rt.path, handler)
-		mux.Handle(rt.path+"/{$}", handler)
+		byPath[rt.path] = append(byPath[rt.path], rt)
+	}
+	for path, routes := range byPath {
+		handler := g.step(func(c *call) error { return g.enter(c, routes) })
+		mux.Handle(path, handler)
+		mux.Handle(path+"/{$}", handler)
 	}
 	page := console.Handler()
 	mux.Handle("/", g.step(func(c *call) error {
@@ -78,23 +99,36 @@ func (g *gateway) step(handle func(*call) error) http.Handler {
 	})
 }
 
-// enter checks a call's method, token, record and parameters, and handles it.
-func (g *gateway) enter(c *call, rt route) error {
+// enter checks a call to one of a path's routes: its token, rate, method, record and parameters.
+// It then handles it.
+func (g *gateway) enter(c *call, routes []route) error {
+	rt := routes[0]
+	var methods []string
+	for _, other := range routes {
+		methods = append(methods, other.method)
+		if other.method == c.r.Method {
+			rt = other
+		}
+	}
 	if c.r.Method == http.MethodOptions && c.foreign {
-		preflight(c.w, rt.method, allowedHeaders)
+		preflight(c.w, strings.Join(methods, ", "), allowedHeaders)
 		return nil
 	}
-	c.record = c.r.PathValue("record")
 	if err := g.authorize(c, rt); err != nil {
 		return err
 	}
-	if c.r.Method != rt.method {
-		return wrongMethod(c, rt.method)
+	var badName error
+	if name := c.r.PathValue("record"); name != "" {
+		c.record, badName = recordFor(c.Tenant, name)
 	}
-	if c.record != "" {
-		if err := events.CheckID("record", c.record); err != nil {
-			return err
-		}
+	if err := g.quotas.admit(c); err != nil {
+		return err
+	}
+	if c.r.Method != rt.method {
+		return wrongMethod(c, strings.Join(methods, ", "))
+	}
+	if badName != nil {
+		return badName
 	}
 	if err := c.parseParams(strings.Fields(rt.params)); err != nil {
 		return err
@@ -117,13 +151,11 @@ func (g *gateway) read(verb string) func(*call) error {
 		if err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(c.r.Context(), g.limits.request)
-		defer cancel()
 		var answer any
 		if c.guest != nil {
-			answer, err = g.readAsGuest(ctx, c.record, verb, q)
+			answer, err = g.readAsGuest(c, verb, q)
 		} else {
-			answer, err = g.Reader.Read(ctx, c.record, verb, q)
+			answer, err = g.readerFor(c.Tenant)(c.r.Context(), c.r.PathValue("record"), verb, q)
 		}
 		if err != nil {
 			return err
@@ -134,6 +166,9 @@ func (g *gateway) read(verb string) func(*call) error {
 
 func (g *gateway) status(c *call) error {
 	status, err := g.Bus.Status(c.r.Context())
+	if err == nil && c.Tenant != "" {
+		status, err = g.statusFor(c.r.Context(), c.Tenant, status)
+	}
 	if err != nil {
 		return err
 	}

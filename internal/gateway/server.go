@@ -101,11 +101,18 @@ func (s *Server) isAttached() bool {
 // Serve answers all routes by config until ctx ends, and then calls Stop. It calls ready
 // when no request is refused any more. Call it once.
 func (s *Server) Serve(ctx context.Context, config Config, ready func()) error {
-	defer s.Stop()
 	g := newGateway(config, s.limits)
 	if err := g.attach(ctx); err != nil {
+		s.Stop()
 		return err
 	}
+	// The keys are kept for as long as requests are served.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var keeping sync.WaitGroup
+	keeping.Go(func() { g.keepKeys(serving) })
+	defer keeping.Wait()
+	defer stop()
+	defer s.Stop()
 	s.whole = g.withProxy(g.handler())
 	close(s.attached)
 	ready()

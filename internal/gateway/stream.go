@@ -25,7 +25,7 @@ func (g *gateway) stream(c *call) error {
 	if err != nil {
 		return err
 	}
-	leave, err := g.streams.enter(c, g.limits)
+	leave, err := g.quotas.open(c, 1)
 	if err != nil {
 		return err
 	}
@@ -71,6 +71,9 @@ func (g *gateway) stream(c *call) error {
 		return err
 	})
 	group.Go(func() error { return newWeave(out, now, uint64(after), deltas).run(ctx, stored, g.limits.keepAlive) })
+	if c.Tenant != "" {
+		group.Go(func() error { return g.whileValid(ctx, c) })
+	}
 	_ = group.Wait()
 	return nil
 }
@@ -87,11 +90,8 @@ type frames struct {
 }
 
 func (f *frames) event(e events.Event) {
-	shown := e.Seq > f.after
-	if shown && f.c.guest != nil {
-		e, shown = guestEvent(e)
-	}
-	if !shown {
+	e, shown := f.c.shown(e)
+	if !shown || e.Seq <= f.after {
 		return
 	}
 	if data, err := events.Marshal(e); err == nil {
@@ -135,39 +135,4 @@ func (f *frames) interrupt() {
 	if f.writing {
 		_ = http.NewResponseController(f.c.w).SetWriteDeadline(time.Now())
 	}
-}
-
-// streamCount keeps one record's guests from taking every stream.
-type streamCount struct {
-	mu     sync.Mutex
-	all    int
-	guests map[string]int
-}
-
-func (s *streamCount) enter(c *call, l limits) (leave func(), err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	guest := 0
-	if c.guest != nil {
-		guest = 1
-	}
-	switch {
-	case s.all >= l.streams:
-		return nil, &statusError{http.StatusTooManyRequests, events.Errorf(events.CodeLimit, "this gateway has %d streams open, which is its limit", l.streams)}
-	case s.guests[c.record]+guest > l.guestStreams:
-		return nil, &statusError{http.StatusTooManyRequests, events.Errorf(events.CodeLimit, "this record's tokens have %d streams open, which is their limit", l.guestStreams)}
-	}
-	add := func(sign int) {
-		s.all += sign
-		s.guests[c.record] += sign * guest
-		if s.guests[c.record] == 0 {
-			delete(s.guests, c.record)
-		}
-	}
-	add(1)
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		add(-1)
-	}, nil
 }

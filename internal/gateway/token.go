@@ -28,6 +28,9 @@ const (
 type grant struct {
 	Record  string    `json:"r"`
 	Expires time.Time `json:"e"`
+	// Tenant and Key are those of the key that asked for it. It ends with that.
+	Tenant string `json:"t,omitempty"`
+	Key    string `json:"k,omitempty"`
 	// ToolContext goes with the guest's commands. The guest can neither read nor
 	// change it, so tools may trust it to say who the user is.
 	ToolContext map[string]any `json:"c,omitempty"`
@@ -98,7 +101,10 @@ func (g *gateway) issue(c *call) error {
 	if err != nil {
 		return err
 	}
-	granted := grant{Record: c.record, Expires: time.Now().Add(ttl).UTC().Truncate(time.Millisecond), ToolContext: wanted.ToolContext}
+	granted := grant{
+		Record: c.r.PathValue("record"), Tenant: c.Tenant, Key: c.Key,
+		Expires: time.Now().Add(ttl).UTC().Truncate(time.Millisecond), ToolContext: wanted.ToolContext,
+	}
 	token, err := g.sealer.seal(granted)
 	if err != nil {
 		return events.Errorf(events.CodeInternal, "seal the token: %v", err)

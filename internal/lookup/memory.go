@@ -72,6 +72,15 @@ func Fit(best []Memory, shown []events.Source, room int) (chosen []Memory) {
 	return chosen
 }
 
+// SourcesOf returns those of memories, in their order. It is never nil.
+func SourcesOf(memories []Memory) []events.Source {
+	sources := make([]events.Source, len(memories))
+	for i, m := range memories {
+		sources[i] = m.Source
+	}
+	return sources
+}
+
 // Among returns the memories of those sources that can be read, in the order of the sources.
 func Among(readable []Memory, sources []events.Source) (memories []Memory) {
 	for _, source := range sources {

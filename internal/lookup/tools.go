@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -79,6 +80,32 @@ func AnswerRecall(call events.ToolCall, tokens int, original func(archiveID stri
 		return Failure(call, e.Message)
 	}
 	return success(call, text)
+}
+
+// RecallOrSearch is the one tool that the proxy offers to a user with memory.
+func RecallOrSearch() events.ToolDefinition {
+	tool := Definitions(false)[0]
+	tool.Description += " Or give a query, to search this user's other conversations."
+	tool.Parameters = json.RawMessage(`{"type":"object","properties":{"archive_id":{"type":"string"},` +
+		`"offset":{"type":"integer","description":"Characters to skip"},"query":{"type":"string"}}}`)
+	return tool
+}
+
+// QueryOf returns what a call of RecallOrSearch searches for, or "" if it recalls.
+func QueryOf(call events.ToolCall) string {
+	if _, _, err := recallArguments(call); err == nil {
+		return ""
+	}
+	return strings.TrimSpace(gjson.Get(provider.ArgumentObject(call.Arguments), "query").String())
+}
+
+// AnswerSearch gives such a call as many of the memories as fit so many tokens.
+func AnswerSearch(call events.ToolCall, tokens int, found []Memory) events.Message {
+	var quotes []string
+	for _, m := range Fit(found, nil, tokens) {
+		quotes = append(quotes, m.Quote())
+	}
+	return success(call, cmp.Or(strings.Join(quotes, "\n"), nothingFound))
 }
 
 func recallArguments(call events.ToolCall) (id string, offset int, _ error) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/proxy/history"
 	"github.com/echo/echo/internal/proxy/upstream"
 	"github.com/echo/echo/pkg/events"
@@ -24,8 +25,8 @@ const recordPrefix = "proxy-"
 // A conversation is a request's history.
 type conversation struct {
 	*history.Request
-	// name is the record that a header names, or "".
-	name string
+	// name is the whole id of the record that a header names, or "". A new record is the tenant's.
+	name, tenant string
 	// scope salts the links, so that conversations meet only within it.
 	scope string
 	// messages are the pieces that a record has: all but the system's. links has one for each.
@@ -38,6 +39,10 @@ type conversation struct {
 	// reserve is the tokens of all that goes upstream beside the messages, and added the proxy's
 	// share of that.
 	reserve, added int
+	// searches says that the proxy's tool also searches, and readable are the memories of earlier
+	// requests that have not been erased.
+	searches bool
+	readable []lookup.Memory
 }
 
 // A message is one of a conversation.
@@ -71,6 +76,7 @@ func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
 	}
 	c := &conversation{Request: request, hasSetup: len(request.Setup) > 0}
 	c.name, c.scope = identify(call, request.User)
+	c.tenant, _ = events.SplitRecord(cmp.Or(c.name, events.JoinRecord(call.Tenant, "")))
 	s := p.setups.get(memoKeyOf(request.Setup...), func() setup {
 		prompt := billingLine.ReplaceAllLiteralString(strings.Join(request.Setup, "\n"), "")
 		return setup{hashed(prompt), history.SetupTokens(request.Setup)}
@@ -89,10 +95,6 @@ func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
 		c.links = append(c.links, c.nextLink(g.Gist))
 		c.messages = append(c.messages, message{Gist: g.Gist, piece: i, role: piece.Role})
 	}
-	if c.CanRecall {
-		c.added = history.RecallTokens()
-	}
-	c.reserve += c.added
 	return c, nil
 }
 
@@ -107,14 +109,15 @@ func (p *Proxy) gistOf(format string, piece history.Piece) gist {
 // may send Echo-Record may read that record anyway, so its scope outlasts a change of key.
 func identify(call *upstream.Call, bodysUser string) (name, scope string) {
 	if call.Record != "" {
-		return call.Record, hashed("record", call.Record)
+		name = events.JoinRecord(call.Tenant, call.Record)
+		return name, hashed("record", name)
 	}
 	own := clientsOwnID(call.Request.Header)
-	scope = hashed("caller", call.Credential(), cmp.Or(call.User, bodysUser), own)
+	scope = hashed("caller", call.Tenant, call.Credential(), cmp.Or(call.User, bodysUser), own)
 	if own == "" {
 		return "", scope
 	}
-	return recordPrefix + hashed("name", scope)[:16], scope
+	return events.JoinRecord(call.Tenant, recordPrefix+hashed("name", scope)[:16]), scope
 }
 
 // clientsOwnID returns what a known client calls its conversation.

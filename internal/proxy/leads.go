@@ -37,7 +37,7 @@ type lead struct {
 	// Aside says that the request was not written to the record, and Kin that it shared its start.
 	Aside bool `json:"a,omitempty"`
 	Kin   bool `json:"k,omitempty"`
-	// Rounds says that the reply has rounds to put back.
+	// Rounds says that the reply has rounds or memories to put back.
 	Rounds bool `json:"n,omitempty"`
 
 	// Time, in Unix milliseconds, Setup and Input are those of the request, for the next to know

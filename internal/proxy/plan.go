@@ -8,6 +8,7 @@ import (
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/excerpt"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/proxy/history"
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
@@ -23,10 +24,14 @@ type plan struct {
 	history.Plan
 	// tokens is Echo's count of it.
 	tokens int
+	// shown are the memories that it has, and lost counts those that earlier requests had and that
+	// have been erased since.
+	shown []events.Source
+	lost  int
 }
 
 func (c *conversation) planBy(v threads.View) plan {
-	p := plan{Plan: history.Plan{Summary: v.Summary, Edits: make([]history.Edit, len(c.Pieces))}, tokens: c.reserve + v.SummaryCost}
+	p := plan{Plan: history.Plan{Summary: v.Summary, Edits: make([]history.Edit, len(c.Pieces)), Searches: c.searches}, tokens: c.reserve + v.SummaryCost}
 	// Whatever has become of them, the provider needs the calls that it awaits results for, and
 	// something to answer.
 	needed, latestReply := len(c.messages)-1, c.latestReply()
@@ -54,6 +59,10 @@ func (c *conversation) planBy(v threads.View) plan {
 		edit, tokens := c.editBy(fate, m, v.Fates)
 		p.Edits[m.piece] = edit
 		p.tokens += tokens
+		if sources := sourcesOf(fate); len(sources) > 0 && !fate.Gone && i > 0 {
+			p.quote(c.messages[i-1], lookup.Among(c.readable, fate.Memories))
+			p.lost += len(sources) - len(lookup.Among(c.readable, sources))
+		}
 	}
 	return p
 }
@@ -70,9 +79,9 @@ func (c *conversation) editBy(fate threads.Fate, m message, all []threads.Fate) 
 		tokens = fate.Cost
 	}
 	if len(fate.Rounds) > 0 && c.CanRecall {
-		edit.Rounds = c.rounds(fate.Rounds, fate.RoundRoom, all)
+		edit.Rounds = c.rounds(fate.Rounds, fate.RoundRoom, all, c.searcherOf(fate))
 		edit.NoReasoning = edit.NoReasoning || !m.Reasons // the client has taken it out
-		tokens += fate.RoundTokens
+		tokens += roundTokens(edit.Rounds)
 	}
 	return edit, tokens
 }
@@ -105,10 +114,10 @@ func (c *conversation) cutNewest(p *plan, budget int) {
 }
 
 // hash is the same for two plans that change the same messages in the same way, and "" for one
-// that changes none. Rounds do not count: the model has seen them before it wrote what follows.
+// that changes none. Rounds and memories do not count, unless they lose something: the model has seen them before it wrote what follows.
 func (p *plan) hash() string {
-	sum, changed := sha256.New(), p.Summary != ""
-	fmt.Fprint(sum, p.Summary)
+	sum, changed := sha256.New(), p.Summary != "" || p.lost > 0
+	fmt.Fprint(sum, p.Summary, p.lost)
 	for i, edit := range p.Edits {
 		onlyRounds := len(edit.Rounds) > 0 && edit.Stub == nil
 		if onlyRounds || (!edit.Drop && edit.Stub == nil && !edit.NoReasoning) {

@@ -8,6 +8,7 @@
 //	route.go         which record they belong to, by the leads of leads.go
 //	settle.go        reading that record, and when to wait for its stages
 //	plan.go          what goes upstream
+//	memory.go        what is added to that from the user's other records
 //	turn.go          the call, with its rounds of recall.go
 //	sender.go        what goes to echo.in, and usage.go what it says was used
 package proxy
@@ -22,6 +23,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core/threads"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/proxy/upstream"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/telemetry"
@@ -40,7 +42,9 @@ type Config struct {
 	Leads   Leads
 	Records Records
 	Bus     Bus
-	Log     *zap.Logger
+	// Defaults are the options that ingest gives every new record.
+	Defaults events.Options
+	Log      *zap.Logger
 }
 
 // Leads is the part of a [store.Store] that the proxy writes.
@@ -49,8 +53,10 @@ type Leads interface {
 	SwapLeads(ctx context.Context, swaps []store.LeadSwap, ttl time.Duration) ([]store.LeadResult, error)
 }
 
-// Records reads a record for a request whose messages have these links.
+// Records is the part of a [reads.Reader] that the proxy uses.
 type Records interface {
+	Remember(ctx context.Context, record string, settings events.Settings, text string, unasked bool) ([]lookup.Memory, error)
+	Recollect(ctx context.Context, record string, settings events.Settings, sources []events.Source) ([]lookup.Memory, error)
 	Thread(ctx context.Context, record string, links []string) (threads.View, error)
 }
 
@@ -71,9 +77,9 @@ type Proxy struct {
 	stalledAt atomic.Int64
 
 	// life ends the work that outlasts a request.
-	life    context.Context
-	end     context.CancelFunc
-	probing sync.WaitGroup
+	life       context.Context
+	end        context.CancelFunc
+	background sync.WaitGroup
 }
 
 // New returns a proxy. The values of ctx reach its background work, and its end does not.
@@ -89,7 +95,7 @@ func (p *Proxy) Close(grace time.Duration) {
 	defer time.AfterFunc(grace, p.end).Stop()
 	p.sender.wait()
 	p.end()
-	p.probing.Wait()
+	p.background.Wait()
 }
 
 // Serve answers one call.
@@ -123,7 +129,7 @@ func (p *Proxy) withStore(ctx context.Context, step func(context.Context) error)
 	}
 	if p.storeDown.CompareAndSwap(false, true) {
 		p.Log.Warn("the store does not answer, so requests go upstream whole", zap.Error(err))
-		p.probing.Go(p.probe)
+		p.background.Go(p.probe)
 	}
 	return false
 }

@@ -71,6 +71,7 @@ func (t *turn) sendReply(ctx context.Context, piece history.Piece, link string, 
 		if len(rounds) > 0 {
 			note.RoundTokens, note.RoundRoom = roundTokens(rounds), t.recallRoom()
 		}
+		t.noteMemories(&note)
 		command.Messages, command.Exchange.Notes, command.Exchange.Usage = []events.Message{m}, []events.ExchangeNote{note}, &usage
 		yield(command)
 	})

@@ -30,8 +30,11 @@ func (t *turn) recallRoom() int {
 	return max(min(t.budget()-t.plan.tokens, ample)*3/4, leastShare)
 }
 
+// A searchFunc returns what the model's search found. Index counts the earlier searches of its reply.
+type searchFunc func(index int, query string) []lookup.Memory
+
 // rounds answers the calls of echo_recall in the provider's replies, within so many tokens.
-func (c *conversation) rounds(replies []json.RawMessage, room int, fates []threads.Fate) []history.Round {
+func (c *conversation) rounds(replies []json.RawMessage, room int, fates []threads.Fate, search searchFunc) []history.Round {
 	original := func(archiveID string) (events.Message, error) {
 		at := slices.Index(c.links, archiveID)
 		if at < 0 || (at < len(fates) && fates[at].Removed) {
@@ -39,7 +42,7 @@ func (c *conversation) rounds(replies []json.RawMessage, room int, fates []threa
 		}
 		return history.Derive(c.Format, c.Pieces[c.messages[at].piece])
 	}
-	rounds := make([]history.Round, len(replies))
+	rounds, searches := make([]history.Round, len(replies)), 0
 	for i, reply := range replies {
 		m, _ := history.Derive(c.Format, history.ReplyPiece(string(reply))) // what cannot be read has no calls
 		calls := slices.DeleteFunc(m.ToolCalls, func(call events.ToolCall) bool { return call.Name != events.ToolRecall })
@@ -51,6 +54,9 @@ func (c *conversation) rounds(replies []json.RawMessage, room int, fates []threa
 				result = lookup.Failure(call, "too many calls at once; call again for this one")
 			case room < recallOverhead+leastRecall:
 				result = lookup.Failure(call, "the context has no room for more now; go on with what you have")
+			case c.searches && lookup.QueryOf(call) != "":
+				result = lookup.AnswerSearch(call, room/open-recallOverhead, search(searches, lookup.QueryOf(call)))
+				searches++
 			default:
 				result = lookup.AnswerRecall(call, max(room/open-recallOverhead, leastRecall), original)
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/proxy/history"
+	"github.com/echo/echo/pkg/events"
 )
 
 // Routing decides only which record a request is written to. What goes upstream is checked
@@ -236,10 +237,10 @@ func (r *router) ownPlace() place {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it cannot fail
 	prefix := recordPrefix
-	if r.name != "" {
-		prefix = r.name[:min(len(r.name), 100)] + "--"
+	if _, name := events.SplitRecord(r.name); name != "" {
+		prefix = name[:min(len(name), 100)] + "--"
 	}
-	return place{record: prefix + hex.EncodeToString(random[:]), branch: r.newBranch(), first: true}
+	return place{record: events.JoinRecord(r.tenant, prefix+hex.EncodeToString(random[:])), branch: r.newBranch(), first: true}
 }
 
 // after keeps what a lead of another record knows of the provider's side.

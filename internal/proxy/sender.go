@@ -50,6 +50,9 @@ type job struct {
 type receipt struct{ stored, lost chan struct{} }
 
 func (r receipt) await(limit time.Duration) {
+	if r == (receipt{}) {
+		return
+	}
 	select {
 	case <-r.stored:
 	case <-r.lost:

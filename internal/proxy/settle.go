@@ -46,16 +46,24 @@ func (t *turn) locate(ctx context.Context) bool {
 func (t *turn) look(ctx context.Context) bool {
 	return t.withStore(ctx, func(ctx context.Context) error {
 		view, err := t.Records.Thread(ctx, t.place.record, t.links)
-		if err == nil {
-			t.view, t.plan = view, t.planBy(view)
+		if err != nil {
+			return err
 		}
+		t.view = view
+		err = t.recollect(ctx)
+		t.planAnew()
 		return err
 	})
 }
 
+func (t *turn) planAnew() {
+	t.allowFor(t.settings())
+	t.plan = t.planBy(t.view)
+}
+
 // settings are the record's, once it has this request's options.
 func (t *turn) settings() events.Settings {
-	settings := events.DefaultSettings().With(t.defaults())
+	settings := events.DefaultSettings().With(t.Defaults).With(t.defaults())
 	if t.view.Settings != nil {
 		settings = *t.view.Settings
 	}

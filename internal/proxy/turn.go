@@ -15,9 +15,11 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/threads"
+	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/proxy/history"
 	"github.com/echo/echo/internal/proxy/reply"
 	"github.com/echo/echo/internal/proxy/upstream"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/events"
 )
@@ -45,6 +47,9 @@ type turn struct {
 	place   place
 	view    threads.View
 	plan    plan
+	// memories were found for the request, and found has what each of the model's searches did.
+	memories []lookup.Memory
+	found    [][]lookup.Memory
 	// own is the request's lead.
 	own lead
 	// publish sends the request's messages, and announce does that and writes its leads. Each acts
@@ -58,7 +63,7 @@ type turn struct {
 func (t *turn) serve(ctx context.Context) {
 	how := t.prepare(ctx)
 	if record := t.recordID(); record != "" {
-		t.call.Header().Set("Echo-Record", record)
+		t.call.Header().Set("Echo-Record", reads.NameFor(t.call.Tenant, record))
 	}
 	t.call.Header().Set("Echo-Tokens", fmt.Sprintf("%d/%d", t.plan.tokens, t.tokens()))
 	telemetry.ProxySent(t.call.Upstream.Name, how, time.Since(t.began))
@@ -75,12 +80,13 @@ func (t *turn) recordID() string {
 // prepare plans the request, and says how it goes upstream.
 func (t *turn) prepare(ctx context.Context) string {
 	if len(t.messages) == 0 { // the model is to greet; the tool must be there all the same
-		t.plan = t.planBy(threads.View{})
+		t.planAnew()
 		return telemetry.SentWhole
 	}
 	t.located = t.locate(ctx)
 	if !t.located {
-		t.plan = t.planBy(threads.View{})
+		t.view = threads.View{}
+		t.planAnew()
 		return telemetry.SentInOutage
 	}
 	p := t.place
@@ -88,6 +94,7 @@ func (t *turn) prepare(ctx context.Context) string {
 	if !p.aside {
 		t.publish = sync.OnceValue(func() receipt { return t.sendRequest(ctx) })
 		t.settle(ctx)
+		t.remember(ctx)
 	}
 	t.own = lead{
 		Record: p.record, Branch: p.branch, First: p.first, Aside: p.aside, Kin: p.kin, Time: t.began.UnixMilli(), Setup: t.setup,
@@ -135,7 +142,7 @@ func (t *turn) converse(ctx context.Context) {
 		rounds := t.plan.Pending
 		if len(round.Recalls) > 0 || len(rounds) > 0 {
 			replies = append(replies, json.RawMessage(round.Raw))
-			rounds = t.rounds(replies, t.recallRoom(), t.view.Fates)
+			rounds = t.rounds(replies, t.recallRoom(), t.view.Fates, t.searcher(ctx))
 		}
 		if !round.Again || len(rounds) == mostRounds {
 			if round.Again || bytesOf(rounds) > roundsBytes {
@@ -222,6 +229,9 @@ func (t *turn) finish(ctx context.Context, seen string, rounds []history.Round) 
 		return
 	}
 	t.announce()
+	if t.place.first && t.settings().User != "" { // an erasure of the user that follows the reply must find the record
+		t.publish().await(core.LongestSettling)
+	}
 	piece := history.ReplyPiece(seen)
 	g := gist{}
 	if seen != "" {
@@ -232,7 +242,7 @@ func (t *turn) finish(ctx context.Context, seen string, rounds []history.Round) 
 		t.sendUsage(ctx)
 		return
 	}
-	t.own.Rounds = len(rounds) > 0 && !t.place.aside
+	t.own.Rounds = len(rounds)+len(t.memories) > 0 && !t.place.aside
 	t.write(ctx, t.router.answered(t.place, t.own, g.Gist))
 	if t.place.aside {
 		t.sendUsage(ctx)

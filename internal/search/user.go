@@ -19,7 +19,7 @@ func (s *Searcher) FindForUser(ctx context.Context, q core.UserSearch) ([]core.H
 	}
 	load := func(ctx context.Context, record string, after, limit int) ([]Doc, error) {
 		docs := make([]Doc, 0, limit)
-		err := q.Visit(ctx, record, core.Range(after+1, after+limit), func(e core.Entry, m events.Message) {
+		err := q.Visit(record, core.Range(after+1, after+limit), func(e core.Entry, m events.Message) {
 			docs = append(docs, docOf(e, m))
 		})
 		return docs, err

@@ -161,7 +161,9 @@ func (d driver) outlastKeys(ctx context.Context, o order) error {
 
 func (d driver) awaitCommands(ctx context.Context, _ order) error { return d.Bus.AwaitTaken(ctx) }
 
-func (d driver) deletePending(ctx context.Context, o order) error { return d.deleteAll(ctx, o, o.Pending) }
+func (d driver) deletePending(ctx context.Context, o order) error {
+	return d.deleteAll(ctx, o, o.Pending)
+}
 
 func (d driver) deleteListed(ctx context.Context, o order) error {
 	sel := store.Selection{Tenant: o.Tenant, Owner: o.Owner, Limit: deletePage}

@@ -42,7 +42,7 @@ func (a *Admin) erase(ctx context.Context, wanted order, wait time.Duration) (ev
 		case o == nil:
 			return &wanted, nil
 		case o.Ended:
-			return &order{ID: o.ID, Tenant: o.Tenant, Owner: o.Owner}, nil // for those who still wait
+			return &order{ID: o.ID, Tenant: o.Tenant, Owner: o.Owner, Asked: o.Asked + 1}, nil // under its id, for those who still wait
 		case o.Owner != "": // a tenant has no key to write with meanwhile
 			o.Asked++
 		}
@@ -66,7 +66,7 @@ func (a *Admin) outlasts(ctx context.Context, placed order, wait time.Duration) 
 	defer cancel()
 	for pause := 5 * time.Millisecond; sleep(ctx, pause) == nil; pause = min(2*pause, 100*time.Millisecond) {
 		o, err := orders.get(ctx, a.Store, placed.key())
-		isAnother := o == nil || o.ID != placed.ID
+		isAnother := o == nil || o.ID != placed.ID || o.Asked < placed.Asked
 		if err == nil && (isAnother || o.Ended) {
 			return !isAnother
 		}

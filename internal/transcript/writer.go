@@ -21,6 +21,11 @@ func NewWriter(w io.Writer) *Writer { return &Writer{out: w} }
 // for a reply, so that an import runs no agent, and writes nothing for a
 // message that was removed. One that was rewound is marked so.
 func (w *Writer) Write(record string, s events.Stored) error {
+	return w.WriteOf(events.Record{Record: record}, s)
+}
+
+// WriteOf is Write with the record's user and title.
+func (w *Writer) WriteOf(record events.Record, s events.Stored) error {
 	m := s.Message
 	if m.Text == "" && m.Format == "" && len(m.ToolCalls) == 0 && m.Role != events.RoleTool {
 		return nil
@@ -28,15 +33,21 @@ func (w *Writer) Write(record string, s events.Stored) error {
 	m.ID, m.Author, m.Pinned = cmp.Or(s.ID, m.ID), cmp.Or(s.Author, m.Author), s.Pinned || m.Pinned
 	m.Reply, m.ToolContext = false, nil
 	standing := ""
+	if record.User != "" {
+		standing += `"user":` + rawjson.Quote(record.User) + ","
+	}
+	if record.Title != "" {
+		standing += `"title":` + rawjson.Quote(record.Title) + ","
+	}
 	if s.Status == events.StatusRewound {
-		standing = `"rewound":true,`
+		standing += `"rewound":true,`
 	}
 	data, err := encodeMessage(&m)
 	if err == nil {
-		_, err = fmt.Fprintf(w.out, "{\"record\":%s,%s%s\n", rawjson.Quote(record), standing, data[1:])
+		_, err = fmt.Fprintf(w.out, "{\"record\":%s,%s%s\n", rawjson.Quote(record.Record), standing, data[1:])
 	}
 	if err != nil {
-		return fmt.Errorf("write message %s of %s: %w", m.ID, record, err)
+		return fmt.Errorf("write message %s of %s: %w", m.ID, record.Record, err)
 	}
 	return nil
 }

@@ -48,10 +48,12 @@ type Fate struct {
 	Bare bool
 	// Cost is its tokens in the window, or 0 if it has yet to get there.
 	Cost int
-	// Rounds are the replies that it stands for, as long as those are sent. They add RoundTokens,
-	// and their recalls share RoundRoom.
-	Rounds                 []json.RawMessage
-	RoundTokens, RoundRoom int
+	// Rounds are the replies that it stands for, as long as those are sent. Their recalls share RoundRoom.
+	Rounds    []json.RawMessage
+	RoundRoom int
+	// Memories and Searches are those of its preface, for as long.
+	Memories []events.Source
+	Searches [][]events.Source
 }
 
 // Of returns the view for a request whose messages have these links.
@@ -131,9 +133,10 @@ func fates(s *core.Snapshot, positions []int) ([]Fate, error) {
 		}
 		if slices.Contains(kept, n) {
 			preface := s.Messages.Entry(n).Preface
-			f.Rounds, f.RoundTokens, f.RoundRoom = preface.Rounds, preface.Tokens, preface.Limit
+			f.Rounds, f.RoundRoom = preface.Rounds, preface.Limit
+			f.Memories, f.Searches = preface.Memories, preface.Searches
 		} else if slices.Contains(recalls, n) {
-			f.Bare = true // its reasoning belongs to rounds that are gone
+			f.Bare = true // its reasoning belongs to rounds or memories that are gone
 		}
 		all[i] = f
 	}

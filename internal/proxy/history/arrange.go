@@ -160,7 +160,7 @@ func (a *arrangement) joins(last, t turn) bool {
 	d := a.dialect
 	if d.templated {
 		bothUsers := last.role == events.RoleUser && t.role == events.RoleUser
-		return a.seam && bothUsers && canJoin(last, t)
+		return (a.seam || t.follows) && bothUsers && canJoin(last, t)
 	}
 	bothResults := last.role == events.RoleTool && t.role == events.RoleTool
 	switch {

@@ -19,6 +19,8 @@ type turn struct {
 	changed bool
 	// joins says that the turn is sent as part of the message before it.
 	joins bool
+	// follows marks an edit's After.
+	follows bool
 	// isRecall marks a result of echo_recall. It goes behind so many of the client's results.
 	isRecall bool
 	behind   int
@@ -72,6 +74,11 @@ func (r *Request) drafts(plan Plan) []draft {
 		if len(drafts[i]) == 0 {
 			turns[i] = r.dialect.editedTurn(p, edit)
 			drafts[i] = turns[i : i+1]
+		}
+		if edit.After != "" {
+			after := r.dialect.plainTurn(events.Message{Role: events.RoleUser, Text: edit.After})
+			after.follows = true
+			drafts[i] = append(slices.Clip(drafts[i]), after)
 		}
 	}
 	drafts[len(r.Pieces)] = r.roundTurns(plan.Pending, false)

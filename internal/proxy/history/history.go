@@ -66,6 +66,8 @@ type Plan struct {
 	Edits []Edit
 	// Pending are this request's own rounds so far. They go last.
 	Pending []Round
+	// Searches offers echo_recall in the form that also searches.
+	Searches bool
 	// NoCalls forbids tool calls. The tools stay declared.
 	NoCalls bool
 	// DropStale tells Anthropic to drop thinking that is bound to another prefix. The
@@ -83,6 +85,8 @@ type Edit struct {
 	// Rounds replace a reply. The last may have the client's calls, whose results are
 	// the next pieces.
 	Rounds []Round
+	// After is a text of Echo's that follows a user's piece, in the same role.
+	After string
 }
 
 // A Stub replaces a piece's text and attachments. All else stays.

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/echo/echo/internal/lookup"
@@ -16,26 +15,32 @@ const unanswered = "Error: this call was not answered."
 
 func isRecall(tool outline.Value) bool { return tool.Get("name").Str() == events.ToolRecall }
 
-func recallTool() provider.Tool {
-	tools := provider.ToolsOf(lookup.Definitions())
-	return tools[slices.IndexFunc(tools, func(tool provider.Tool) bool { return tool.Name == events.ToolRecall })]
+// A declaration is echo_recall as it joins a client's list of functions.
+type declaration struct {
+	byFormat map[string]string
+	tokens   int
+}
+
+// declarations are by whether the tool searches too.
+var declarations = sync.OnceValue(func() map[bool]declaration {
+	return map[bool]declaration{false: declare(lookup.Definitions(false)[0]), true: declare(lookup.RecallOrSearch())}
+})
+
+func declare(definition events.ToolDefinition) declaration {
+	tools := provider.ToolsOf([]events.ToolDefinition{definition})
+	d := declaration{byFormat: map[string]string{}, tokens: tools[0].Tokens()}
+	for _, api := range formats.All() {
+		declared := api.Declare(tools)[0]
+		if api.Name() == events.FormatGemini {
+			declared = outline.Of(declared).Get("functionDeclarations").List()[0].Raw()
+		}
+		d.byFormat[api.Name()] = declared
+	}
+	return d
 }
 
 // RecallTokens estimates what echo_recall adds to a request that [Request.CanRecall].
-var RecallTokens = sync.OnceValue(func() int { return recallTool().Tokens() })
-
-// recallDeclarations has, by format, what joins the client's list of functions.
-var recallDeclarations = sync.OnceValue(func() map[string]string {
-	declarations := map[string]string{}
-	for _, api := range formats.All() {
-		declaration := api.Declare([]provider.Tool{recallTool()})[0]
-		if api.Name() == events.FormatGemini {
-			declaration = outline.Of(declaration).Get("functionDeclarations").List()[0].Raw()
-		}
-		declarations[api.Name()] = declaration
-	}
-	return declarations
-})
+func RecallTokens(searches bool) int { return declarations()[searches].tokens }
 
 // roundTurns returns each round's reply and the results of its calls of echo_recall. It
 // leaves out a round whose reply is empty or cannot be read.

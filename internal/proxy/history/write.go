@@ -15,7 +15,7 @@ func (r *Request) Write(plan Plan) string {
 	var patches []outline.Patch
 	var recall []outline.Patch
 	if r.CanRecall {
-		recall = []outline.Patch{r.tools.Append(recallDeclarations()[r.Format])}
+		recall = []outline.Patch{r.tools.Append(declarations()[plan.Searches].byFormat[r.Format])}
 	}
 	if plan.touchesPieces() {
 		leading := outline.Raws(r.leading)
@@ -36,7 +36,7 @@ func (r *Request) Write(plan Plan) string {
 
 func (p Plan) touchesPieces() bool {
 	return p.Summary != "" || len(p.Pending) > 0 || slices.ContainsFunc(p.Edits, func(e Edit) bool {
-		return e.Drop || e.Stub != nil || e.NoReasoning || len(e.Rounds) > 0
+		return e.Drop || e.Stub != nil || e.NoReasoning || len(e.Rounds) > 0 || e.After != ""
 	})
 }
 

@@ -23,7 +23,10 @@ type Call struct {
 	Body string
 	// Request is for its context, headers and path.
 	Request *http.Request
-	// Record, User and Options are from the Echo- headers, and valid.
+	// Tenant is the Handler's.
+	Tenant string
+	// Record, User and Options are from the Echo- headers, and valid. Record is as the tenant calls
+	// it, and Options has the User too.
 	Record, User string
 	Options      *events.Options
 

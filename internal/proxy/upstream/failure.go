@@ -21,6 +21,7 @@ var kinds = map[int]kind{
 	http.StatusNotFound:              {"invalid_request_error", events.CodeNotFound, "not_found_error", "NOT_FOUND"},
 	http.StatusRequestTimeout:        {"invalid_request_error", events.CodeTimeout, "timeout_error", "DEADLINE_EXCEEDED"},
 	http.StatusRequestEntityTooLarge: {"invalid_request_error", events.CodeLimit, "request_too_large", "INVALID_ARGUMENT"},
+	http.StatusTooManyRequests:       {"rate_limit_error", "rate_limit_exceeded", "rate_limit_error", "RESOURCE_EXHAUSTED"},
 	http.StatusBadGateway:            {"server_error", events.CodeUnavailable, "api_error", "UNAVAILABLE"},
 	http.StatusServiceUnavailable:    {"server_error", events.CodeUnavailable, "api_error", "UNAVAILABLE"},
 }

@@ -23,14 +23,16 @@ type Handler struct {
 	Upstreams map[string]*Upstream
 	// Proxy answers a Call before it returns. If it is nil, every Call is passed.
 	Proxy func(*Call)
-	Log   *zap.Logger
+	// Tenant is the caller's, and "" for the operator.
+	Tenant string
+	Log    *zap.Logger
 	// Patience is how long a client may send nothing of its body, or take nothing of the
 	// answer; 30 s by default. Nothing bounds the whole, nor the wait for the upstream.
 	Patience time.Duration
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := &Call{Request: r, Format: formatOf(r), w: w, control: http.NewResponseController(w), log: cmp.Or(h.Log, zap.NewNop())}
+	c := &Call{Request: r, Tenant: h.Tenant, Format: formatOf(r), w: w, control: http.NewResponseController(w), log: cmp.Or(h.Log, zap.NewNop())}
 	c.patience = cmp.Or(h.Patience, defaultPatience)
 	c.upload = newUpload(r, c.control, c.patience)
 	defer func() { _ = c.upload.stop() }() // the transport may still be reading

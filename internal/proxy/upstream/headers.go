@@ -1,17 +1,16 @@
 package upstream
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/echo/echo/pkg/events"
 )
-
-const maxUserBytes = 256
 
 // hopByHop are the headers of one connection, beside those that Connection names.
 var hopByHop = []string{
@@ -73,17 +72,29 @@ func (c *Call) readEchoHeaders() error {
 		}
 	}
 	c.Record, c.User = header.Get("Echo-Record"), header.Get("Echo-User")
-	if c.Record != "" {
-		if err := events.CheckID("record", c.Record); err != nil {
-			return fmt.Errorf("the header Echo-Record: %w", err)
-		}
+	err := events.CheckID("record", cmp.Or(c.Record, "none"))
+	if err != nil && (c.Tenant != "" || events.CheckRecord(c.Record) != nil) {
+		return fmt.Errorf("the header Echo-Record: %w", err)
 	}
-	if len(c.User) > maxUserBytes || !utf8.ValidString(c.User) {
-		return fmt.Errorf("the header Echo-User: want up to %d bytes of UTF-8", maxUserBytes)
+	if events.CheckUser(cmp.Or(c.User, "none")) != nil {
+		return fmt.Errorf("the header Echo-User: want up to %d bytes of UTF-8", events.MaxLabelBytes)
 	}
-	var err error
 	if c.Options, err = parseOptions(header.Get("Echo-Options")); err != nil {
 		return fmt.Errorf("the header Echo-Options: %w", err)
+	}
+	return c.joinUser()
+}
+
+// joinUser has Echo-User and the option say the same.
+func (c *Call) joinUser() error {
+	switch hasOption := c.Options != nil && c.Options.User != nil; {
+	case hasOption && c.User != "" && c.User != *c.Options.User:
+		return errors.New("the headers Echo-User and Echo-Options name two users")
+	case hasOption:
+		c.User = *c.Options.User
+	case c.User != "":
+		c.Options = cmp.Or(c.Options, &events.Options{})
+		c.Options.User = new(c.User)
 	}
 	return nil
 }
