@@ -236,15 +236,16 @@ channels:
     parameters:
       record: {$ref: '#/components/parameters/record'}
       verb:
-        enum: [records, record, messages, context, archive, search, lookup]
+        enum: [records, record, messages, context, archive, search, lookup, user_search]
         description: |
-          - records: List the records. The subject's record is ignored. Takes cursor, limit.
+          - records: List the records. The subject's record is ignored. Takes q, user, tenant, order, cursor, limit.
           - record: Describe a record.
           - messages: Read the original messages. Takes after, limit.
           - context: Get what to send to a model. Takes format, alternate, tools, max_tokens, q, through.
           - archive: Get the original behind a stub. Takes archive_id.
           - search: Search all of a record's messages. Takes q, k.
           - lookup: Answer a model's call of echo_recall or echo_search. Takes call.
+          - user_search: Search all of a user's records. The subject's record is ignored. Takes user, tenant, q, k.
     messages:
       query:
         summary: The body may be empty.
@@ -274,6 +275,8 @@ channels:
         payload: {$ref: 'schemas.yaml#/Messages'}
       lookup:
         payload: {$ref: 'schemas.yaml#/Message'}
+      user_search:
+        payload: {$ref: 'schemas.yaml#/Finds'}
       failure:
         headers:
           type: object
@@ -281,6 +284,42 @@ channels:
           properties:
             Echo-Code: {$ref: 'schemas.yaml#/Code'}
         payload: {$ref: 'schemas.yaml#/Error'}
+  admin:
+    address: echo.admin.{verb}
+    description: An operator's requests, answered by ingest and by the gateway. Let no application publish here.
+    parameters:
+      verb:
+        enum: [tenants, tenant, set_limits, create_key, revoke_key, erase_tenant, erase_user]
+        description: |
+          - tenants: List the tenants.
+          - tenant: Describe one, with its usage. Takes tenant.
+          - set_limits: Replace its limits. Takes tenant, limits.
+          - create_key: Make a key, and the tenant if need be. Takes tenant.
+          - revoke_key: End a key. Takes tenant, key.
+          - erase_tenant: Revoke its keys and erase its records. Takes tenant, wait.
+          - erase_user: Erase a user's records. Takes user, tenant, wait.
+    messages:
+      request:
+        payload: {$ref: 'schemas.yaml#/Admin'}
+  adminAnswers:
+    address: null
+    description: The reply subject of an operator's request. Each message but the failure is named after its verb.
+    messages:
+      tenants:
+        payload: {$ref: 'schemas.yaml#/Tenants'}
+      tenant:
+        payload: {$ref: 'schemas.yaml#/Tenant'}
+      set_limits:
+        payload: {$ref: 'schemas.yaml#/Tenant'}
+      create_key:
+        payload: {$ref: 'schemas.yaml#/Key'}
+      revoke_key:
+        payload: {$ref: 'schemas.yaml#/Key'}
+      erase_tenant:
+        payload: {$ref: 'schemas.yaml#/Erasure'}
+      erase_user:
+        payload: {$ref: 'schemas.yaml#/Erasure'}
+      failure: {$ref: '#/channels/answers/messages/failure'}
   status:
     address: echo.status
     description: A request that every running role answers.
@@ -307,6 +346,11 @@ operations:
     channel: {$ref: '#/channels/reads'}
     reply:
       channel: {$ref: '#/channels/answers'}
+  answerAdmin:
+    action: receive
+    channel: {$ref: '#/channels/admin'}
+    reply:
+      channel: {$ref: '#/channels/adminAnswers'}
   answerStatus:
     action: receive
     channel: {$ref: '#/channels/status'}
@@ -314,4 +358,4 @@ operations:
       channel: {$ref: '#/channels/workers'}
 components:
   parameters:
-    record: {description: '1 to 128 of A-Z, a-z, 0-9, _ and -.'}
+    record: {description: '1 to 128 of A-Z, a-z, 0-9, _ and -. A tenant''s record has the tenant before it, as acme:demo.'}

@@ -10,13 +10,17 @@ info:
   license: {name: MIT, identifier: MIT}
 servers:
   - url: http://127.0.0.1:8080
-security: [{gatewayToken: []}, {}]
+security: [{gatewayToken: []}, {tenantKey: []}, {}]
 paths:
   /v1/records:
     get:
       operationId: listRecords
-      summary: List the records, in the order of their ids
+      summary: List the records
       parameters:
+        - {name: q, in: query, schema: {type: string}, description: 'Matches any part of the id, the title or the topic, in any letter case.'}
+        - {name: user, in: query, schema: {type: string}, description: Keeps to this user's records.}
+        - {name: tenant, in: query, schema: {$ref: 'schemas.yaml#/TenantName'}, description: 'Keeps to this tenant''s records, and says whose the user is. Without it the operator sees all records, and its own users.'}
+        - {name: order, in: query, schema: {type: string, enum: [id, recent], default: id}, description: recent has the last updated first.}
         - {name: cursor, in: query, schema: {type: string}, description: The "next" of the previous page.}
         - $ref: '#/components/parameters/limit'
       responses:
@@ -28,7 +32,7 @@ paths:
     get:
       operationId: getRecord
       summary: Describe a record
-      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      security: [{gatewayToken: []}, {tenantKey: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
       responses:
@@ -40,7 +44,7 @@ paths:
     get:
       operationId: listMessages
       summary: Read the original messages
-      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      security: [{gatewayToken: []}, {tenantKey: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
         - {name: after, in: query, schema: {type: integer, minimum: 0}, description: Start after this position.}
@@ -54,14 +58,14 @@ paths:
     get:
       operationId: getContext
       summary: Get what to send to a model
-      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      security: [{gatewayToken: []}, {tenantKey: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
         - {name: format, in: query, schema: {type: string, enum: [echo, openai, responses, anthropic, gemini], default: echo}}
         - {name: alternate, in: query, schema: {type: boolean, default: false}, description: "With a provider's format: one leading system message, and then the user and the model in turn, for chat templates that are strict about roles."}
         - {name: tools, in: query, schema: {type: boolean, default: false}, description: 'Adds the definitions of echo_recall and echo_search, inside the budget. lookup answers their calls.'}
         - {name: max_tokens, in: query, schema: {type: integer, minimum: 1}, description: Replaces the record's budget for this read.}
-        - {name: q, in: query, schema: {type: string}, description: 'Adds what search finds, inside the budget.'}
+        - {name: q, in: query, schema: {type: string}, description: 'Adds what search finds, inside the budget; with memory, also in the user''s other records.'}
         - {name: through, in: query, schema: {$ref: 'schemas.yaml#/Id'}, description: First waits up to 10 s for the message of this id.}
       responses:
         '200':
@@ -75,7 +79,7 @@ paths:
     get:
       operationId: recall
       summary: Get the original behind a stub
-      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      security: [{gatewayToken: []}, {tenantKey: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
         - {name: archive_id, in: path, required: true, schema: {type: string}, description: 'The 32 hex digits in a stub, or a message''s id.'}
@@ -88,7 +92,7 @@ paths:
     get:
       operationId: search
       summary: Search all of a record's messages
-      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      security: [{gatewayToken: []}, {tenantKey: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
         - {name: q, in: query, required: true, schema: {type: string}}
@@ -102,7 +106,7 @@ paths:
     post:
       operationId: lookup
       summary: Answer a model's call of echo_recall or echo_search
-      description: It reads this record alone, and changes nothing.
+      description: It reads this record and, with memory, its user's others. It changes nothing.
       parameters:
         - $ref: '#/components/parameters/record'
       requestBody:
@@ -121,7 +125,7 @@ paths:
       operationId: followEvents
       summary: Follow a record's events, and the text of its replies
       description: The record need not exist yet. The stream may end at any time; reconnect with the last id.
-      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      security: [{gatewayToken: []}, {tenantKey: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
         - {name: after, in: query, schema: {type: integer, minimum: 0, default: 0}, description: Start after this seq.}
@@ -142,7 +146,7 @@ paths:
       operationId: sendCommand
       summary: Send a command
       description: Give it an id, and sending it again is harmless.
-      security: [{gatewayToken: []}, {recordToken: []}, {}]
+      security: [{gatewayToken: []}, {tenantKey: []}, {recordToken: []}, {}]
       parameters:
         - $ref: '#/components/parameters/record'
         - {name: wait, in: query, schema: {type: boolean, default: false}, description: Answer once the command has settled. That does not include the agent's reply.}
@@ -190,10 +194,136 @@ paths:
                   record: {type: string}
                   expires_at: {$ref: 'schemas.yaml#/Time'}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/users/{user}/search:
+    get:
+      operationId: searchUser
+      summary: Search all of a user's records
+      parameters:
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/usersTenant'
+        - {name: q, in: query, required: true, schema: {type: string}}
+        - {name: k, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 10}}
+      responses:
+        '200':
+          description: The best first.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Finds'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/users/{user}/export:
+    get:
+      operationId: exportUser
+      summary: Get all of a user's records
+      parameters:
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/usersTenant'
+      responses:
+        '200':
+          description: |
+            A transcript that `echoctl import` reads: one message to a line, with `record`, `user` and `title`.
+            It is empty for an unknown user. After a failure on the way, the connection breaks.
+          content: {application/x-ndjson: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/users/{user}:
+    delete:
+      operationId: eraseUser
+      summary: Erase all of a user's records
+      parameters:
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/usersTenant'
+        - $ref: '#/components/parameters/erasureTimeout'
+      responses:
+        '200':
+          description: All is erased.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Erasure'}}}
+        '202':
+          description: The erasure goes on by itself. Call again to see it end.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Erasure'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tenants:
+    get:
+      operationId: listTenants
+      summary: List the tenants
+      security: [{gatewayToken: []}, {}]
+      responses:
+        '200':
+          description: All of them.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Tenants'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tenants/{tenant}:
+    get:
+      operationId: getTenant
+      summary: Describe a tenant
+      security: [{gatewayToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/tenant'
+      responses:
+        '200':
+          description: Its keys' ids, its limits and its usage.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Tenant'}}}
+        default: {$ref: '#/components/responses/Failure'}
+    delete:
+      operationId: eraseTenant
+      summary: Revoke a tenant's keys, and erase its records
+      description: It takes about five seconds, until no replica takes the keys any more, and then as long as the records do.
+      security: [{gatewayToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/tenant'
+        - $ref: '#/components/parameters/erasureTimeout'
+      responses:
+        '200':
+          description: All is erased.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Erasure'}}}
+        '202':
+          description: The erasure goes on by itself. Call again to see it end.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Erasure'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tenants/{tenant}/limits:
+    put:
+      operationId: setLimits
+      summary: Replace a tenant's limits
+      security: [{gatewayToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/tenant'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: 'schemas.yaml#/Limits'}
+            example: {requests_per_second: 500, streams: 100}
+      responses:
+        '200':
+          description: The tenant.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Tenant'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tenants/{tenant}/keys:
+    post:
+      operationId: createKey
+      summary: Make a key, and the tenant if need be
+      security: [{gatewayToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/tenant'
+      responses:
+        '200':
+          description: The key, with its secret. Echo keeps only a hash of that.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Key'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tenants/{tenant}/keys/{id}:
+    delete:
+      operationId: revokeKey
+      summary: End a key on every replica, within five seconds
+      security: [{gatewayToken: []}, {}]
+      parameters:
+        - $ref: '#/components/parameters/tenant'
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: The key. Its streams and record tokens end with it.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Key'}}}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/status:
     get:
       operationId: getStatus
       summary: See what waits for each stage, and which roles have no worker
+      description: A tenant sees its own waiting commands, limits and usage, no backlog, and each role once.
       responses:
         '200':
           description: It takes 1.5 s if a role is missing.
@@ -235,7 +365,7 @@ paths:
       parameters:
         - {name: upstream, in: path, required: true, schema: {type: string}, description: 'openai, anthropic, gemini, or a configured name.'}
         - {name: path, in: path, required: true, schema: {type: string}, description: 'The provider''s path, with its slashes, such as v1/messages.'}
-        - {name: Echo-Record, in: header, schema: {$ref: 'schemas.yaml#/Id'}, description: The conversation's record.}
+        - {name: Echo-Record, in: header, schema: {$ref: 'schemas.yaml#/RecordId'}, description: The conversation's record.}
         - {name: Echo-User, in: header, schema: {type: string, maxLength: 256}, description: 'Its user, in up to 256 bytes.'}
         - {name: Echo-Options, in: header, schema: {type: string}, description: 'The record''s options as JSON, such as {"max_tokens":30000}.'}
       requestBody:
@@ -253,8 +383,8 @@ paths:
           description: |
             The provider's own status and body, or an error of Echo's in the shape of that API, whose message starts with `Echo:`.
             400 for a bad path or `Echo-` header; 401 without the token; 403 for another host or origin; 404 for an unknown upstream;
-            408 for a body that stalls; 413 for one that is too large; 426 for a WebSocket on `/responses`; 502 if the upstream
-            cannot be reached; 503 if the gateway stops first.
+            408 for a body that stalls; 413 for one that is too large; 426 for a WebSocket on `/responses`; 429 over a tenant's
+            limits; 502 if the upstream cannot be reached; 503 if the gateway stops first, or cannot check a key that is new to it.
           content: {application/json: {schema: {}}}
 components:
   securitySchemes:
@@ -262,24 +392,32 @@ components:
       type: apiKey
       in: header
       name: Echo-Token
-      description: ECHO_TOKEN, for the proxy, where Authorization is the provider's.
+      description: ECHO_TOKEN or a tenant's key, for the proxy, where Authorization is the provider's.
     gatewayToken:
       type: http
       scheme: bearer
       description: ECHO_TOKEN. A gateway that has none serves loopback only, and asks for none.
+    tenantKey:
+      type: http
+      scheme: bearer
+      description: From createKey. All that it names and sees is within its tenant.
     recordToken:
       type: http
       scheme: bearer
       description: From issueToken. Good for one record's user messages, answers and cancel, and for reads without system or tool content.
   parameters:
-    record: {name: record, in: path, required: true, schema: {$ref: 'schemas.yaml#/Id'}}
+    record: {name: record, in: path, required: true, schema: {$ref: 'schemas.yaml#/RecordId'}}
+    user: {name: user, in: path, required: true, schema: {type: string}, description: 'Any text of up to 256 bytes, percent-encoded.'}
+    tenant: {name: tenant, in: path, required: true, schema: {$ref: 'schemas.yaml#/TenantName'}}
+    usersTenant: {name: tenant, in: query, schema: {$ref: 'schemas.yaml#/TenantName'}, description: 'The user''s, for the operator. Without it the user is the operator''s own.'}
+    erasureTimeout: {name: timeout, in: query, schema: {type: string, default: 10s}, description: 'How long to wait for its end: seconds, or a duration up to 25s.'}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
   responses:
     Failure:
       description: |
         400 `bad_json`, `unknown_field`, `invalid`; 401 `unauthorized`; 403 `forbidden`; 404 `not_found`; 405 `invalid`;
         408 `timeout`; 409 `id_conflict`, `not_idle`; 413 and 429 `limit`; 422 `invalid_answer`, `over_budget`;
-        500 `internal`; 503 `unavailable`; 504 `timeout`.
+        500 `internal`; 503 `unavailable`; 504 `timeout`. A 429 has `Retry-After`.
       content: {application/json: {schema: {$ref: 'schemas.yaml#/Error'}}}
   schemas:
     Receipt:

@@ -5,6 +5,13 @@
 Id:
   type: string
   pattern: '^[A-Za-z0-9_-]{1,128}$'
+RecordId:
+  description: An id. The operator and NATS know a tenant's record with the tenant before it, as acme:demo.
+  type: string
+  pattern: '^([A-Za-z0-9_-]{1,64}:)?[A-Za-z0-9_-]{1,128}$'
+TenantName:
+  type: string
+  pattern: '^[A-Za-z0-9_-]{1,64}$'
 Role:
   type: string
   enum: [user, assistant, system, tool]
@@ -114,6 +121,7 @@ DeleteCommand:
     idle_since:
       type: [string, number]
       description: 'RFC 3339 or epoch seconds. If the record has been updated after this, or has work under way, the delete is rejected with not_idle.'
+    owner: {type: string, description: 'Set by the erasure of a user, to a hash of them. If the record is another''s, the delete is rejected with not_found.'}
 ExchangeCommand:
   description: The proxy's own command, which brings a record to the conversation that it saw. An application sends a batch.
   type: object
@@ -150,6 +158,18 @@ ExchangeNote:
     rounds: {type: array, items: {type: object}, description: 'The provider''s replies that the client saw as this one, if the model called echo_recall in them.'}
     round_tokens: {type: integer, minimum: 0, description: What they and their results add to a request.}
     round_room: {type: integer, minimum: 0, description: The tokens that those results had to share.}
+    memories: {type: array, items: {$ref: '#/Source'}, description: Those that were put before this reply.}
+    memory_tokens: {type: integer, minimum: 0}
+    searches: {type: array, items: {type: array, items: {$ref: '#/Source'}}, description: What each search in its rounds found.}
+Source:
+  description: Where a memory is from.
+  type: object
+  additionalProperties: false
+  required: [record, 'n']
+  properties:
+    record: {type: string, description: A name within the tenant.}
+    'n': {type: integer}
+    from: {type: integer, description: The byte of the text at which the quote begins.}
 ToolCall:
   type: object
   required: [name]
@@ -175,10 +195,13 @@ Options:
     preset:
       type: string
       enum: [classic, thrifty]
-      description: 'Sets several options; the others in the same command win. classic: the defaults, but for agent, cache and system. thrifty: compaction stepped, capacity 0, max_tokens 100000.'
+      description: 'Sets several options; the others in the same command win. classic: the defaults, but for agent, cache, system, title, user and memory. thrifty: compaction stepped, capacity 0, max_tokens 100000.'
     compaction: {type: string, enum: [rolling, stepped], description: 'rolling changes the context a little with every message; stepped rarely, so that a prompt cache holds.'}
     cache: {$ref: '#/CacheOptions'}
     system: {type: string, description: 'A system prompt that leads every context, of at most 512 KiB. An empty one takes it away.'}
+    title: {type: string, description: 'A name for people, of at most 256 bytes. An empty one takes it away.'}
+    user: {type: string, description: 'Whose record it is, in at most 256 bytes. An empty one takes that away.'}
+    memory: {type: boolean, description: 'A context with q, a run and the proxy also get what search finds in the user''s other records.'}
 CacheOptions:
   description: The provider's prompt cache. A field that is left out stays as it is.
   type: object
@@ -190,7 +213,7 @@ CacheOptions:
 Settings:
   description: The options in force.
   type: object
-  required: [topic, filter, sensitivity, shift_after, capacity, max_tokens, archive, archive_over, keep_recent, summary, agent, compaction, cache]
+  required: [topic, filter, sensitivity, shift_after, capacity, max_tokens, archive, archive_over, keep_recent, summary, agent, compaction, cache, memory]
   properties:
     topic: {type: string}
     filter: {type: boolean}
@@ -206,6 +229,9 @@ Settings:
     compaction: {type: string}
     cache: {$ref: '#/Cache'}
     system: {type: string, description: 'Absent if there is none, in a list of records, and for a record token.'}
+    title: {type: string}
+    user: {type: string, description: 'Absent if there is none, and for a record token.'}
+    memory: {type: boolean}
 Cache:
   type: object
   required: [read, write, lifetime]
@@ -415,6 +441,9 @@ Query:
     after: {type: integer}
     cursor: {type: string}
     limit: {type: integer}
+    order: {type: string}
+    tenant: {type: string}
+    user: {type: string}
     format: {type: string}
     alternate: {type: boolean}
     tools: {type: boolean}
@@ -431,8 +460,9 @@ ModelCall:
   type: object
 Records:
   type: object
-  required: [records]
+  required: [records, total]
   properties:
+    total: {type: integer, description: Counts those of all pages.}
     records: {type: array, items: {$ref: '#/Record'}}
     next: {type: string, description: The cursor of the next page; absent on the last.}
 Record:
@@ -440,6 +470,8 @@ Record:
   required: [record, topic, anchor, options, messages, settled, summary, run, elicitations, tokens, usage, seq, updated_at]
   properties:
     record: {type: string}
+    title: {type: string}
+    user: {type: string}
     topic: {type: string}
     anchor: {type: string}
     options: {$ref: '#/Settings'}
@@ -523,6 +555,25 @@ Messages:
   properties:
     messages: {type: array, items: {$ref: '#/Stored'}}
     next: {type: integer, description: The "after" of the next page; absent on the last.}
+Finds:
+  type: object
+  required: [messages]
+  properties:
+    messages: {type: array, items: {$ref: '#/Find'}, description: The best first.}
+Find:
+  description: A message of one of a user's records.
+  type: object
+  required: [record, id, 'n', role, author, time, text, score]
+  properties:
+    record: {type: string}
+    title: {type: string, description: The record's.}
+    id: {type: string}
+    'n': {type: integer}
+    role: {$ref: '#/Role'}
+    author: {type: string}
+    time: {$ref: '#/Time'}
+    text: {type: string}
+    score: {type: number, description: Orders the results of one search.}
 Context:
   type: object
   required: [tokens, messages]
@@ -540,7 +591,7 @@ ToolDefinition:
 Kind:
   description: What a message of a context is, unless it is as it was sent.
   type: string
-  enum: [system, summary, stub, shortened, placeholder, orphan, found]
+  enum: [system, summary, stub, shortened, placeholder, orphan, found, memory]
 ContextMessage:
   allOf: [{$ref: '#/Message'}]
   type: object
@@ -549,6 +600,7 @@ ContextMessage:
     'n': {type: integer}
     kind: {$ref: '#/Kind'}
     archive_id: {type: string}
+    record: {type: string, description: The one that a memory is from. The id is then one of that record's.}
     tokens: {type: integer}
 ProviderContext:
   description: 'Beside tokens, the fields of the provider''s request: messages (openai); input (responses); system and messages (anthropic); systemInstruction and contents (gemini).'
@@ -581,3 +633,60 @@ Status:
     backlog: {type: [object, 'null'], additionalProperties: {type: integer}, description: 'The records that wait for topic, archive, agent and outbox.'}
     workers: {type: array, items: {$ref: '#/Worker'}}
     missing: {type: array, items: {type: string}, description: The workers' roles that did not answer.}
+    tenant: {$ref: '#/Tenant'}
+
+# Tenants and erasures
+
+Admin:
+  description: The body of an operator's request on NATS.
+  type: object
+  additionalProperties: false
+  properties:
+    tenant: {type: string}
+    user: {type: string}
+    key: {type: string, description: A key's id.}
+    limits: {$ref: '#/Limits'}
+    wait: {type: number, maximum: 25, description: Seconds to wait for an erasure to end; 10 by default.}
+Tenants:
+  type: object
+  required: [tenants]
+  properties:
+    tenants: {type: array, items: {$ref: '#/Tenant'}, description: 'In the order of their names, without their usage.'}
+Tenant:
+  type: object
+  required: [tenant, keys, limits]
+  properties:
+    tenant: {type: string}
+    keys: {type: array, items: {$ref: '#/Key'}}
+    limits: {$ref: '#/Limits'}
+    erasing: {type: boolean, description: 'It has been deleted, and its records are not all gone yet.'}
+    usage: {$ref: '#/TenantUsage'}
+Key:
+  type: object
+  required: [id, created_at]
+  properties:
+    id: {type: string}
+    key: {type: string, description: 'The secret. It is given once, when the key is made.'}
+    created_at: {$ref: '#/Time'}
+Limits:
+  description: What a tenant may ask of each replica of the gateway. One that is absent or 0 is the gateway's default.
+  type: object
+  additionalProperties: false
+  properties:
+    requests_per_second: {type: number, minimum: 0, maximum: 1000000}
+    streams: {type: integer, minimum: 0, maximum: 1000000, description: Event streams and proxied requests that may be open at once.}
+TenantUsage:
+  description: What a tenant has used. Deleting a record takes nothing off.
+  type: object
+  required: [requests, limited, messages, models, proxy]
+  properties:
+    requests: {type: integer, description: Those to the gateway.}
+    limited: {type: integer, description: Those of them that got 429.}
+    messages: {type: integer}
+    models: {$ref: '#/Usage'}
+    proxy: {$ref: '#/ProxyUsage'}
+Erasure:
+  type: object
+  required: [erased]
+  properties:
+    erased: {type: boolean, description: 'False while it goes on, which it does by itself.'}

@@ -25,7 +25,7 @@ import (
 
 type place = gatewaytest.Place
 
-const schemas, asyncAPI place = "schemas.yaml#", "asyncapi.yaml#"
+const schemas, openAPI, asyncAPI place = "schemas.yaml#", "openapi.yaml#", "asyncapi.yaml#"
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -148,6 +148,7 @@ var payloads = []any{
 	events.Ref{}, events.Accepted{}, events.Verdict{}, events.Topic{}, events.Archived{}, events.Summary{}, events.Settled{},
 	events.Compacted{}, events.Rewound{}, events.Configured{}, events.Reset{}, events.Rejected{}, events.Run{}, events.RunResult{}, events.RunFailure{}, events.Tool{},
 	events.ToolResult{}, events.Elicitation{}, events.Closed{}, events.Exchanged{},
+	events.Finds{}, events.Admin{}, events.Tenants{}, events.Erasure{},
 }
 
 func TestSchemasDescribeTheTypes(t *testing.T) {
@@ -173,7 +174,9 @@ func TestSchemasListTheConstants(t *testing.T) {
 		"Outcomes of a tool call":  schemas.At("ToolResult", "properties", "outcome"),
 		"Outcomes of a question":   schemas.At("Closed", "properties", "outcome"),
 		"States of":                schemas.At("Stored", "properties", "status"),
-		"Verbs of":                 asyncAPI.At("channels", "reads", "parameters", "verb"),
+		"Orders of":                openAPI.At("paths", "/v1/records", "get", "parameters", "3", "schema"),
+		"Verbs of an operator":     asyncAPI.At("channels", "admin", "parameters", "verb"),
+		"Verbs of a read":          asyncAPI.At("channels", "reads", "parameters", "verb"),
 	} {
 		same(t, p, values(constants(t, doc)), p.At("enum").Strings())
 	}
@@ -211,19 +214,20 @@ func TestAsyncAPIHasTheSubjects(t *testing.T) {
 	s := bus.Subjects(bus.DefaultPrefix)
 	for channel, want := range map[string]string{
 		"commands": s.In("{record}"), "events": strings.Replace(s.Events("{record}"), ">", "{type}", 1),
-		"stream": s.Stream("{record}"), "reads": s.Read("{record}", "{verb}"),
+		"stream": s.Stream("{record}"), "reads": s.Read("{record}", "{verb}"), "admin": s.Admin("{verb}"),
 	} {
 		if got := asyncAPI.At("channels", channel, "address").Value(); got != want {
 			t.Errorf("%s: got %v, want %s", channel, got, want)
 		}
 	}
-	same(t, "the answers", append(values(constants(t, "Verbs of")), "failure"), keys(asyncAPI.At("channels", "answers", "messages").Object()))
+	same(t, "the answers", append(values(constants(t, "Verbs of a read")), "failure"), keys(asyncAPI.At("channels", "answers", "messages").Object()))
+	same(t, "the operator's answers", append(values(constants(t, "Verbs of an operator")), "failure"), keys(asyncAPI.At("channels", "adminAnswers", "messages").Object()))
 }
 
 func TestOfficialParserAcceptsAsyncAPI(t *testing.T) {
 	t.Parallel()
 	got := gatewaytest.Node(t, "@asyncapi/parser", "testdata/parse_asyncapi.cjs", must(filepath.Abs("asyncapi.yaml")))
-	if string(got) != "commands events stream reads answers status workers\n" {
+	if string(got) != "commands events stream reads answers admin adminAnswers status workers\n" {
 		t.Errorf("the parser says:\n%s", got)
 	}
 }

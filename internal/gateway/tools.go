@@ -177,11 +177,12 @@ func labelRecord(ctx context.Context, s session, a arguments) (json.RawMessage, 
 
 func exportUser(ctx context.Context, s session, a arguments) (json.RawMessage, error) {
 	var lines strings.Builder
+	w := transcript.NewWriter(&lines)
 	err := s.read.Export(ctx, events.Query{User: a.user()}, func(record events.Record, m events.Stored) error {
 		if lines.Len() > mostExportBytes {
 			return events.Errorf(events.CodeLimit, "the export has more than %d MiB; get it from /v1/users/{user}/export", mostExportBytes>>20)
 		}
-		return transcript.NewWriter(&lines).WriteOf(record, m)
+		return w.WriteOf(record, m)
 	})
 	if err != nil {
 		return nil, err

@@ -16,8 +16,9 @@ import (
 
 // An outage makes calls fail while it lasts, or hang until they are given up.
 type outage struct {
+	proxy.Records
 	lasts, hangs atomic.Bool
-	proxy.Config
+	proxy.Bus
 }
 
 func (o *outage) err(ctx context.Context) error {
@@ -49,7 +50,7 @@ func TestARequestGoesWholeWhileTheStoreIsDown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			down := &outage{}
 			down.hangs.Store(hangs)
-			c := newRig(t, anthropic, tight, func(c *proxy.Config) { down.Config, c.Records = *c, down }).chat().work(14, "Let me see.")
+			c := newRig(t, anthropic, tight, func(c *proxy.Config) { down.Records, c.Records = c.Records, down }).chat().work(14, "Let me see.")
 			record := c.record
 			down.lasts.Store(true)
 			c.result("Empty.").ask()
@@ -65,7 +66,7 @@ func TestARequestGoesWholeWhileTheStoreIsDown(t *testing.T) {
 
 func TestWhatNATSHasMissedComesWithTheNextRequest(t *testing.T) {
 	down := &outage{}
-	c := newRig(t, openAI, tight, func(c *proxy.Config) { down.Config, c.Bus = *c, down }).chat().work(14, "")
+	c := newRig(t, openAI, tight, func(c *proxy.Config) { down.Bus, c.Bus = c.Bus, down }).chat().work(14, "")
 	down.lasts.Store(true)
 	c.result("Empty.").ask().say(strings.Repeat(file(0), 9))
 	same(t, "compacted as before", compacted(c.sent()), true)

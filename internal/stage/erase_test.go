@@ -187,7 +187,7 @@ func TestAnErasureThatFormat1LeftInTheOutboxIsCarriedOut(t *testing.T) {
 	}
 	must(r.world.SwapFormat(ctx, "", stage.Format1))
 	must(r.world.Commit(ctx, "r", store.Commit{
-		Change: core.Change{List: true, Set: map[string][]byte{
+		Change: core.Change{Listing: core.Listing{Enters: true, Updated: time.Now()}, Set: map[string][]byte{
 			"h:log": []byte(`{"settings":{},"count":2,"controls":1}`),
 			"c:1":   []byte(`{"after":2,"kind":"remove","n":1}`),
 			"m:1":   []byte(`{"id":"a","n":1,"x":true}`),
@@ -210,7 +210,7 @@ func TestTheUpgradeWaitsForAClaim(t *testing.T) {
 	t.Parallel()
 	r := newRig()
 	log := func(count int) core.Change {
-		return core.Change{List: true, Set: map[string][]byte{"h:log": fmt.Appendf(nil, `{"settings":{},"count":%d}`, count)}}
+		return core.Change{Listing: core.Listing{Enters: true, Updated: time.Now()}, Set: map[string][]byte{"h:log": fmt.Appendf(nil, `{"settings":{},"count":%d}`, count)}}
 	}
 	claim := store.Claim{Part: core.PartAgent, Token: "old"}
 	must(r.world.SwapFormat(ctx, "", stage.Format1))

@@ -254,7 +254,7 @@ var suite = map[string]func(probe){
 	},
 	"wipe": func(p probe) {
 		p.commit(store.Commit{Payloads: payloads("a"), Change: core.Change{
-			List: true, Set: fields{"text": []byte("1")}, Secrets: fields{"otp": []byte("1")}, SecretTTL: time.Hour,
+			Listing: core.Listing{Enters: true, Updated: time.Now()}, Set: fields{"text": []byte("1")}, Secrets: fields{"otp": []byte("1")}, SecretTTL: time.Hour,
 		}})
 		p.claim("a", time.Hour)
 		receipt := p.commit(store.Commit{Payloads: payloads("b"), Change: core.Change{Wipe: true, Set: fields{"tomb": []byte("2")}}})
@@ -308,7 +308,7 @@ var suite = map[string]func(probe){
 		var want, got []string
 		for i := range 70 {
 			want = append(want, fmt.Sprintf("r%02d", i))
-			must(p.Commit(p.Context(), want[i], store.Commit{Change: core.Change{List: true}}))
+			must(p.Commit(p.Context(), want[i], store.Commit{Change: core.Change{Listing: core.Listing{Enters: true, Updated: time.Now()}}}))
 		}
 		for page := []string{""}; len(page) > 0; got = slices.Concat(got, page) {
 			page = must(p.Records(p.Context(), page[len(page)-1], 9))

@@ -14,7 +14,7 @@ import (
 )
 
 func parseChatGPT(v value, root gjson.Result) (conversation, error) {
-	c := conversation{name: rawjson.First(root, "conversation_id", "id").String()}
+	c := conversation{name: rawjson.First(root, "conversation_id", "id").String(), heading: Heading{Title: titleOf(root.Get("title"))}}
 	branch, err := currentBranch(root)
 	if err != nil {
 		return c, atLine(v.line, err)

@@ -54,6 +54,8 @@ type Options struct {
 // Item is one message of a file.
 type Item struct {
 	Record string
+	// Heading is the record's, as far as the file has told by here.
+	Heading
 	// Message is expanded, has an id, and is a valid command.
 	Message events.Message
 	// Line is where the message starts, from 1.
@@ -79,7 +81,8 @@ type Reader struct {
 	// named counts the conversations that asked for each record id.
 	named map[string]int
 	// history has, for each record, a hash of its messages so far.
-	history map[string][sha256.Size]byte
+	history  map[string][sha256.Size]byte
+	headings map[string]Heading
 }
 
 // NewReader returns a reader of UTF-8, or of UTF-16 with a byte-order mark. Either may
@@ -89,7 +92,7 @@ func NewReader(r io.Reader, o Options) *Reader {
 	decoded := transform.NewReader(&unzipper{source: r}, unicode.BOMOverride(transform.Nop))
 	reader := &Reader{
 		scan: scanner{in: bufio.NewReaderSize(decoded, 64<<10), line: 1}, options: o,
-		named: map[string]int{}, history: map[string][sha256.Size]byte{},
+		named: map[string]int{}, history: map[string][sha256.Size]byte{}, headings: map[string]Heading{},
 	}
 	if o.Format != "" && !slices.Contains(Formats(), o.Format) {
 		reader.err = provider.Invalid("format %.40q: want one of %s", o.Format, strings.Join(Formats(), ", "))
@@ -176,12 +179,16 @@ func (r *Reader) admit(c conversation) ([]Item, error) {
 	record := r.recordOf(c)
 	var items []Item
 	for _, item := range c.items {
+		heading, err := r.head(record, c.heading)
+		if err != nil {
+			return nil, atLine(item.Line, err)
+		}
 		pieces, err := r.expand(record, item.Message)
 		if err != nil {
 			return nil, atLine(item.Line, err)
 		}
 		for _, piece := range pieces {
-			items = append(items, Item{Record: record, Message: piece, Line: item.Line, Rewound: item.Rewound})
+			items = append(items, Item{Record: record, Heading: heading, Message: piece, Line: item.Line, Rewound: item.Rewound})
 		}
 	}
 	return items, nil

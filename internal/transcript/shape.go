@@ -16,7 +16,8 @@ import (
 // A conversation is what one JSON value of a file holds.
 type conversation struct {
 	// name is the conversation's own, if it has one.
-	name string
+	name    string
+	heading Heading
 	// loose marks a single message, which shares its record with others.
 	loose bool
 	items []Item
@@ -113,7 +114,11 @@ func providerOf(root gjson.Result, messages []gjson.Result) string {
 }
 
 func parseEcho(v value, root gjson.Result) (conversation, error) {
-	c, text := conversation{loose: true}, v.text
+	heading, text, err := takeHeading(v.text)
+	c := conversation{loose: true, heading: heading}
+	if err != nil {
+		return c, atLine(v.line, err)
+	}
 	if record := root.Get("record"); record.Exists() {
 		c.name, text = record.String(), rawjson.Unset(text, "record")
 		if err := events.CheckRecord(c.name); err != nil && rawjson.Has(record) {
@@ -149,7 +154,11 @@ func parseRequest(v value, root gjson.Result, format string) (conversation, erro
 	case !rawjson.Has(messages) && rawjson.Has(rawjson.First(root, "role", "parts")):
 		c.loose, messages = true, root
 		if c.name != "" {
-			c.name, messages = provider.SafeID(c.name, formats.MaxIDBytes), gjson.Parse(rawjson.Unset(v.text, "record"))
+			heading, text, err := takeHeading(v.text)
+			if err != nil {
+				return c, atLine(v.line, err)
+			}
+			c.name, c.heading, messages = provider.SafeID(c.name, formats.MaxIDBytes), heading, gjson.Parse(rawjson.Unset(text, "record"))
 		}
 	case messages.Type != gjson.JSON:
 		return c, atLine(v.line, provider.Invalid("want a request body for %s, with a list of %q", format, key))

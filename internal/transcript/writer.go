@@ -12,7 +12,12 @@ import (
 )
 
 // Writer writes Echo's JSON Lines, which a [Reader] reads back whole.
-type Writer struct{ out io.Writer }
+type Writer struct {
+	out io.Writer
+	// record and n are those of the message before.
+	record string
+	n      int
+}
 
 // NewWriter returns a writer that makes one call to w for each line.
 func NewWriter(w io.Writer) *Writer { return &Writer{out: w} }
@@ -27,6 +32,9 @@ func (w *Writer) Write(record string, s events.Stored) error {
 // WriteOf is Write with the record's user and title.
 func (w *Writer) WriteOf(record events.Record, s events.Stored) error {
 	m := s.Message
+	// Once the piece before it is removed, it continues no other message.
+	m.Continues = m.Continues && record.Record == w.record && s.N == w.n+1
+	w.record, w.n = record.Record, s.N
 	if m.Text == "" && m.Format == "" && len(m.ToolCalls) == 0 && m.Role != events.RoleTool {
 		return nil
 	}

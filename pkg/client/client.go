@@ -123,7 +123,7 @@ func read[T any](ctx context.Context, c *Client, record, verb string, q events.Q
 	return answer, nil
 }
 
-// Records returns a page of records. It takes q.Cursor and q.Limit.
+// Records returns a page of records. It takes q.Q, q.User, q.Tenant, q.Order, q.Cursor and q.Limit.
 func (c *Client) Records(ctx context.Context, q events.Query) (events.Records, error) {
 	return read[events.Records](ctx, c, "_", events.ReadRecords, q)
 }
@@ -163,7 +163,7 @@ func (c *Client) Search(ctx context.Context, record, text string, k int) ([]even
 	return found.Messages, err
 }
 
-// Lookup answers a model's call of a tool that q.Tools offered, from this record alone.
+// Lookup answers a model's call of a tool that q.Tools offered, from this record and its memory alone.
 // The call is in any form that [events.ToolCallOf] takes, and [events.IsLookup] tells it
 // from those of your own tools. The result is ready for Add; if the model's arguments
 // are wrong, it says so to the model and has IsError.

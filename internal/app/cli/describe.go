@@ -49,6 +49,8 @@ func (c *console) printContextMessage(m events.ContextMessage, whole bool, until
 		mark, whole = c.paint(aside, "▸"), true
 	case m.Kind == events.KindSummary:
 		who, whole = "summary", true
+	case m.Kind == events.KindMemory:
+		who, whole = "memory", true
 	case until != "":
 		mark, text = c.paint(bad, "✗"), "(until "+until+") "+text
 	}
@@ -70,6 +72,9 @@ func describeSettings(s events.Settings) string {
 	text := fmt.Sprintf("topic %s · capacity %s · max tokens %s", s.Topic, limit(s.Capacity), limit(s.MaxTokens))
 	if s.Compaction == events.CompactionStepped {
 		text += " · stepped"
+	}
+	if s.Memory {
+		text += " · memory"
 	}
 	return text
 }

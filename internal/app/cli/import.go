@@ -19,15 +19,20 @@ func importCommand(c *console) *cobra.Command {
 		Short: "Send a transcript, and wait until it has settled",
 		Long: "Send a transcript (- is standard input) to a running Echo, and wait until it has settled.\n" +
 			"Importing a file again adds only what is new, so an import that was cut short can be repeated.\n" +
-			"Options such as --topic configure each record before its messages.",
+			"Options such as --topic configure each record before its messages.\n" +
+			"--user and --title win over those of the file.",
 		Example: "  echoctl import examples/conversation.jsonl --record demo\n  echoctl import conversations.json --topic none",
 		Args:    arguments(1, 1),
 	}
 	how := sourceFlags(cmd.Flags())
 	patience := durationFlag(cmd.Flags(), "timeout", time.Minute, "give up when nothing has settled for so long")
+	tenant := cmd.Flags().String("tenant", "", "put the records into the tenant of this `name`")
 	given := optionFlags(cmd.Flags())
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, args []string) error {
 		options, err := given()
+		if err == nil && *tenant != "" {
+			err = events.CheckTenant(*tenant)
+		}
 		if err != nil {
 			return err
 		}
@@ -36,6 +41,7 @@ func importCommand(c *console) *cobra.Command {
 			return err
 		}
 		defer s.close()
+		s.tenant = *tenant
 		im := &importer{remote: r, source: s, options: options, patience: *patience}
 		err = im.run(ctx)
 		if im.added+im.present > 0 {
@@ -73,20 +79,14 @@ func exportCommand(c *console) *cobra.Command {
 		Example: "  echoctl export demo > demo.jsonl",
 	}
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, records []string) error {
-		var out io.Writer = c.out
-		if c.out.terminal {
-			out = safeWriter{out}
-		}
-		w := transcript.NewWriter(out)
+		w := c.transcriptWriter()
 		// One record that cannot be read must not keep the others from being written.
 		var failures []error
 		export := func(record string, named bool) error {
-			last := 0
-			err := r.eachMessage(ctx, record, 0, func(m events.Stored) error {
-				// Once the piece before it is removed, it continues no other message.
-				m.Continues, last = m.Continues && m.N == last+1, m.N
-				return w.Write(record, m)
-			})
+			described, err := r.Record(ctx, record)
+			if err == nil {
+				err = r.eachMessage(ctx, record, 0, func(m events.Stored) error { return w.WriteOf(described, m) })
+			}
 			if err == nil || !named && hasCode(err, events.CodeNotFound) { // deleted just now
 				return nil
 			}
@@ -102,10 +102,17 @@ func exportCommand(c *console) *cobra.Command {
 			err = export(records[i], true)
 		}
 		if len(records) == 0 {
-			err = r.eachRecord(ctx, func(record events.Record) error { return export(record.Record, false) })
+			err = r.eachRecord(ctx, events.Query{}, func(record events.Record) error { return export(record.Record, false) })
 		}
 		return errors.Join(append(failures, err)...)
 	})
+}
+
+func (c *console) transcriptWriter() *transcript.Writer {
+	if c.out.terminal {
+		return transcript.NewWriter(safeWriter{c.out})
+	}
+	return transcript.NewWriter(c.out)
 }
 
 // A safeWriter takes whole lines of JSON.

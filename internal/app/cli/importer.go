@@ -48,6 +48,8 @@ type target struct {
 	latest chan struct{}
 	// existed says that the record had messages before.
 	existed bool
+	// heading is what the file had said of it when it was last configured.
+	heading transcript.Heading
 }
 
 // run sends what precedes an unreadable line too.
@@ -109,8 +111,9 @@ func (im *importer) tally(added, present int) {
 }
 
 func (im *importer) send(ctx context.Context, t *target, b batch, first bool) (err error) {
-	if first {
-		if err := im.prepare(ctx, t); err != nil {
+	if heading := b.items[len(b.items)-1].Heading; first || heading != t.heading {
+		t.heading = heading
+		if err := im.prepare(ctx, t, first); err != nil {
 			return err
 		}
 	}
@@ -142,17 +145,29 @@ func (im *importer) send(ctx context.Context, t *target, b batch, first bool) (e
 }
 
 // prepare configures the record, and waits for what an earlier import left unsettled.
-func (im *importer) prepare(ctx context.Context, t *target) error {
+func (im *importer) prepare(ctx context.Context, t *target, first bool) error {
 	record, err := im.Record(ctx, t.record)
 	if err != nil && !hasCode(err, events.CodeNotFound) {
 		return err
 	}
-	t.existed = record.Messages > 0
-	changes := im.options != events.Options{} && (err != nil || record.Options.With(im.options) != record.Options)
+	if first {
+		t.existed = record.Messages > 0
+	}
+	options := im.options
+	if user := t.heading.User; options.User == nil && user != "" {
+		if record.User != "" && record.User != user {
+			return fmt.Errorf("it belongs to the user %.60q, and the file says %.60q; import it under another name, with --record", record.User, user)
+		}
+		options.User = &user
+	}
+	if options.Title == nil && t.heading.Title != "" {
+		options.Title = &t.heading.Title
+	}
+	changes := options != events.Options{} && (err != nil || record.Options.With(options) != record.Options)
 	if !changes && record.Settled == record.Messages {
 		return nil
 	}
-	_, err = im.settle(ctx, t.record, events.Command{Type: events.CommandConfigure, Options: &im.options})
+	_, err = im.settle(ctx, t.record, events.Command{Type: events.CommandConfigure, Options: &options})
 	return err
 }
 

@@ -15,7 +15,8 @@ func mcpCommand(c *console) *cobra.Command {
 		Use:   "mcp",
 		Short: "Serve Echo as an MCP client's memory, over standard input and output",
 		Long: "Serve a running Echo to an MCP client, over standard input and output.\n" +
-			"The tools add a message, get the context, search, recall, and list the records.",
+			"The tools add a message, get the context, search, recall, list and label the records,\n" +
+			"and search, export or erase a user.",
 		Args: arguments(0, 0),
 	}
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, _ []string) error {

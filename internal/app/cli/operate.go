@@ -140,7 +140,7 @@ func pruneCommand(c *console) *cobra.Command {
 		var pruned atomic.Int64
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(recordsAtOnce)
-		listed := r.eachRecord(ctx, func(record events.Record) error {
+		listed := r.eachRecord(ctx, events.Query{}, func(record events.Record) error {
 			seen++
 			if idle(record, cutoff) {
 				group.Go(func() error {

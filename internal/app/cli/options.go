@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/pflag"
 
 	"github.com/echo/echo/pkg/events"
@@ -9,10 +11,18 @@ import (
 // optionFlags adds a flag for each option of a record but the agent. Once set is
 // parsed, given returns those that were passed.
 func optionFlags(set *pflag.FlagSet) (given func() (events.Options, error)) {
-	return presetOptionFlags(set, "")
+	user := set.String("user", "", "the `user` whose record it is")
+	title := set.String("title", "", "the record's `title`, for people")
+	memory := set.Bool("memory", false, "add what search finds in the user's other records")
+	others := presetOptionFlags(set, "")
+	return func() (events.Options, error) {
+		o, err := others()
+		o.User, o.Title, o.Memory = passed(set, "user", *user), passed(set, "title", *title), passed(set, "memory", *memory)
+		return o, cmp.Or(err, o.Validate())
+	}
 }
 
-// presetOptionFlags is optionFlags with a default for --preset.
+// presetOptionFlags adds those that mean something for a record alone, with a default for --preset.
 func presetOptionFlags(set *pflag.FlagSet, name string) (given func() (events.Options, error)) {
 	s := events.DefaultSettings().With(events.Options{Preset: name})
 	preset := set.String("preset", name, "`name` of several options, which the other flags override: thrifty, to suit a prompt cache, or classic")

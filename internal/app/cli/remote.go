@@ -39,7 +39,11 @@ func (c *console) withRemote(cmd *cobra.Command, run func(context.Context, *remo
 			return err
 		}
 		defer r.conn.Close()
-		return advise(run(cmd.Context(), r, args))
+		err = run(cmd.Context(), r, args)
+		if cmd.Parent().Name() == "tenant" && hasCode(err, events.CodeNotFound) {
+			return fmt.Errorf("%w; echoctl tenant show lists the tenants, and echoctl tenant show TENANT its keys", err)
+		}
+		return advise(err)
 	}
 	return cmd
 }
@@ -118,9 +122,9 @@ func (r *remote) do(ctx context.Context, patience time.Duration, record string, 
 	return r.Do(ctx, record, command)
 }
 
-// eachRecord passes every record to handle, in the order of their ids.
-func (r *remote) eachRecord(ctx context.Context, handle func(events.Record) error) error {
-	for q := (events.Query{}); ; {
+// eachRecord passes every record of a list to handle.
+func (r *remote) eachRecord(ctx context.Context, q events.Query, handle func(events.Record) error) error {
+	for {
 		page, err := r.Records(ctx, q)
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ var groups = []struct {
 	{"With nothing else running:", []func(*console) *cobra.Command{replayCommand, estimateCommand, evalCommand, upCommand, toolsCommand, versionCommand}},
 	{"To write to a running Echo:", []func(*console) *cobra.Command{importCommand, sendCommand, rewindCommand, chatCommand, mcpCommand}},
 	{"To read from it:", []func(*console) *cobra.Command{watchCommand, showCommand, contextCommand, searchCommand, recallCommand, lookupCommand, exportCommand}},
-	{"To look after it:", []func(*console) *cobra.Command{statusCommand, rejectedCommand, pruneCommand}},
+	{"To look after it:", []func(*console) *cobra.Command{statusCommand, rejectedCommand, pruneCommand, userCommand, tenantCommand}},
 }
 
 // Exit statuses.

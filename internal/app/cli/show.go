@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,18 +16,25 @@ func showCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "show [RECORD]",
 		Short:   "List the records, or describe one and its latest messages",
-		Example: "  echoctl show\n  echoctl show demo\n  echoctl show demo --messages --json",
+		Example: "  echoctl show\n  echoctl show --user ann --order recent -q refund\n  echoctl show demo\n  echoctl show demo --messages --json",
 		Args:    arguments(0, 1),
 	}
 	messages := cmd.Flags().Bool("messages", false, "list all of the record's messages instead")
 	after := cmd.Flags().Int("after", 0, "list the messages after this `position`")
+	var q events.Query
+	cmd.Flags().StringVarP(&q.Q, "query", "q", "", "list the records that have this `text` in their id, title or topic")
+	cmd.Flags().StringVar(&q.User, "user", "", "list the records of this `user`")
+	cmd.Flags().StringVar(&q.Tenant, "tenant", "", "list the records of the tenant of this `name`")
+	cmd.Flags().StringVar(&q.Order, "order", "", "list the records in this `order`: id, or recent")
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, args []string) error {
 		listing := *messages || cmd.Flags().Changed("after")
 		switch {
 		case len(args) == 0 && listing:
 			return errors.New("--messages and --after need a record: echoctl show RECORD --messages")
 		case len(args) == 0:
-			return c.listRecords(ctx, r)
+			return c.listRecords(ctx, r, q)
+		case q != events.Query{}:
+			return errors.New("--query, --user, --tenant and --order choose among records, so name none")
 		case listing:
 			return c.listMessages(ctx, r, args[0], *after)
 		}
@@ -34,10 +42,10 @@ func showCommand(c *console) *cobra.Command {
 	})
 }
 
-func (c *console) listRecords(ctx context.Context, r *remote) error {
+func (c *console) listRecords(ctx context.Context, r *remote, q events.Query) error {
 	const layout, nameWidth = "%s %8v %9v %8v  %-19s  %s", 36 // a UUID
 	listed := 0
-	err := r.eachRecord(ctx, func(record events.Record) error {
+	err := r.eachRecord(ctx, q, func(record events.Record) error {
 		listed++
 		if c.json {
 			return c.printJSON(record)
@@ -45,11 +53,15 @@ func (c *console) listRecords(ctx context.Context, r *remote) error {
 			c.printf("%s\n", c.paint(faint, fmt.Sprintf(layout, pad("RECORD", nameWidth), "MESSAGES", "TOKENS", "WINDOW", "UPDATED", "TOPIC")))
 		}
 		c.printf(layout+"\n", pad(safe(record.Record), nameWidth), record.Messages, record.Tokens.History, record.Tokens.Window,
-			describeTime(record.UpdatedAt), oneLine(describeTopic(events.Record{Topic: record.Topic}), max(26, c.width-nameWidth-51)))
+			describeTime(record.UpdatedAt), oneLine(cmp.Or(record.Title, describeTopic(events.Record{Topic: record.Topic})), max(26, c.width-nameWidth-51)))
 		return c.out.err
 	})
-	if err == nil && listed == 0 {
+	switch {
+	case err != nil || listed > 0:
+	case q == events.Query{Order: q.Order}:
 		c.note("there are no records yet; echoctl send and echoctl import make them")
+	default:
+		c.note("no record is like that")
 	}
 	return err
 }
@@ -74,6 +86,12 @@ func (c *console) showRecord(ctx context.Context, r *remote, name string) error 
 		return c.printJSON(record)
 	}
 	c.printf("%s  %s\n\n", c.paint(bold, name), c.paint(faint, safe(describeSettings(record.Options))))
+	if record.Title != "" {
+		c.field("Title", record.Title)
+	}
+	if record.User != "" {
+		c.field("User", record.User)
+	}
 	c.field("Topic", describeTopic(record))
 	c.field("Messages", fmt.Sprintf("%d, of which %d settled", record.Messages, record.Settled))
 	c.field("Tokens", describeSaving(record.Tokens.History, record.Tokens.Window))

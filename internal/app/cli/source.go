@@ -31,6 +31,8 @@ type source struct {
 	// record is the flag of that name, and renamed what it made of each name.
 	record  string
 	renamed map[string]string
+	// tenant, if set, is put before the records' names.
+	tenant string
 }
 
 // sourceFlags adds the flags that say how to read a transcript.
@@ -127,6 +129,11 @@ func (s *source) each(handle func(transcript.Item) error) error {
 		}
 		s.messages++
 		item.Record = s.rename(item.Record)
+		if s.tenant != "" {
+			if item.Record, err = s.withinTenant(item.Record); err != nil {
+				return fmt.Errorf("%s: line %d: %w", s.name, item.Line, err)
+			}
+		}
 		if err := handle(item); err != nil {
 			return err
 		}
@@ -146,6 +153,15 @@ func (s *source) rename(record string) string {
 		s.renamed[record] = name
 	}
 	return s.renamed[record]
+}
+
+// withinTenant moves no record from one tenant to another, where it could meet one of the same name.
+func (s *source) withinTenant(record string) (string, error) {
+	tenant, name := events.SplitRecord(record)
+	if tenant != "" && tenant != s.tenant {
+		return "", fmt.Errorf("record %s is of another tenant than %s", record, s.tenant)
+	}
+	return events.JoinRecord(s.tenant, name), nil
 }
 
 // shownRejections is how many of a file's are told one by one.

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-import functools
-import ssl
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from datetime import datetime
@@ -13,17 +10,12 @@ from typing import TYPE_CHECKING, Any, cast
 import httpx
 
 from . import _wire
+from ._http import AsyncSender
 from ._stream import Frames, Turn
 from ._types import Action, Context, Delta, Description, EchoError, Event, Format, Message, Options, Receipt, Stored
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-@functools.cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them is what makes a new client slow."""
-    return httpx.create_ssl_context()
 
 
 class AsyncRecord:
@@ -44,9 +36,8 @@ class AsyncRecord:
         **options: Unpack[Options],
     ) -> None:
         self.id = id
-        self._route = _wire.Route(id, url, token, timeout)
-        self._http = http or httpx.AsyncClient(verify=_certificates())
-        self._owns_http = http is None
+        self._route = _wire.Route("/records/" + _wire.segment(id), url, token, timeout)
+        self._sender = AsyncSender(http)
         self._options = options
         self._configured = False
         self._unsettled: str | None = None
@@ -58,8 +49,7 @@ class AsyncRecord:
         await self.aclose()
 
     async def aclose(self) -> None:
-        if self._owns_http:
-            await self._http.aclose()
+        await self._sender.aclose()
 
     async def add(self, message: Message | str, *, wait: bool = True) -> Receipt:
         command = _wire.message(message)
@@ -103,7 +93,7 @@ class AsyncRecord:
 
     async def delete(self, *, idle_since: datetime | str | None = None) -> Receipt:
         self._configured, self._unsettled = False, None
-        return _wire.receipt(await self._json(self._route.delete(idle_since)))
+        return _wire.receipt(await self._sender.json(self._route.delete(idle_since)))
 
     async def context(
         self,
@@ -125,31 +115,31 @@ class AsyncRecord:
             alternate=alternate or None,
             tools=tools or None,
         )
-        return Context(await self._json(request))
+        return Context(await self._sender.json(request))
 
     async def search(self, q: str, k: int | None = None) -> list[Stored]:
-        answer = await self._json(self._route.read("/search", q=q, k=k))
+        answer = await self._sender.json(self._route.read("/search", q=q, k=k))
         return cast(list[Stored], answer["messages"])
 
     async def recall(self, archive_id: str) -> Stored:
-        return cast(Stored, await self._json(self._route.read("/archive/" + _wire.segment(archive_id))))
+        return cast(Stored, await self._sender.json(self._route.read("/archive/" + _wire.segment(archive_id))))
 
     async def lookup(self, call: object) -> Message:
-        return _wire.result(await self._json(self._route.post("/lookup", call)))
+        return _wire.result(await self._sender.json(self._route.post("/lookup", call)))
 
     async def describe(self) -> Description:
-        return cast(Description, await self._json(self._route.read("")))
+        return cast(Description, await self._sender.json(self._route.read("")))
 
     async def messages(self, after: int = 0) -> AsyncGenerator[Stored, None]:
         while True:
-            page = await self._json(self._route.read("/messages", after=after))
+            page = await self._sender.json(self._route.read("/messages", after=after))
             for stored in page["messages"]:
                 yield stored
             if not (after := page.get("next", 0)):
                 return
 
     async def browser_token(self, ttl: float = 3600, tool_context: Mapping[str, Any] | None = None) -> str:
-        answer = await self._json(self._route.post("/tokens", _wire.given(ttl=ttl, tool_context=tool_context)))
+        answer = await self._sender.json(self._route.post("/tokens", _wire.given(ttl=ttl, tool_context=tool_context)))
         return cast(str, answer["token"])
 
     def events(self, after: int = 0) -> AsyncGenerator[Event | Delta, None]:
@@ -169,7 +159,7 @@ class AsyncRecord:
     async def _follow(self, after: int, command: Mapping[str, Any] | None) -> AsyncGenerator[Event | Delta, None]:
         delays: Sequence[float] = _wire.TRIES
         while True:
-            response = await self._send(self._route.read("/events", after=after), delays, stream=True)
+            response = await self._sender.send(self._route.read("/events", after=after), delays, stream=True)
             delays, frames = _wire.RECONNECTS, Frames()
             async with aclosing(response):
                 with suppress(httpx.TransportError):
@@ -188,9 +178,9 @@ class AsyncRecord:
 
     async def _do(self, command: Mapping[str, Any], wait: bool = True) -> Receipt:
         if self._options and not self._configured and _wire.differ(self._options, await self._existing()):
-            await self._json(self._route.command({"type": "configure", "options": self._options}, False))
+            await self._sender.json(self._route.command({"type": "configure", "options": self._options}, False))
         self._configured = True
-        return _wire.receipt(await self._json(self._route.command(command, wait)))
+        return _wire.receipt(await self._sender.json(self._route.command(command, wait)))
 
     async def _existing(self) -> Description | None:
         try:
@@ -199,22 +189,3 @@ class AsyncRecord:
             if error.code != "not_found":
                 raise
             return None
-
-    async def _json(self, request: httpx.Request) -> Any:
-        response = await self._send(request, _wire.TRIES, stream=False)
-        return response.json()
-
-    async def _send(self, request: httpx.Request, delays: Sequence[float], stream: bool) -> httpx.Response:
-        for delay in delays:
-            await asyncio.sleep(delay)
-            try:
-                response = await self._http.send(request, stream=stream)
-                if response.is_success:
-                    return response
-                await response.aread()
-                error = _wire.failure(response)
-            except httpx.TransportError as cause:
-                error = _wire.unreachable(request, cause)
-            if error.code != "unavailable":
-                break
-        raise error

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import os
-import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
@@ -13,17 +10,12 @@ from typing import TYPE_CHECKING, Any, cast
 import httpx
 
 from . import _wire
+from ._http import Sender
 from ._stream import Frames, Turn
 from ._types import Action, Context, Delta, Description, EchoError, Event, Format, Message, Options, Receipt, Stored
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-@functools.cache
-def _shared_client(_process: int) -> httpx.Client:
-    """A forked child must not use its parent's connections. Each stream holds one."""
-    return httpx.Client(limits=httpx.Limits(max_connections=None))
 
 
 class Record:
@@ -45,8 +37,8 @@ class Record:
         **options: Unpack[Options],
     ) -> None:
         self.id = id
-        self._route = _wire.Route(id, url, token, timeout)
-        self._http = http
+        self._route = _wire.Route("/records/" + _wire.segment(id), url, token, timeout)
+        self._sender = Sender(http)
         self._options = options
         self._configured = False
         self._unsettled: str | None = None
@@ -104,7 +96,7 @@ class Record:
     def delete(self, *, idle_since: datetime | str | None = None) -> Receipt:
         """Erases the record. With `idle_since` it raises `not_idle` if the record has been in use since."""
         self._configured, self._unsettled = False, None
-        return _wire.receipt(self._json(self._route.delete(idle_since)))
+        return _wire.receipt(self._sender.json(self._route.delete(idle_since)))
 
     def context(
         self,
@@ -131,40 +123,40 @@ class Record:
             alternate=alternate or None,
             tools=tools or None,
         )
-        return Context(self._json(request))
+        return Context(self._sender.json(request))
 
     def search(self, q: str, k: int | None = None) -> list[Stored]:
         """Returns the best matches among all messages, in the context or not."""
-        answer = self._json(self._route.read("/search", q=q, k=k))
+        answer = self._sender.json(self._route.read("/search", q=q, k=k))
         return cast(list[Stored], answer["messages"])
 
     def recall(self, archive_id: str) -> Stored:
         """Returns the original behind a stub's archive id, or a message's id."""
-        return cast(Stored, self._json(self._route.read("/archive/" + _wire.segment(archive_id))))
+        return cast(Stored, self._sender.json(self._route.read("/archive/" + _wire.segment(archive_id))))
 
     def lookup(self, call: object) -> Message:
-        """Answers a model's call of echo_recall or echo_search, from this record alone.
+        """Answers a model's call of echo_recall or echo_search, from this record and its memory alone.
 
         `call` is as the provider's SDK gives it, and the result is ready for `add`. If the
         model's arguments are wrong, the result says so to the model and has `is_error`.
         """
-        return _wire.result(self._json(self._route.post("/lookup", call)))
+        return _wire.result(self._sender.json(self._route.post("/lookup", call)))
 
     def describe(self) -> Description:
         """Returns the topic, the options, the run, the open questions and the totals."""
-        return cast(Description, self._json(self._route.read("")))
+        return cast(Description, self._sender.json(self._route.read("")))
 
     def messages(self, after: int = 0) -> Generator[Stored, None, None]:
         """Yields the originals after a position, page by page."""
         while True:
-            page = self._json(self._route.read("/messages", after=after))
+            page = self._sender.json(self._route.read("/messages", after=after))
             yield from page["messages"]
             if not (after := page.get("next", 0)):
                 return
 
     def browser_token(self, ttl: float = 3600, tool_context: Mapping[str, Any] | None = None) -> str:
         """Returns a token that is good for this record alone, for `ttl` seconds."""
-        answer = self._json(self._route.post("/tokens", _wire.given(ttl=ttl, tool_context=tool_context)))
+        answer = self._sender.json(self._route.post("/tokens", _wire.given(ttl=ttl, tool_context=tool_context)))
         return cast(str, answer["token"])
 
     def events(self, after: int = 0) -> Generator[Event | Delta, None, None]:
@@ -191,7 +183,7 @@ class Record:
         """Sends the command once the stream is open, so that no text of its reply is missed."""
         delays: Sequence[float] = _wire.TRIES
         while True:
-            response = self._send(self._route.read("/events", after=after), delays, stream=True)
+            response = self._sender.send(self._route.read("/events", after=after), delays, stream=True)
             delays, frames = _wire.RECONNECTS, Frames()
             with closing(response), suppress(httpx.TransportError):
                 if command:
@@ -209,9 +201,9 @@ class Record:
 
     def _do(self, command: Mapping[str, Any], wait: bool = True) -> Receipt:
         if self._options and not self._configured and _wire.differ(self._options, self._existing()):
-            self._json(self._route.command({"type": "configure", "options": self._options}, False))
+            self._sender.json(self._route.command({"type": "configure", "options": self._options}, False))
         self._configured = True
-        return _wire.receipt(self._json(self._route.command(command, wait)))
+        return _wire.receipt(self._sender.json(self._route.command(command, wait)))
 
     def _existing(self) -> Description | None:
         try:
@@ -220,25 +212,3 @@ class Record:
             if error.code != "not_found":
                 raise
             return None
-
-    def _json(self, request: httpx.Request) -> Any:
-        response = self._send(request, _wire.TRIES, stream=False)
-        return response.json()
-
-    def _send(self, request: httpx.Request, delays: Sequence[float], stream: bool) -> httpx.Response:
-        for delay in delays:
-            time.sleep(delay)
-            try:
-                response = self._client().send(request, stream=stream)
-                if response.is_success:
-                    return response
-                response.read()
-                error = _wire.failure(response)
-            except httpx.TransportError as cause:
-                error = _wire.unreachable(request, cause)
-            if error.code != "unavailable":
-                break
-        raise error
-
-    def _client(self) -> httpx.Client:
-        return self._http or _shared_client(os.getpid())

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict
 Role = Literal["user", "assistant", "system", "tool"]
 Provider = Literal["openai", "responses", "anthropic", "gemini"]
 Format = Literal["echo", Provider]
+Order = Literal["id", "recent"]
 Action = Literal["accept", "decline", "cancel"]
 
 
@@ -51,6 +52,9 @@ class Options(TypedDict, total=False):
     compaction: Literal["rolling", "stepped"]
     cache: Cache
     system: str
+    title: str
+    user: str
+    memory: bool
 
 
 class ToolCall(TypedDict, total=False):
@@ -148,7 +152,12 @@ class Stored(_Standing, total=False):
     raw: Any
 
 
-class Description(TypedDict):
+class _Labels(TypedDict, total=False):
+    title: str
+    user: str
+
+
+class Description(_Labels):
     """A record's topic, options, run, open questions and totals.
 
     `usage` has "verdicts", "labels", "summaries" and "agent". If requests went through the proxy it also has
@@ -168,3 +177,49 @@ class Description(TypedDict):
     usage: dict[str, dict[str, int]]
     seq: int
     updated_at: str
+
+
+class _Cursor(TypedDict, total=False):
+    next: str
+
+
+class Page(_Cursor):
+    """Some records, and how many there are in all. `next` is the `cursor` of the next page."""
+
+    records: list[Description]
+    total: int
+
+
+class _Title(TypedDict, total=False):
+    title: str
+
+
+class Find(_Title):
+    """A message of one of a user's records."""
+
+    record: str
+    id: str
+    n: int
+    role: Role
+    author: str
+    time: str
+    text: str
+    score: float
+
+
+class Key(TypedDict, total=False):
+    """One of a tenant's keys. It has the secret, `key`, only when it is made."""
+
+    id: str
+    key: str
+    created_at: str
+
+
+class Tenant(TypedDict, total=False):
+    """A tenant. Its `usage` has "requests", "limited", "messages", "models" and "proxy"."""
+
+    tenant: str
+    keys: list[Key]
+    limits: dict[str, float]
+    erasing: bool
+    usage: dict[str, Any]

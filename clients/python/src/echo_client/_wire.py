@@ -20,14 +20,15 @@ TRIES = (0, 0.1, 0.5, 1)
 RECONNECTS = (0.1, 0.5, 1, 2, 4, 8, 16)
 # The gateway ends any wait, and speaks on a quiet stream, sooner than this.
 _SILENCE = 60
+_LONGEST_RETRY = 5
 
 
 class Route:
-    """Builds the requests about one record."""
+    """Builds the requests below a path of the API, such as one record's."""
 
-    def __init__(self, record: str, url: str | None, token: str | None, timeout: float) -> None:
+    def __init__(self, base: str, url: str | None, token: str | None, timeout: float) -> None:
         gateway = url or os.environ.get("ECHO_URL") or "http://127.0.0.1:8080"
-        self._base = f"{gateway.rstrip('/')}/v1/records/{segment(record)}"
+        self._base = f"{gateway.rstrip('/')}/v1{base}"
         token = (token or os.environ.get("ECHO_TOKEN", "")).strip()
         if not (token.isascii() and token.isprintable()):  # else an error would quote the header
             raise EchoError("invalid", "the token has a character that a header cannot hold")
@@ -35,11 +36,23 @@ class Route:
         self._timeout = timeout
 
     def read(self, path: str, **params: str | int | None) -> httpx.Request:
-        return self._request("GET", path, {name: value for name, value in params.items() if value is not None})
+        return self.request("GET", path, params)
 
     def post(self, path: str, body: object, **params: str | float) -> httpx.Request:
-        text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=_plain)
-        return self._request("POST", path, params, text.encode(errors="backslashreplace"))
+        return self.request("POST", path, params, body)
+
+    def records(
+        self,
+        q: str | None,
+        user: str | None,
+        tenant: str | None,
+        order: str | None,
+        cursor: str | None,
+        limit: int | None,
+    ) -> httpx.Request:
+        if user == "":  # the gateway would take it for absent, and list everyone's
+            raise EchoError("invalid", "the user is empty")
+        return self.read("/records", q=q, user=user, tenant=tenant, order=order, cursor=cursor, limit=limit)
 
     def command(self, command: Mapping[str, Any], wait: bool) -> httpx.Request:
         return self.post("/commands", {"id": new_id(), **command}, wait=str(wait).lower(), timeout=self._timeout)
@@ -47,10 +60,14 @@ class Route:
     def delete(self, idle_since: datetime | str | None) -> httpx.Request:
         return self.command({"type": "delete"} | ({"idle_since": idle_since} if idle_since else {}), True)
 
-    def _request(self, method: str, path: str, params: Mapping[str, Any], body: bytes | None = None) -> httpx.Request:
-        headers = self._headers | ({"Content-Type": "application/json"} if body else {})
+    def request(self, method: str, path: str, params: Mapping[str, Any], body: object = None) -> httpx.Request:
+        headers, content = self._headers, None
+        if body is not None:
+            text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=_plain)
+            headers, content = headers | {"Content-Type": "application/json"}, text.encode(errors="backslashreplace")
         limits = {"timeout": httpx.Timeout(self._timeout + _SILENCE, connect=10).as_dict()}
-        return httpx.Request(method, self._base + path, params=params, headers=headers, content=body, extensions=limits)
+        url = self._base + path
+        return httpx.Request(method, url, params=given(**params), headers=headers, content=content, extensions=limits)
 
 
 def segment(name: str) -> str:
@@ -111,6 +128,13 @@ def failure(response: httpx.Response) -> EchoError:
     except (ValueError, KeyError, TypeError):
         code = "unavailable" if response.is_server_error else "invalid"
         return EchoError(code, f"{_origin(response.request)} answered {response.status_code}, and not as Echo does")
+
+
+def retry_after(response: httpx.Response) -> float:
+    """Returns the seconds after which a request that was over a limit may pass, or 0 if those are too many."""
+    seconds = response.headers.get("Retry-After", "")
+    is_short = response.status_code == 429 and seconds.isdecimal() and int(seconds) <= _LONGEST_RETRY
+    return int(seconds) if is_short else 0
 
 
 def unreachable(request: httpx.Request, cause: httpx.TransportError) -> EchoError:

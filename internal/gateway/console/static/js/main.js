@@ -21,7 +21,7 @@ function showPane(name) {
 }
 
 function route() {
-  const id = location.hash.match(/^#\/([A-Za-z0-9_-]{1,128})$/)?.[1];
+  const id = location.hash.match(/^#\/((?:[\w-]{1,64}:)?[\w-]{1,128})$/)?.[1];
   record?.close();
   record = id && new OpenRecord(id);
   document.title = id ? `${id} · Echo` : "Echo";

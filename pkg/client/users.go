@@ -1,0 +1,82 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/echo/echo/internal/bus"
+	"github.com/echo/echo/pkg/events"
+)
+
+// NATS is the operator's, and so is a Client. It knows a tenant's record demo as acme:demo, and
+// names a user by their tenant, which is "" for the operator's own.
+
+// SearchUser returns the k messages of a user's records that best match the text, or 10 if k is 0.
+func (c *Client) SearchUser(ctx context.Context, tenant, user, text string, k int) ([]events.Find, error) {
+	found, err := read[events.Finds](ctx, c, "_", events.ReadUserSearch, events.Query{Tenant: tenant, User: user, Q: text, K: k})
+	return found.Messages, err
+}
+
+// ExportUser passes each message of a user's records to handle, until that fails.
+func (c *Client) ExportUser(ctx context.Context, tenant, user string, handle func(events.Record, events.Stored) error) error {
+	return bus.ReadFunc(c.bus.Ask).Export(ctx, events.Query{Tenant: tenant, User: user}, handle)
+}
+
+// EraseUser erases all of a user's records. It says false if that is not done within ten seconds.
+// The erasure then goes on by itself, and another call tells when it has ended.
+func (c *Client) EraseUser(ctx context.Context, tenant, user string) (erased bool, _ error) {
+	return c.erase(ctx, events.AdminEraseUser, events.Admin{Tenant: tenant, User: user})
+}
+
+// EraseTenant revokes a tenant's keys, and is EraseUser for all its records.
+func (c *Client) EraseTenant(ctx context.Context, tenant string) (erased bool, _ error) {
+	return c.erase(ctx, events.AdminEraseTenant, events.Admin{Tenant: tenant})
+}
+
+// erase waits half the time that ctx has left, if that is short, so that the answer still arrives.
+func (c *Client) erase(ctx context.Context, verb string, r events.Admin) (bool, error) {
+	if deadline, has := ctx.Deadline(); has {
+		r.Wait = min(max(time.Until(deadline).Seconds()/2, 0.001), 10)
+	}
+	erasure, err := manage[events.Erasure](ctx, c, verb, r)
+	return erasure.Erased, err
+}
+
+// Tenants lists the tenants, without their usage.
+func (c *Client) Tenants(ctx context.Context) ([]events.Tenant, error) {
+	list, err := manage[events.Tenants](ctx, c, events.AdminTenants, events.Admin{})
+	return list.Tenants, err
+}
+
+// Tenant returns a tenant's keys, limits and usage.
+func (c *Client) Tenant(ctx context.Context, tenant string) (events.Tenant, error) {
+	return manage[events.Tenant](ctx, c, events.AdminTenant, events.Admin{Tenant: tenant})
+}
+
+// SetLimits replaces a tenant's limits.
+func (c *Client) SetLimits(ctx context.Context, tenant string, limits events.Limits) (events.Tenant, error) {
+	return manage[events.Tenant](ctx, c, events.AdminSetLimits, events.Admin{Tenant: tenant, Limits: limits})
+}
+
+// CreateKey makes a key for the gateway, and the tenant if need be. Echo keeps only its hash.
+func (c *Client) CreateKey(ctx context.Context, tenant string) (events.Key, error) {
+	return manage[events.Key](ctx, c, events.AdminCreateKey, events.Admin{Tenant: tenant})
+}
+
+// RevokeKey ends the key of this id on every gateway, within five seconds.
+func (c *Client) RevokeKey(ctx context.Context, tenant, id string) (events.Key, error) {
+	return manage[events.Key](ctx, c, events.AdminRevokeKey, events.Admin{Tenant: tenant, Key: id})
+}
+
+func manage[T any](ctx context.Context, c *Client, verb string, r events.Admin) (answer T, err error) {
+	data, err := c.bus.AskAdmin(ctx, verb, r)
+	if err != nil {
+		return answer, err
+	}
+	if err := json.Unmarshal(data, &answer); err != nil {
+		return answer, fmt.Errorf("read the answer to %s: %w", verb, err)
+	}
+	return answer, nil
+}
