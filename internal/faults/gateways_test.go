@@ -47,16 +47,19 @@ func (p *pipeline) gateways() *gateways {
 	g := &gateways{pipeline: p, provider: newProvider(p.t), lines: corpus(p.t)}
 	for i := range replicas {
 		name, address, metrics := fmt.Sprint(p.prefix, "-", gateway, "-", i), p.freeAddress(), p.freeAddress()
-		command := p.command(gateway, name, object{
+		g.replicas = append(g.replicas, p.startGateway(name, object{
 			"http": address, "metrics": metrics,
 			"upstreams": object{"scripted": object{"url": g.provider.url, "options": object{"max_tokens": chatBudget}}},
-		})
-		replica, err := p.group.Start(p.bounded(), name, procs.EchoReady, command...)
-		must(p.t, err)
-		g.replicas = append(g.replicas, replica)
+		}))
 		g.urls, g.probes = append(g.urls, "http://"+address), append(g.probes, "http://"+metrics+"/readyz?for=proxy")
 	}
 	return g
+}
+
+func (p *pipeline) startGateway(name string, config object) *process {
+	replica, err := p.group.Start(p.bounded(), name, procs.EchoReady, p.command(gateway, name, config)...)
+	must(p.t, err)
+	return replica
 }
 
 func (r *rig) freeAddress() string {

@@ -49,7 +49,7 @@ func TestEveryRouteRefusesABadToken(t *testing.T) {
 		c.with("Authorization", "Basic "+ownerToken).do(rt.Method, path, body).want(401, "Bearer")
 
 		status := c.with("Authorization", "bearer "+ownerToken).do(rt.Method, path, body).status
-		if status >= 300 {
+		if isUnknown := status == 404 && !rt.Tenants; status >= 300 && !isUnknown {
 			t.Errorf("%s refuses the owner with %d", rt.Path, status)
 		}
 		if !rt.Guests {

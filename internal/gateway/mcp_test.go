@@ -35,7 +35,7 @@ func TestOfficialTypeScriptClientListsAndCallsTheTools(t *testing.T) {
 	c := start(t, n, gateway.Config{Token: ownerToken}, gateway.Limits{})
 	for _, args := range [][]string{{c.url + "/mcp", ownerToken}, {"stdio", must(os.Executable()), n.Config.NATS}} {
 		got := gatewaytest.Node(t, "@modelcontextprotocol/sdk", "testdata/mcp_client.cjs", args...)
-		if string(got) != "add_message! get_context list_records recall search\n" {
+		if string(got) != "add_message! erase_user! export_user get_context label_record! list_records recall search search_user\n" {
 			t.Errorf("%s: the tools are %s", args[0], got)
 		}
 	}

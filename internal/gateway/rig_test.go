@@ -159,7 +159,7 @@ func (c caller) do(method, path, body string) answer {
 		return a
 	}
 	a.body = string(must(io.ReadAll(response.Body)))
-	documented := operation(method, response.Request.URL.Path).At("responses", strconv.Itoa(a.status))
+	documented := operation(method, response.Request.URL.EscapedPath()).At("responses", strconv.Itoa(a.status))
 	schema := documented.At("content", kind, "schema")
 	switch {
 	case a.status >= 400 && documented.Value() == nil:
@@ -168,6 +168,8 @@ func (c caller) do(method, path, body string) answer {
 		if !listed.MatchString(openAPI.At("components", "responses", "Failure", "description").Strings()[0]) {
 			c.t.Errorf("%s: openapi.yaml does not list %d with the code in %s", a.what, a.status, a.body)
 		}
+	case kind == "application/x-ndjson" && schema.Value() != nil:
+		return a
 	case method == "OPTIONS" || kind == "text/html" || (a.body == "" && documented.Value() != nil):
 		return a
 	}

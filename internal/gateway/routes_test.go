@@ -31,6 +31,9 @@ func TestOpenAPIHasTheServersRoutesAndNoOthers(t *testing.T) {
 		if rt.Guests {
 			facts = append(facts, "(record token)")
 		}
+		if rt.Tenants {
+			facts = append(facts, "(tenant's key)")
+		}
 		served[strings.ToLower(rt.Method)+" "+rt.Path] = slices.Sorted(slices.Values(facts))
 	}
 	for path := range openAPI.At("paths").Object() {
@@ -47,6 +50,9 @@ func TestOpenAPIHasTheServersRoutesAndNoOthers(t *testing.T) {
 			if strings.Contains(fmt.Sprint(openAPI.At("paths", path, method, "security").Value()), "recordToken") {
 				facts = append(facts, "(record token)")
 			}
+			if security := openAPI.At("paths", path, method, "security").Value(); security == nil || strings.Contains(fmt.Sprint(security), "tenantKey") {
+				facts = append(facts, "(tenant's key)")
+			}
 			described[method+" "+path] = slices.Sorted(slices.Values(facts))
 		}
 	}
@@ -58,7 +64,10 @@ func TestOpenAPIHasTheServersRoutesAndNoOthers(t *testing.T) {
 // example returns a path and a body with which a route succeeds, once the record
 // demo has the message m1.
 func example(rt gateway.Route) (path, body string) {
-	path = strings.NewReplacer("{record}", "demo", "{archive_id}", "m1").Replace(rt.Path) + "?"
+	path = strings.NewReplacer("{record}", "demo", "{archive_id}", "m1", "{user}", "ann", "{tenant}", "acme").Replace(rt.Path) + "?"
+	if rt.Method == "DELETE" && !rt.Tenants {
+		path = strings.Replace(path, "acme", "gone", 1)
+	}
 	if strings.HasSuffix(rt.Path, "/search") {
 		path += "q=sky"
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -156,7 +157,7 @@ func (r *running) everything(record string) string {
 func withLaterOptions(read any) any {
 	described, _ := read.(map[string]any)
 	if options, ok := described["options"].(map[string]any); ok {
-		options["compaction"] = "rolling"
+		options["compaction"], options["memory"] = "rolling", false
 		options["cache"] = map[string]any{"read": 0.1, "write": 1.25, "lifetime": "5m"}
 	}
 	return read
@@ -176,10 +177,30 @@ func TestDataOfFormat1OpensWholeAndGoesOn(t *testing.T) {
 					t.Errorf("%s (-then +now):\n%s", path, diff)
 				}
 			}
+			r.listsItsRecords()
 			r.knowsItsCommands()
 			r.finishesTheRun()
 			r.erases()
 		})
+	}
+}
+
+// listsItsRecords shows that they are the operator's, and in every list.
+func (r *running) listsItsRecords() {
+	r.replay("late", func(e events.Event) bool { return e.Type == events.RecordSettled })
+	all, recent := must(r.Records(r.ctx, events.Query{})), must(r.Records(r.ctx, events.Query{Order: events.OrderRecent}))
+	newerFirst := func(a, b events.Record) int { return b.UpdatedAt.Compare(a.UpdatedAt) }
+	if all.Total < 3 || len(recent.Records) != all.Total || !slices.IsSortedFunc(recent.Records, newerFirst) {
+		r.t.Errorf("of %d records, these are listed by recency: %+v", all.Total, recent)
+	}
+	topic := must(r.Record(r.ctx, "trip")).Topic
+	if found := must(r.Records(r.ctx, events.Query{Q: strings.ToUpper(topic[1:])})); found.Total != 1 || found.Records[0].Record != "trip" {
+		r.t.Errorf("the topic %q finds %+v", topic, found)
+	}
+	must(r.do("clinic", `{"type":"configure","options":{"user":"ann"}}`))
+	text := must(r.Messages(r.ctx, "clinic", events.Query{})).Messages[0].Text
+	if found := must(r.SearchUser(r.ctx, "", "ann", text, 1)); len(found) != 1 || found[0].Record != "clinic" {
+		r.t.Errorf("%q finds %+v for a user", text, found)
 	}
 }
 

@@ -278,3 +278,27 @@ func TestUsageOfTheProxyShowsLive(t *testing.T) {
 	b.see("#usage", "the client changes its model")
 	b.fits("usage")
 }
+
+func TestATenantsKeyShowsThatTenantAlone(t *testing.T) {
+	const token = "the-token-of-this-test"
+	e := (&echo{config: app.Config{Token: token}}).start(t)
+	key, err := e.client.CreateKey(t.Context(), "acme")
+	check(t, err)
+	for _, record := range []string{"r", "acme:r", "globex:r", "globex:other"} {
+		e.add(record, events.Message{Text: "This is " + record + "."})
+	}
+	b := openTab(t, e.url+"/#/r")
+	b.see("#token", "a tenant's key")
+	b.keys(key.Key + "\r")
+	b.see(row(1), "This is acme:r.")
+	b.see("#connection", "Live")
+	e.add("acme:r", events.Message{Text: "A second."})
+	b.see(row(2), "A second.")
+	b.expect(`$$("#record-list b").map((e) => e.innerText)`, "r")
+
+	b.click("#forget-token")
+	b.do(chromedp.WaitVisible(chromedp.CSS("#token input")))
+	b.keys(token + "\r")
+	b.click(`#record-list a[title="globex:r"]`)
+	b.see(row(1), "This is globex:r.")
+}
