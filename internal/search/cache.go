@@ -57,7 +57,7 @@ func (c *cache) acquire(ctx context.Context, k key, table *embedding.Table) (*en
 }
 
 func (c *cache) release(e *entry) {
-	c.charge(e, e.index.bytes)
+	c.charge(e, e.index.allBytes())
 	<-e.busy
 }
 

@@ -87,10 +87,14 @@ func (l *loading) record(ctx context.Context, place int32) error {
 }
 
 func (l *loading) add(place int32, docs []Doc) {
+	readings := make([]reading, len(docs))
+	for i, d := range docs {
+		readings[i] = l.x.lexicon.read(d)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r := &l.x.records[place]
-	for _, d := range docs {
+	for _, d := range readings {
 		if d.N > r.loaded && d.N <= r.shown {
 			l.x.add(place, d)
 		}

@@ -1,95 +1,88 @@
 package search
 
 import (
-	"cmp"
-	"math/bits"
+	_ "embed"
+	"encoding/binary"
+	"iter"
+	"math"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
+	"sync"
 
 	"github.com/echo/echo/internal/embedding"
 )
 
-const (
-	// minCosine is where two words count as alike: dog and puppy have 0.54,
-	// volcano and mountain 0.35.
-	minCosine = 0.5
-	// At that cosine a third of two vectors' signs differ. maxDiffering leaves
-	// a margin of more than two standard deviations.
-	maxDiffering = 0.39
-	// maxAlike bounds the words that stand in for one.
-	maxAlike = 12
+// ./fit writes these files from the embedding table, and describes them.
+var (
+	//go:embed fitted/axes.bin
+	axesFile []byte
+	//go:embed fitted/alike.bin
+	alikeFile []byte
 )
 
-// meanings finds a record's words that are like a given one. It keeps only the
-// signs of each word's vector, a 32nd of its size, and checks the few words
-// that come close against the table.
-type meanings struct {
-	table *embedding.Table
-	words []string
-	signs []uint64 // those of words[0], then those of words[1], and so on
+// likenessBytes is the size of a token and its cosine in alikeFile.
+const likenessBytes = 3
+
+// A space is what axesFile holds.
+type space struct {
+	// last is the unit vector of the last token of the table that it was fitted to.
+	last, mean []float32
+	// axes are packed, all at one scale, and sums are those of their numbers.
+	axes [gistDim][]uint64
+	sums [gistDim]int32
 }
 
-// A likeness is a word and its cosine with another.
-type likeness struct {
-	word   string
-	cosine float32
-}
+var fittedSpace = sync.OnceValue(func() *space {
+	numbers := make([]float32, len(axesFile)/4)
+	for i := range numbers {
+		numbers[i] = math.Float32frombits(binary.LittleEndian.Uint32(axesFile[4*i:]))
+	}
+	dim := len(numbers) / (2 + gistDim)
+	s, axes := &space{last: slices.Clone(numbers[:dim]), mean: slices.Clone(numbers[dim : 2*dim])}, numbers[2*dim:]
+	scale := fullScale(axes)
+	for i := range s.axes {
+		s.axes[i] = make([]uint64, dim/perWord)
+		s.sums[i] = pack(s.axes[i], axes[i*dim:], scale)
+	}
+	return s
+})
 
-// vector is nil unless the table knows the word whole or in two pieces. Numbers,
-// and words spelt from more, come close to whatever has the same pieces.
-func (m *meanings) vector(word string) []float32 {
-	if m.table == nil || utf8.RuneCountInString(word) < 3 ||
-		strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
+// project returns the gist of a vector of the table's, or nil if it has no length on the axes.
+func (s *space) project(v []float32) *gist {
+	words := make([]uint64, len(v)/perWord)
+	sum := pack(words, v, fullScale(v))
+	var projected [gistDim]float32
+	for i, axis := range s.axes {
+		projected[i] = float32(packedDot(words, axis, sum, s.sums[i]))
+	}
+	if embedding.Unit(projected[:]) == nil {
 		return nil
 	}
-	if len(m.table.Tokens(word)) > 2 {
-		return nil
-	}
-	return m.table.Embed(word)
+	g := new(gist)
+	g.sum = pack(g.words[:], projected[:], gistScale)
+	return g
 }
 
-// add notes a new word, and returns the bytes that this took.
-func (m *meanings) add(word string) int {
-	v := m.vector(word)
-	if v == nil {
-		return 0
+// alikeStarts has each token's offset in alikeFile.
+var alikeStarts = sync.OnceValue(func() (starts []int32) {
+	for at := 0; at < len(alikeFile); at += 1 + likenessBytes*int(alikeFile[at]) {
+		starts = append(starts, int32(at))
 	}
-	before := 16*cap(m.words) + 8*cap(m.signs)
-	m.words, m.signs = append(m.words, word), append(m.signs, signsOf(v)...)
-	return 16*cap(m.words) + 8*cap(m.signs) - before
-}
+	return starts
+})
 
-func signsOf(v []float32) []uint64 {
-	signs := make([]uint64, (len(v)+63)/64)
-	for i, x := range v {
-		if x > 0 {
-			signs[i/64] |= 1 << (i % 64)
+// alike yields the token and the cosine of each word of like meaning, the closest first. A word
+// that is spelt from several tokens has none: it comes close to whatever has the same pieces.
+func (w word) alike() iter.Seq2[int32, float32] {
+	return func(yield func(int32, float32) bool) {
+		if len(w.tokens) != 1 {
+			return
+		}
+		list := alikeFile[alikeStarts()[w.tokens[0]]:]
+		for i := range int(list[0]) {
+			likeness := list[1+likenessBytes*i:]
+			if !yield(int32(binary.LittleEndian.Uint16(likeness)), float32(likeness[2])/math.MaxUint8) {
+				return
+			}
 		}
 	}
-	return signs
-}
-
-func (m *meanings) like(word string) []likeness {
-	v := m.vector(word)
-	if v == nil {
-		return nil
-	}
-	signs, most := signsOf(v), int(maxDiffering*float64(len(v)))
-	var alike []likeness
-	for i, other := range m.words {
-		differing := 0
-		for j, s := range m.signs[i*len(signs):][:len(signs)] {
-			differing += bits.OnesCount64(s ^ signs[j])
-		}
-		if differing > most {
-			continue
-		}
-		if cosine := embedding.Dot(v, m.table.Embed(other)); cosine >= minCosine {
-			alike = append(alike, likeness{other, cosine})
-		}
-	}
-	slices.SortFunc(alike, func(a, b likeness) int { return cmp.Or(cmp.Compare(b.cosine, a.cosine), cmp.Compare(a.word, b.word)) })
-	return alike[:min(len(alike), maxAlike)]
 }

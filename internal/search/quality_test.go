@@ -1,6 +1,8 @@
 package search
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/embedding"
@@ -21,6 +24,8 @@ import (
 
 type row struct {
 	Record, ID, Role, Author, Text, Query string
+	User                                  string
+	Time                                  time.Time
 	Evidence                              []string
 	OffTopic                              bool `json:"off_topic"`
 }
@@ -30,6 +35,9 @@ func readRows(t testing.TB, name string) []row {
 	data, err := os.ReadFile(testenv.Data(t, name))
 	if err != nil {
 		t.Fatal(err)
+	}
+	if strings.HasSuffix(name, ".gz") {
+		data = gunzip(t, data)
 	}
 	var rows []row
 	for line := range strings.Lines(string(data)) {
@@ -42,11 +50,23 @@ func readRows(t testing.TB, name string) []row {
 	return rows
 }
 
+func gunzip(t testing.TB, data []byte) []byte {
+	t.Helper()
+	r, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(r)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
 func indexOf(table *embedding.Table, rows []row) *index {
 	x := newIndex(table)
 	x.show([]core.Holding{{Count: len(rows)}})
 	for i, r := range rows {
-		x.add(0, Doc{N: i + 1, Role: r.Role, Author: r.Author, Text: r.Text})
+		x.add(0, x.lexicon.read(Doc{N: i + 1, Role: r.Role, Author: r.Author, Text: r.Text}))
 	}
 	return x
 }

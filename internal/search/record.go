@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
@@ -30,7 +31,7 @@ func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query s
 		})
 		return docs, record.Err()
 	}
-	corpus := Corpus{Record: record.Record(), Version: record.Epoch(), Count: count, Load: load}
+	corpus := Corpus{Record: record.Record(), Version: record.Epoch(), Count: count, Now: time.Now().UTC(), Load: load}
 	for asked := k; ; asked *= 4 { // a rewind leaves the index as it is, so that another reply costs no new one
 		hits, err := s.Search(ctx, corpus, query, asked)
 		if err != nil || record.Log.Rewound == 0 {

@@ -30,6 +30,8 @@ type Corpus struct {
 	Version string
 	// Count is the position of the last message.
 	Count int
+	// Now gives "yesterday" its meaning. If it is zero, the latest message does.
+	Now time.Time
 	// Load returns up to limit messages after the position after, in order.
 	Load func(ctx context.Context, after, limit int) ([]Doc, error)
 }
@@ -62,7 +64,7 @@ func NewOnDemand(table func(context.Context) *embedding.Table, maxBytes int) *Se
 func (s *Searcher) Search(ctx context.Context, c Corpus, query string, k int) ([]Hit, error) {
 	load := func(ctx context.Context, _ string, after, limit int) ([]Doc, error) { return c.Load(ctx, after, limit) }
 	holdings := []core.Holding{{Record: c.Record, Epoch: c.Version, Count: c.Count}}
-	hits, err := s.search(ctx, key{record: c.Record}, holdings, load, request{text: query, k: k})
+	hits, err := s.search(ctx, key{record: c.Record}, holdings, load, request{text: query, k: k, now: c.Now})
 	if err != nil {
 		return nil, fmt.Errorf("search %s: %w", c.Record, err)
 	}

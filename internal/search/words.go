@@ -113,6 +113,9 @@ func unspaced(r rune) bool {
 }
 
 func fold(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return strings.ToLower(text)
+	}
 	return norm.NFC.String(strings.Map(func(r rune) rune {
 		switch {
 		case r >= 0x300 && r <= 0x36F: // the accents of Latin, Greek and Cyrillic

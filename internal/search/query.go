@@ -1,0 +1,112 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A long query costs no more than its first distinct words do, and its longest sentences.
+const maxQueryWords, maxAlikeWords, maxQuerySentences = 1024, 64, 4
+
+// A request is what to search for. Its fields are those of core.UserSearch.
+type request struct {
+	text              string
+	k                 int
+	now               time.Time
+	except            string
+	dialogue, unasked bool
+}
+
+// A query is a request whose text has been read.
+type query struct {
+	request
+	// words have distinct stems.
+	words  []queryWord
+	phrase phrase
+	// speaker is the role whose messages most likely have the answer, or otherRole.
+	speaker role
+	// isPersonalQuestion says that it asks, and in the first person.
+	isPersonalQuestion bool
+	// specificity is that of its rarest word.
+	specificity float32
+	// gist is that of the whole, or nil. gists are it and those of the longest sentences.
+	gist  *gist
+	gists []*gist
+}
+
+type queryWord struct {
+	word
+	// term is none if the index lacks it.
+	term int32
+	// A tally sets these. Its weight is scale times rarity.
+	messages                int
+	scale, rarity, evidence float32
+	// without keeps the answer of gistsWithout.
+	without []*gist
+}
+
+func (x *index) read(r request) *query {
+	q := &query{request: r, phrase: phraseOf(r.text)}
+	q.speaker = q.phrase.speaker()
+	q.isPersonalQuestion = q.speaker == userRole && (askers[q.phrase.at(0)] || strings.Contains(r.text, "?"))
+	if r.unasked && q.speaker == otherRole {
+		q.speaker = userRole
+	}
+	var subject []word
+	seen := map[queryTerm]bool{}
+	for text := range wordsOf(r.text) {
+		term := x.lookUp(text)
+		if seen[term] || r.unasked && smallTalk[text] {
+			continue
+		}
+		seen[term] = true
+		w := x.lexicon.weigh(text)
+		q.words = append(q.words, queryWord{word: w, term: term.number})
+		q.specificity = max(q.specificity, w.specificity)
+		isName := term.number != none && x.postings[term.number].author
+		if len(subject) < maxGistWords && !isName {
+			subject = append(subject, w)
+		}
+		if len(q.words) == maxQueryWords {
+			break
+		}
+	}
+	if q.gist = x.lexicon.gistOf(subject); q.gist != nil {
+		q.gists = append(x.lexicon.gistsOfSentences(r.text), q.gist)
+	}
+	return q
+}
+
+// A queryTerm is a term's number, or else none and a stem that the index lacks.
+type queryTerm struct {
+	number int32
+	root   string
+}
+
+func (x *index) lookUp(text string) queryTerm {
+	if term, known := x.forms[text]; known {
+		return queryTerm{number: term}
+	}
+	root := stem(text)
+	if term, known := x.terms[root]; known {
+		return queryTerm{number: term}
+	}
+	return queryTerm{none, root}
+}
+
+// gistsOfSentences returns those of a text's longest sentences, if it has several.
+func (l lexicon) gistsOfSentences(text string) (found []*gist) {
+	sentences := slices.Collect(sentencesOf(text[:min(len(text), maxPhraseBytes)]))
+	if len(sentences) < 2 {
+		return nil
+	}
+	slices.SortStableFunc(sentences, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, sentence := range sentences[:min(len(sentences), maxQuerySentences)] {
+		if g := l.gistOf(l.weighAll(slices.Collect(wordsOf(sentence)))); g != nil {
+			found = append(found, g)
+		}
+	}
+	return found
+}
