@@ -124,7 +124,7 @@ func TestOtherSitesMustBeListedAndHaveAToken(t *testing.T) {
 			}
 		}
 		header := page.do("OPTIONS", path, "").want(204).header
-		if header.Get("Access-Control-Allow-Origin") != site || header.Get("Access-Control-Allow-Methods") != rt.Method ||
+		if header.Get("Access-Control-Allow-Origin") != site || !listsHeader(header.Get("Access-Control-Allow-Methods"), rt.Method) ||
 			!strings.Contains(header.Get("Access-Control-Allow-Headers"), "Authorization") {
 			t.Errorf("the preflight of %s has %v", path, header)
 		}

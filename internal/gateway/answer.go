@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -56,7 +57,7 @@ func failureOf(err error) *events.Error {
 // with the servers.
 func failureFor(tenant string, isGuest bool, err error) events.Error {
 	failure := *failureOf(err)
-	failure.Message = withoutTenant(tenant, failure.Message)
+	failure.Message = reads.TextFor(tenant, failure.Message)
 	isOurs := failure.Code == events.CodeInternal || failure.Code == events.CodeUnavailable
 	if isOurs && (isGuest || tenant != "") {
 		failure.Message = withheld

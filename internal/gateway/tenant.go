@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/echo/echo/internal/core"
@@ -108,19 +107,11 @@ func (g *gateway) keepKeys(ctx context.Context) {
 	}
 }
 
-// withoutTenant has a text name records as their tenant does.
-func withoutTenant(tenant, text string) string {
-	if tenant == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, "record "+events.JoinRecord(tenant, ""), "record ")
-}
-
 // shown returns an event as the caller is to see it, if at all.
 func (c *call) shown(e events.Event) (_ events.Event, ok bool) {
 	e.Record, ok = reads.NameFor(c.Tenant, e.Record), true
 	if c.Tenant != "" && e.Type == events.CommandRejected {
-		e, ok = rewrite(e, func(r *events.Rejected) { r.Error = withoutTenant(c.Tenant, r.Error) })
+		e, ok = rewrite(e, func(r *events.Rejected) { r.Error = reads.TextFor(c.Tenant, r.Error) })
 	}
 	if ok && c.guest != nil {
 		return guestEvent(e)

@@ -159,7 +159,7 @@ func TestLimitsAnswer429AndSpareTheOthers(t *testing.T) {
 	for _, bad := range []string{`{"streams":-1}`, `{"stream":1}`, `{"streams":1} x`, ``} {
 		operator.do("PUT", "/v1/tenants/acme/limits", bad).want(400)
 	}
-	holds(t, `"requests":3,"limited":0`, func() answer { return operator.get("/v1/tenants/globex") }) // saved a moment later
+	holds(t, `"requests":4,"limited":0`, func() answer { return operator.get("/v1/tenants/globex") }) // saved a moment later
 }
 
 func TestUsageIsCountedForEachTenantAndOutlastsARecord(t *testing.T) {

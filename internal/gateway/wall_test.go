@@ -135,7 +135,9 @@ func (p probe) try(c caller, method, path, record, keyID string) answer {
 func TestNoRouteCrossesATenantsWall(t *testing.T) {
 	t.Parallel()
 	n := pipeline(t)
-	operator := start(t, n, withProxy(t, n), gateway.Limits{})
+	config := withProxy(t, n)
+	config.GuestRate = 1e6
+	operator := start(t, n, config, gateway.Limits{})
 	acme, acmesKey := operator.key("acme")
 	globex, _ := operator.key("globex")
 	fill := func(c caller, who string) {
@@ -145,6 +147,7 @@ func TestNoRouteCrossesATenantsWall(t *testing.T) {
 	fill(acme, "acme")
 	fill(operator, "acme's landlord")
 	acme.write("ledger", "", "The ledger of acme.")
+	operator.do("PUT", "/v1/tenants/globex/limits", `{"requests_per_second":1e6}`).want(200)
 	others := func() string {
 		tenant := gjson.Get(operator.get("/v1/tenants/acme").want(200).body, "[keys,limits,usage.messages]").Raw
 		return tenant + operator.get("/v1/records?tenant=acme").body + operator.get("/v1/records?user=ann").body + acme.get("/v1/users/ann/export").body
@@ -159,8 +162,8 @@ func TestNoRouteCrossesATenantsWall(t *testing.T) {
 				t.Errorf("%s %s has no probe: add %q to wall", method, path, id)
 			}
 			for _, p := range wall[id] {
-				for _, record := range []string{"demo", "old", "ledger"} {
-					globex.post("/v1/records/"+record+"/commands?wait=true&timeout=2m", `{"type":"delete"}`).want(200)
+				for _, left := range decode[events.Records](globex.get("/v1/records")).Records {
+					globex.post("/v1/records/"+left.Record+"/commands?wait=true&timeout=2m", `{"type":"delete"}`).want(200)
 				}
 				fill(globex, "globex")
 				walk(t, p, globex, strings.ToUpper(method), path, acmesKey)

@@ -72,7 +72,7 @@ func TestTheModelSearchesItsUsersOtherConversations(t *testing.T) {
 		r.replies(search)
 		same(t, "another user's result", r.chatOf("bob").say("What did I tell you?").sent().Last().Text, "Nothing found.")
 
-		r.replies(search)
+		r.replies(search, llmtest.Reply{Reasoning: "Now I know.", Text: "Of a pet."})
 		c := r.chatOf("ann").say("What did I tell you?")
 		round := c.sent()
 		if !strings.Contains(round.Last().Text, narwhal) || round.Last().Role != "tool" || !extends(c.say("Thanks.").sent(), round) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/pkg/events"
@@ -45,7 +46,11 @@ func (r *Reader) ReadAs(ctx context.Context, tenant, name, verb string, q events
 	case events.ReadSearch:
 		return marshalled(r.Search(ctx, record, q))
 	case events.ReadLookup:
-		return marshalled(r.Lookup(ctx, record, q.Call))
+		result, err := r.Lookup(ctx, record, q.Call)
+		if result.IsError {
+			result.Text = TextFor(tenant, result.Text)
+		}
+		return marshalled(result, err)
 	case events.ReadContext:
 		c, err := r.Context(ctx, record, q)
 		if err != nil {
@@ -66,6 +71,11 @@ func NameFor(tenant, record string) string {
 	}
 	_, name := events.SplitRecord(record)
 	return name
+}
+
+// TextFor has an error's text name records as their tenant does.
+func TextFor(tenant, text string) string {
+	return strings.ReplaceAll(text, "record "+events.JoinRecord(tenant, ""), "record ")
 }
 
 func marshalled[T any](answer T, err error) (json.RawMessage, error) {

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,7 +38,7 @@ func said(texts ...string) *history {
 
 func (h *history) add(r row) { h.records[r.Record] = append(h.records[r.Record], r) }
 
-func (h *history) visit(_ context.Context, record string, positions []int, visit func(core.Entry, events.Message)) error {
+func (h *history) visit(record string, positions []int, visit func(core.Entry, events.Message)) error {
 	for _, n := range positions {
 		if n <= len(h.records[record]) {
 			r := h.records[record][n-1]

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/app"
@@ -153,6 +154,9 @@ func (r *running) everything(record string) string {
 	return string(must(json.Marshal([]any{described, r.get(record + "/messages"), r.get(record + "/context"), replayed})))
 }
 
+// isScore is true of what compares within one search only.
+func isScore(key string, _ any) bool { return key == "score" }
+
 // withLaterOptions gives a record's description the defaults of the options that format 1 lacks.
 func withLaterOptions(read any) any {
 	described, _ := read.(map[string]any)
@@ -173,7 +177,7 @@ func TestDataOfFormat1OpensWholeAndGoesOn(t *testing.T) {
 			var reads map[string]any
 			check(json.Unmarshal(unexpired(must(os.ReadFile(filepath.Join(o.dir, "reads.json")))), &reads))
 			for path, want := range reads {
-				if diff := cmp.Diff(withLaterOptions(want), r.get(path)); diff != "" {
+				if diff := cmp.Diff(withLaterOptions(want), r.get(path), cmpopts.IgnoreMapEntries(isScore)); diff != "" {
 					t.Errorf("%s (-then +now):\n%s", path, diff)
 				}
 			}

@@ -124,7 +124,8 @@ func TestACallHasEchosHeadersAndTheCredential(t *testing.T) {
 	}
 	r := start(t, upstream.Handler{Proxy: tell}, mirror)
 	for header, want := range map[string]string{
-		"Echo-Record: r1": "r1||null|", "Echo-User: Zoë": "|Zoë|null|", "Echo-Options:": "||null|", "Echo-Options: {}": "||{}|",
+		"Echo-Record: r1": "r1||null|", "Echo-User: Zoë": `|Zoë|{"user":"Zoë"}|`, "Echo-Options:": "||null|", "Echo-Options: {}": "||{}|",
+		`Echo-Options: {"user":"Zoë"}`: `|Zoë|{"user":"Zoë"}|`, "Echo-Record: acme:r1": "acme:r1||null|",
 		`Echo-Options: {"max_tokens":900}`: `||{"max_tokens":900}|`,
 		"Authorization: bearer k":          "||null|k", "x-api-key: k": "||null|k", "x-goog-api-key: k": "||null|k", "api-key: k": "||null|k",
 	} {
@@ -134,7 +135,7 @@ func TestACallHasEchosHeadersAndTheCredential(t *testing.T) {
 	for header, want := range map[string]string{
 		"Echo-Record: a.b": "Echo-Record", "Echo-Record: a\r\nEcho-Record: b": "more than once", "Echo-User: " + strings.Repeat("u", 257): "256 bytes",
 		"Echo-Options: null": "JSON object", `Echo-Options: {},"id":"a"`: "JSON object", `Echo-Options: {"max_tokns":1}`: "max_tokns",
-		`Echo-Options: {"preset":"cheap"}`: "thrifty",
+		`Echo-Options: {"preset":"cheap"}`: "thrifty", "Echo-User: ann\r\n" + `Echo-Options: {"user":"bob"}`: "two users",
 	} {
 		r.want(r.post(chat, "{}", header).answer(), 400, want)
 	}
