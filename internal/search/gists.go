@@ -84,9 +84,9 @@ func (s *gists) bytes() int { return 4*cap(s.owners) + 16*cap(s.signs) + gistByt
 // A nearGist is a gist's place, and how many of its signs differ from those of another.
 type nearGist struct{ place, distance int32 }
 
-// nearest appends to found about n gists, whose signs are most like those of g's large
+// nearest appends to found about n of the admitted gists, whose signs are most like those of g's large
 // numbers. Equals are all in or all out, so that their order does not matter.
-func (s *gists) nearest(g *gist, n int, found []nearGist) []nearGist {
+func (s *gists) nearest(g *gist, n int, admits func(owner int32) bool, found []nearGist) []nearGist {
 	positive, large := g.masks()
 	// within counts those found that are no farther than farthest, which only falls.
 	var counts [gistDim + 1]int
@@ -95,6 +95,9 @@ func (s *gists) nearest(g *gist, n int, found []nearGist) []nearGist {
 		skipped, distance := nextWithin(s.signs[place:], positive, large, farthest)
 		if place += skipped; place == len(s.signs) {
 			break
+		}
+		if !admits(s.owners[place]) {
+			continue
 		}
 		found = append(found, nearGist{int32(place), int32(distance)})
 		counts[distance]++

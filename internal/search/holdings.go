@@ -25,8 +25,8 @@ func (x *index) show(holdings []core.Holding) (added []string, fits bool) {
 	for i := range x.records {
 		x.records[i].shown = absent
 	}
-	for _, h := range holdings {
-		place, known := x.places[h.Record]
+	for i, h := range holdings {
+		place, known := x.placeOf(h.Record, i)
 		if !known {
 			place = x.addRecord(h)
 			added = append(added, x.records[place].name)
@@ -43,6 +43,15 @@ func (x *index) show(holdings []core.Holding) (added []string, fits bool) {
 		}
 	}
 	return added, true
+}
+
+// placeOf tries a guess first, which is right if holdings keep their order.
+func (x *index) placeOf(name string, guess int) (place int32, known bool) {
+	if guess < len(x.records) && x.records[guess].name == name {
+		return int32(guess), true
+	}
+	place, known = x.places[name]
+	return place, known
 }
 
 func (x *index) addRecord(h core.Holding) int32 {

@@ -29,6 +29,8 @@ const (
 // the order of docs, records, terms or postings.
 type index struct {
 	docs []doc
+	// isOutsideDialogue says of each doc that it is neither the user's nor the assistant's.
+	isOutsideDialogue []bool
 	// places finds a record's name in records.
 	records []record
 	places  map[string]int32
@@ -83,7 +85,7 @@ type doc struct {
 	sharing float32
 }
 
-// none stands for a doc that does not exist.
+// none is the number of a doc, a term or a gist that does not exist.
 const none = -1
 
 type role uint8
@@ -115,7 +117,10 @@ type posting struct {
 }
 
 func newIndex(table *embedding.Table) *index {
-	return &index{places: map[string]int32{}, terms: map[string]int32{}, forms: map[string]int32{}, tokens: map[int32]int32{}, correcting: map[int32][]int32{}, lexicon: newLexicon(table), bytes: indexBytes}
+	return &index{
+		places: map[string]int32{}, terms: map[string]int32{}, forms: map[string]int32{}, tokens: map[int32]int32{},
+		correcting: map[int32][]int32{}, lexicon: newLexicon(table), bytes: indexBytes,
+	}
 }
 
 // add appends a message to a record. Positions that it skips stay empty.
@@ -140,6 +145,7 @@ func (x *index) add(place int32, d reading) {
 	}
 	x.all = size{x.all.live + 1, x.all.words + length}
 	if x.docs[at].role != otherRole {
+		x.isOutsideDialogue[at] = false
 		x.dialogue = size{x.dialogue.live + 1, x.dialogue.words + length}
 	}
 	x.docs[at].gist, x.docs[at].statement = x.messages.add(at, d.gist), int32(len(x.statements))
@@ -150,7 +156,7 @@ func (x *index) add(place int32, d reading) {
 
 // allBytes returns what the index takes of the heap.
 func (x *index) allBytes() int {
-	inSlices := docBytes*cap(x.docs) + statementBytes*cap(x.statements)
+	inSlices := docBytes*cap(x.docs) + cap(x.isOutsideDialogue) + statementBytes*cap(x.statements)
 	return x.bytes + inSlices + x.corrections.bytes() + x.messages.bytes() + x.traits.bytes() + x.others.bytes()
 }
 
@@ -163,6 +169,7 @@ func (x *index) extend(place int32) {
 		x.docs[r.last].after = at
 	}
 	r.last = at
+	x.isOutsideDialogue = append(x.isOutsideDialogue, true)
 }
 
 // post notes that the last doc has a word.
@@ -207,8 +214,11 @@ func (x *index) termOf(text string) int32 {
 	return term
 }
 
+// minMessages is what a shorter history counts as: a word in two of three messages may well be rare.
+const minMessages = 200
+
 // rarity is BM25's weight of a term that so many messages have.
 func (s size) rarity(messages int) float32 {
 	n := float64(max(messages, 1))
-	return float32(math.Log(1 + (float64(s.live)-n+0.5)/(n+0.5)))
+	return float32(math.Log(1 + (float64(max(s.live, minMessages))-n+0.5)/(n+0.5)))
 }

@@ -60,7 +60,7 @@ func (l lexicon) weigh(text string) word {
 	case size == len(text):
 		return word{text: text, specificity: 0.15}
 	case unspaced(first):
-		return word{text: text, specificity: 0.6}
+		return word{text: text, specificity: 0.4}
 	case l.table == nil || !isPlain || len(text) < 3:
 		// Common words are short.
 		return word{text: text, specificity: min(float32(utf8.RuneCountInString(text))/10, 1)}

@@ -8,12 +8,15 @@ import (
 	"unicode/utf8"
 )
 
+// wideStops end a sentence though no space follows.
+const wideStops = "。！？"
+
 // maxPhraseBytes is how much of a text is read for its grammar.
 const maxPhraseBytes = 4096
 
 var (
 	firstPerson = setOf("i i'm i've i'd i'll im my mine myself we we're we've our")
-	askers      = setOf("what what's whats where where's when who who's which how")
+	askers      = setOf("what whats where when who which how")
 	// saidForms are the irregular pasts of what an assistant does.
 	saidForms = setOf("told said gave wrote made sent found came taught drew put brought spoke were had")
 	// smallTalk is what people say whatever the subject, beyond the stop words.
@@ -29,8 +32,20 @@ var (
 type phrase []string
 
 func phraseOf(text string) phrase {
-	text = strings.ToLower(text[:min(len(text), maxPhraseBytes)])
-	return strings.FieldsFunc(strings.ReplaceAll(text, "’", "'"), func(r rune) bool { return r != '\'' && separator(r) })
+	text = strings.ToLower(ends(text))
+	p := strings.FieldsFunc(strings.ReplaceAll(text, "’", "'"), func(r rune) bool { return r != '\'' && separator(r) })
+	for i, word := range p {
+		p[i] = strings.Trim(strings.TrimSuffix(word, "'s"), "'")
+	}
+	return p
+}
+
+// ends leaves out the middle of a long text. What someone asks is at either end of what they paste.
+func ends(text string) string {
+	if len(text) <= maxPhraseBytes {
+		return text
+	}
+	return text[:maxPhraseBytes/2] + "\n" + text[len(text)-maxPhraseBytes/2:]
 }
 
 // at returns "" beyond either end.
@@ -77,12 +92,40 @@ func (p phrase) speaker() role {
 	return speaker
 }
 
+var (
+	// correctingOpeners start a sentence that takes something back.
+	correctingOpeners = setOf("actually correction update wait sorry oops")
+	// changeWords tell of a change, in the first person.
+	changeWords = setOf("anymore now nowadays moved relocated changed switched quit stopped sold left cancelled canceled replaced meant")
+	changePairs = map[[2]string]bool{
+		{"no", "longer"}: true, {"any", "more"}: true, {"after", "all"}: true, {"turns", "out"}: true, {"turned", "out"}: true,
+		{"was", "wrong"}: true, {"gave", "up"}: true, {"these", "days"}: true, {"i'm", "not"}: true, {"am", "not"}: true,
+	}
+)
+
+// corrects says whether a sentence is put as a change or a retraction.
+func (p phrase) corrects() bool {
+	if correctingOpeners[p.at(0)] {
+		return true
+	}
+	for i, word := range p {
+		changes := changeWords[word] || changePairs[[2]string{word, p.at(i + 1)}]
+		// "for now", "for two years now", "now that", "I'm not sure"
+		isSpan := p.at(i-1) == "for" || p.at(i-1) == "while" || unitOf(p.at(i-1)) != 0
+		isFiller := word == "now" && (isSpan || p.at(i+1) == "that") || p.at(i+2) == "sure"
+		if changes && !isFiller {
+			return p.hasAny(firstPerson)
+		}
+	}
+	return false
+}
+
 // sentencesOf yields a text's lines and sentences, each with its closing mark.
 func sentencesOf(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start := 0
 		for at, r := range text {
-			if !strings.ContainsRune(".!?\n。！？", r) {
+			if !strings.ContainsRune(".!?\n"+wideStops, r) {
 				continue
 			}
 			end := at + utf8.RuneLen(r)

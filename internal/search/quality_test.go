@@ -131,8 +131,8 @@ func TestQualityRecall(t *testing.T) {
 		noAuthors += share * anonymous
 	}
 	t.Logf("recall at 10: %.3f; no table %.3f; no neighbours %.3f; no authors %.3f", total, noTable, alone, noAuthors)
-	if total < 0.78 {
-		t.Errorf("recall at 10 is %.3f, want at least 0.78", total)
+	if total < 0.794 {
+		t.Errorf("recall at 10 is %.3f, want at least 0.794", total)
 	}
 }
 
@@ -185,11 +185,16 @@ func TestQualityLongMessages(t *testing.T) {
 	}
 }
 
+func readStrays(t *testing.T) []row {
+	t.Helper()
+	return slices.DeleteFunc(readRows(t, "pertinence.jsonl"), func(r row) bool { return !r.OffTopic || r.Role != "user" })
+}
+
 // The queries are requests to a voice assistant, which the conversations are
 // not about.
 func TestQualityUnrelatedQueries(t *testing.T) {
 	t.Parallel()
-	strays := slices.DeleteFunc(readRows(t, "pertinence.jsonl"), func(r row) bool { return !r.OffTopic || r.Role != "user" })
+	strays := readStrays(t)
 	var searches, hits, none float64
 	for _, messages := range byRecord(readRows(t, "recall-messages.jsonl")) {
 		x := indexOf(embeddingtest.Table(t), messages)

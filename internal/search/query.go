@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A long query costs no more than its first distinct words do, and its longest sentences.
+// A long query costs no more than its first distinct words do, and a few sentences.
 const maxQueryWords, maxAlikeWords, maxQuerySentences = 1024, 64, 4
 
 // A request is what to search for. Its fields are those of core.UserSearch.
@@ -25,13 +25,18 @@ type query struct {
 	// words have distinct stems.
 	words  []queryWord
 	phrase phrase
+	// isDated says that it names a period.
+	isDated bool
+	period  period
 	// speaker is the role whose messages most likely have the answer, or otherRole.
 	speaker role
 	// isPersonalQuestion says that it asks, and in the first person.
 	isPersonalQuestion bool
+	// namesAuthor says that a word of it is in the name of a message's author.
+	namesAuthor bool
 	// specificity is that of its rarest word.
 	specificity float32
-	// gist is that of the whole, or nil. gists are it and those of the longest sentences.
+	// gist is that of the whole, or nil. gists are it and those of some sentences.
 	gist  *gist
 	gists []*gist
 }
@@ -40,6 +45,8 @@ type queryWord struct {
 	word
 	// term is none if the index lacks it.
 	term int32
+	// isDate says that it may be part of the period's name, which a message need not repeat.
+	isDate bool
 	// A tally sets these. Its weight is scale times rarity.
 	messages                int
 	scale, rarity, evidence float32
@@ -54,6 +61,7 @@ func (x *index) read(r request) *query {
 	if r.unasked && q.speaker == otherRole {
 		q.speaker = userRole
 	}
+	q.period, q.isDated = periodOf(q.phrase, r.now)
 	var subject []word
 	seen := map[queryTerm]bool{}
 	for text := range wordsOf(r.text) {
@@ -63,17 +71,20 @@ func (x *index) read(r request) *query {
 		}
 		seen[term] = true
 		w := x.lexicon.weigh(text)
-		q.words = append(q.words, queryWord{word: w, term: term.number})
+		isDate := q.isDated && isDateWord(text)
+		q.words = append(q.words, queryWord{word: w, term: term.number, isDate: isDate})
 		q.specificity = max(q.specificity, w.specificity)
 		isName := term.number != none && x.postings[term.number].author
-		if len(subject) < maxGistWords && !isName {
+		q.namesAuthor = q.namesAuthor || isName
+		if len(subject) < maxGistWords && !isName && !isDate {
 			subject = append(subject, w)
 		}
 		if len(q.words) == maxQueryWords {
 			break
 		}
 	}
-	if q.gist = x.lexicon.gistOf(subject); q.gist != nil {
+	q.gist = x.lexicon.gistOf(subject)
+	if q.gist != nil {
 		q.gists = append(x.lexicon.gistsOfSentences(r.text), q.gist)
 	}
 	return q
@@ -96,13 +107,14 @@ func (x *index) lookUp(text string) queryTerm {
 	return queryTerm{none, root}
 }
 
-// gistsOfSentences returns those of a text's longest sentences, if it has several.
+// gistsOfSentences returns those of a text's last sentence and of the longest others, if it has several.
 func (l lexicon) gistsOfSentences(text string) (found []*gist) {
-	sentences := slices.Collect(sentencesOf(text[:min(len(text), maxPhraseBytes)]))
+	sentences := slices.DeleteFunc(slices.Collect(sentencesOf(ends(text))), func(s string) bool { return len(s) <= 1 })
 	if len(sentences) < 2 {
 		return nil
 	}
-	slices.SortStableFunc(sentences, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	slices.Reverse(sentences)
+	slices.SortStableFunc(sentences[1:], func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, sentence := range sentences[:min(len(sentences), maxQuerySentences)] {
 		if g := l.gistOf(l.weighAll(slices.Collect(wordsOf(sentence)))); g != nil {
 			found = append(found, g)

@@ -5,18 +5,16 @@ import (
 	"slices"
 )
 
-var (
+const (
 	// These multiply the score of a message whose author the query names, whose role
 	// it asks for, and whose time it names.
-	authorBoost, speakerBoost, periodBoost float32 = 1.5, 2, 2
+	authorBoost, speakerBoost, periodBoost = 1.5, 2, 2
 	// openingBoost is for the user's message that opens a record, and so says what it is about.
-	openingBoost float32 = 1.25
+	openingBoost = 1.25
 	// minCover is the share of the query's weight that a hit must match. However
 	// long the query, one word that at most rareMessages have is enough.
-	minCover float32 = 0.25
+	minCover, rareMessages = 1.0 / 3, 3
 )
-
-const rareMessages = 3
 
 // A candidate is a doc and its score.
 type candidate struct {
@@ -35,16 +33,16 @@ func (x *index) search(r request) []Hit {
 		return nil
 	}
 	t.weighWords()
+	t.addSubject()
 	for place := range t.q.words {
 		t.addWord(place)
 	}
-	t.addGists()
 	named := t.window()
 	if named != (window{}) && t.q.asksOnlyWhen() {
 		t.addWindow(named)
 	}
 	var hits []Hit
-	for _, c := range t.withCorrections(t.best(named)) {
+	for _, c := range t.withCorrections(t.withClosestTrait(t.best(named))) {
 		d := &x.docs[c.doc]
 		hits = append(hits, Hit{Record: x.records[d.record].name, N: int(d.n), Score: float64(c.score)})
 	}
@@ -53,13 +51,12 @@ func (x *index) search(r request) []Hit {
 
 // best returns the highest scores among the messages that match enough.
 func (t *tally) best(named window) (hits []candidate) {
-	k := t.q.k
-	cover := min(minCover*t.weight, t.rarity(rareMessages))
+	k, cover := t.q.k, t.coverBar()
 	for _, at := range t.touched {
 		d, c := &t.x.docs[at], &t.cells[at]
 		m := c.sum()
 		score := m.score * t.boost(d, c) * named.boost(d)
-		if len(hits) == k && score < hits[k-1].score || !t.admits(at) {
+		if len(hits) == k && score < hits[k-1].score {
 			continue
 		}
 		isEnough := m.cover >= cover || c.byAuthor || c.byTrait
@@ -72,6 +69,8 @@ func (t *tally) best(named window) (hits []candidate) {
 	}
 	return hits
 }
+
+func (t *tally) coverBar() float32 { return min(minCover*t.cover, t.rarity(rareMessages)) }
 
 func (t *tally) boost(d *doc, c *cell) float32 {
 	boost := float32(1)
@@ -90,14 +89,16 @@ func (t *tally) boost(d *doc, c *cell) float32 {
 
 // insert keeps hits in order, and no more than the query asks for.
 func (t *tally) insert(hits []candidate, c candidate) []candidate {
-	place, _ := slices.BinarySearchFunc(hits, c, func(a, b candidate) int {
-		if a.score != b.score {
-			return cmp.Compare(b.score, a.score)
-		}
-		return t.x.newestFirst(a.doc, b.doc)
-	})
+	place, _ := slices.BinarySearchFunc(hits, c, t.bestFirst)
 	hits = slices.Insert(hits, place, c)
 	return hits[:min(len(hits), t.q.k)]
+}
+
+func (t *tally) bestFirst(a, b candidate) int {
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return t.x.newestFirst(a.doc, b.doc)
 }
 
 // newestFirst orders docs in the same way in every index that has them.
@@ -105,4 +106,16 @@ func (x *index) newestFirst(a, b int32) int {
 	first, second := &x.docs[a], &x.docs[b]
 	return cmp.Or(cmp.Compare(second.time, first.time),
 		cmp.Compare(x.records[first.record].name, x.records[second.record].name), cmp.Compare(second.n, first.n))
+}
+
+// raise gives a message at least a candidate's score.
+func (t *tally) raise(hits []candidate, c candidate) []candidate {
+	at := slices.IndexFunc(hits, func(hit candidate) bool { return hit.doc == c.doc })
+	if at < 0 {
+		return t.insert(hits, c)
+	}
+	if hits[at].score >= c.score {
+		return hits
+	}
+	return t.insert(slices.Delete(hits, at, at+1), c)
 }

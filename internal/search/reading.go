@@ -20,10 +20,9 @@ type reading struct {
 
 // A clause is a statement on its way into an index.
 type clause struct {
-	words []word
-	gist  *gist
-	// lasts says that it tells how things are with the user, and not just an event or a plan.
-	lasts, corrects bool
+	words            []word
+	gist             *gist
+	isFact, corrects bool
 }
 
 func (l lexicon) read(d Doc) reading {
@@ -59,7 +58,7 @@ func (l lexicon) readClause(text string, corrects bool) (c clause, tells bool) {
 	c = clause{words: l.weighAll(words), corrects: corrects}
 	isOwn := len(words) <= 2 || phraseOf(text).hasAny(firstPerson) // "Vegan here"
 	if isOwn {
-		c.gist, c.lasts = l.gistOf(c.words), durability >= excerpt.Fact
+		c.gist, c.isFact = l.gistOf(c.words), durability >= excerpt.Fact
 	}
 	return c, true
 }

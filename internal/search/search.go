@@ -5,6 +5,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/echo/echo/internal/core"
@@ -43,6 +44,8 @@ type Hit = core.Hit
 // last. It is safe for concurrent use.
 type Searcher struct {
 	table func(context.Context) *embedding.Table
+	// lastTable is the answer that table gave last, for what must not wait for one.
+	lastTable atomic.Pointer[embedding.Table]
 	*cache
 }
 
@@ -50,7 +53,9 @@ type Searcher struct {
 // searches. A record whose index is larger than that is indexed anew for each.
 // With a nil table it matches no words of like meaning.
 func New(table *embedding.Table, maxBytes int) *Searcher {
-	return NewOnDemand(func(context.Context) *embedding.Table { return table }, maxBytes)
+	s := NewOnDemand(func(context.Context) *embedding.Table { return table }, maxBytes)
+	s.lastTable.Store(table)
+	return s
 }
 
 // NewOnDemand is like New, but asks for the table at each search. An index that was
@@ -77,6 +82,7 @@ func (s *Searcher) Search(ctx context.Context, c Corpus, query string, k int) ([
 // search brings an index up to date with the holdings, and ranks their messages.
 func (s *Searcher) search(ctx context.Context, k key, holdings []core.Holding, load loader, r request) ([]Hit, error) {
 	table := s.table(ctx)
+	s.lastTable.Store(table)
 	e, err := s.acquire(ctx, k, table)
 	if err != nil {
 		return nil, err

@@ -253,6 +253,7 @@ func chatter(n int) []string {
 func heap() int {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // which empties the pools
 	runtime.ReadMemStats(&stats)
 	return int(stats.HeapAlloc)
 }
@@ -271,6 +272,26 @@ func TestCountedBytesMatchTheHeap(t *testing.T) {
 		}
 		runtime.KeepAlive(texts)
 	}
+}
+
+// It is not parallel, since it reads the heap.
+func TestCountedBytesOfAUserMatchTheHeap(t *testing.T) {
+	h, texts := historyOf("ann"), chatter(500)
+	for i, text := range texts {
+		record, pair := fmt.Sprint("record-", i/2), corrected[i%len(corrected)]
+		h.add(row{Record: record, Role: "user", Text: longAllergy + " " + pair.later})
+		h.add(row{Record: record, Role: "assistant", Text: text})
+	}
+	s := New(embeddingtest.Table(t), 1<<30)
+	hitsFor(t, s, said("apple").asking("apple")) // what all indexes share is not counted
+	s.Forget("a")
+	before := heap()
+	hitsFor(t, s, h.asking("apple"))
+	used := heap() - before
+	if ratio := float64(s.bytes) / float64(used); ratio < 0.9 || ratio > 1.3 {
+		t.Errorf("counted %d bytes, and the heap grew by %d", s.bytes, used)
+	}
+	runtime.KeepAlive(h)
 }
 
 // BenchmarkSearch uses the public conversations, repeated to 10,000 messages.

@@ -2,7 +2,6 @@ package search
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/echo/echo/internal/embedding/embeddingtest"
@@ -45,7 +44,6 @@ func BenchmarkUser(b *testing.B) {
 		warm("warm", false, func(int) {})
 		warm("unasked", true, func(int) {})
 		// The index grows meanwhile, so run this one a fixed number of times: -benchtime 1000x.
-		q.Records = slices.Clone(q.Records)
 		warm("one-new", false, func(i int) {
 			m := message(10000 + i)
 			h.add(m)

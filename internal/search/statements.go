@@ -14,8 +14,11 @@ const (
 type statement struct {
 	doc int32
 	// gist is its place in the index's traits or else in its others, or none.
-	gist   int32
+	gist int32
+	// isFact says that it tells how things are with the user, and not just an event or a plan.
 	isFact bool
+	// corrects says that its sentence is put as a change or a retraction.
+	corrects bool
 	// terms come the most specific first, and weight is the sum of their specificities.
 	terms  []statedTerm
 	weight float32
@@ -30,34 +33,9 @@ func (s *statement) has(term int32) bool {
 	return slices.ContainsFunc(s.terms, func(t statedTerm) bool { return t.term == term })
 }
 
-var (
-	// correctingOpeners start a sentence that takes something back.
-	correctingOpeners = setOf("actually correction update wait sorry oops")
-	// changeWords tell of a change, in the first person.
-	changeWords = setOf("anymore now nowadays moved relocated changed switched quit stopped sold left cancelled canceled replaced meant")
-	changePairs = map[[2]string]bool{
-		{"no", "longer"}: true, {"any", "more"}: true, {"after", "all"}: true, {"turns", "out"}: true, {"turned", "out"}: true,
-		{"was", "wrong"}: true, {"gave", "up"}: true, {"these", "days"}: true, {"i'm", "not"}: true, {"am", "not"}: true,
-	}
-)
-
-func (p phrase) corrects() bool {
-	if correctingOpeners[p.at(0)] {
-		return true
-	}
-	for i, word := range p {
-		changes := changeWords[word] || changePairs[[2]string{word, p.at(i + 1)}]
-		isFiller := word == "now" && (p.at(i-1) == "for" || p.at(i+1) == "that") || word == "not" && p.at(i+1) == "sure"
-		if changes && !isFiller && p.at(i+2) != "sure" {
-			return p.hasAny(firstPerson)
-		}
-	}
-	return false
-}
-
 // addStatement notes a clause of the last message, whose words must be in the index.
 func (x *index) addStatement(at int32, c clause) {
-	s := statement{doc: at, isFact: c.lasts, terms: make([]statedTerm, 0, len(c.words))}
+	s := statement{doc: at, isFact: c.isFact, corrects: c.corrects, terms: make([]statedTerm, 0, len(c.words))}
 	for _, w := range c.words {
 		if term, known := x.forms[w.text]; known && !s.has(term) {
 			s.terms = append(s.terms, statedTerm{term, w.specificity})

@@ -21,7 +21,7 @@ func (w window) boost(d *doc) float32 {
 	case w.has(d):
 		return periodBoost
 	case w.isGuessed && d.time >= w.end:
-		return (1 + periodBoost) / 2
+		return (1 + periodBoost) / 2.0
 	}
 	return 1
 }
@@ -29,11 +29,10 @@ func (w window) boost(d *doc) float32 {
 // window returns the period that the query names. A history that ended before that
 // period may have been imported, and the query meant for its own time.
 func (t *tally) window() window {
-	p, isNamed := periodOf(t.q.phrase, t.q.now)
-	if !isNamed {
+	if !t.q.isDated {
 		return window{}
 	}
-	latest := t.latest()
+	p, latest := t.q.period, t.latest()
 	isGuessed := !t.q.unasked && (t.q.now.IsZero() || latest < p.start.UnixMilli())
 	if isGuessed {
 		p, _ = periodOf(t.q.phrase, time.UnixMilli(latest).In(t.q.now.Location()))
@@ -56,8 +55,8 @@ func (t *tally) latest() int64 {
 func (t *tally) addWindow(w window) {
 	t.word++
 	for at := range t.x.docs {
-		if d := &t.x.docs[at]; d.role == userRole && d.length > 0 && w.has(d) {
-			t.touch(int32(at)).offer(t.word, match{score: t.weight, cover: t.weight})
+		if d := &t.x.docs[at]; d.role == userRole && d.length > 0 && w.has(d) && t.admits(int32(at)) {
+			t.touch(int32(at)).offer(t.word, match{score: t.weight, cover: t.cover})
 		}
 	}
 }
@@ -65,12 +64,13 @@ func (t *tally) addWindow(w window) {
 // asksOnlyWhen says that the query has no subject but a time: "What did we talk about yesterday?"
 func (q *query) asksOnlyWhen() bool {
 	for _, w := range q.words {
-		if !isDateWord(w.text) && !talking[stem(w.text)] {
+		if !w.isDate && !talking[w.text] {
 			return false
 		}
 	}
 	return !q.unasked
 }
 
-// talking are the stems of words for what any chat has.
-var talking = setOf("talk discuss chat convers say said tell told ask mention happen")
+// talking are words for what any chat has.
+var talking = setOf(`talk talked talking discuss discussed discussing chat chatted conversation conversations
+	say said tell told ask asked mention mentioned happen happened`)

@@ -6,31 +6,34 @@ import (
 )
 
 // The evidence of a message is the sum of evidenceOf the query's words in it.
-var (
-	// Less than minEvidence is never enough, and it takes two common words to have so much.
-	// It must also be evidenceShare of the query's, or nearShare in a message whose gist
-	// has nearCosine. ampleEvidence is enough however long the query is.
-	minEvidence, evidenceShare, nearShare, nearCosine, ampleEvidence float32 = 0.9, 0.5, 0.2, 0.4, 2
+const (
+	// It takes two common words, or a very rare one, to have minEvidence. Less is never enough.
+	minEvidence = 0.9
+	// It must also be evidenceShare of the query's, or nearShare in a message that has nearCosine.
+	evidenceShare, nearShare, nearCosine = 0.5, 0.2, 0.4
+	// ampleEvidence needs no share. A very long query shares words by chance, and needs
+	// ampleGrowth times the root of its own.
+	ampleEvidence, ampleGrowth = 2, 0.7
+	// blindShare replaces evidenceShare for a query without a gist.
+	blindShare = 0.3
 	// closeCosine is enough without any evidence.
-	closeCosine float32 = 0.55
-	// A trait needs only traitCosine. Of many facts some come close by chance, so
+	closeCosine = 0.55
+	// A trait needs only traitCosine. Of many traits some come close by chance, so
 	// the bar rises by traitStep each time that their number doubles, up to maxTraitCosine.
-	traitCosine, traitStep, maxTraitCosine float32 = 0.28, 0.015, 0.36
+	traitCosine, traitStep, maxTraitCosine = 0.28, 0.015, 0.36
 	// A query or a trait has a subject if a word in it has subjectSpecificity, and a word of less than
 	// rareSpecificity is common.
-	subjectSpecificity, rareSpecificity float32 = 0.6, 0.75
+	subjectSpecificity, rareSpecificity = 0.6, 0.75
 	// Beyond longWords a message has words by chance, and they count for less.
-	longWords float32 = 60
-	// A shorter history counts as one of priorMessages.
-	priorMessages float32 = 200
-	maxTraitTerms float32 = 4
+	longWords = 60
+	// A trait has at most maxTraitTerms.
+	maxTraitTerms = 4
 )
 
 // evidenceOf returns what a word says for a message that has it, from 0 to 1. It says little if it is
 // common in the language, and up to half less if many messages have it.
 func (t *tally) evidenceOf(specificity float32, messages int) float32 {
-	s := size{live: max(t.live, int(priorMessages))}
-	return specificity * (1 + s.rarity(messages)/s.rarity(1)) / 2
+	return specificity * (1 + t.rarity(messages)/t.rarity(1)) / 2
 }
 
 // bearsOn says whether a message clearly bears on the query, and so may be a hit unasked.
@@ -40,8 +43,13 @@ func (t *tally) bearsOn(at int32) bool {
 	if float32(d.length) > longWords && t.q.speaker != assistantRole {
 		evidence *= longWords / float32(d.length)
 	}
+	share := float32(evidenceShare)
+	if t.q.gist == nil {
+		share = blindShare
+	}
+	ample := max(ampleEvidence, ampleGrowth*sqrt(t.evidence))
 	hasShare := func(share float32) bool { return evidence >= max(minEvidence, share*t.evidence) }
-	if hasShare(evidenceShare) || evidence >= ampleEvidence || t.isAskedFor(at) {
+	if hasShare(share) || evidence >= ample || t.isAskedFor(at) {
 		return true
 	}
 	if !c.isNear || t.q.specificity < subjectSpecificity {
@@ -58,16 +66,24 @@ func (x *index) traitBar() float32 {
 
 // isTrait says that it is a short fact with a subject: "I am allergic to penicillin".
 func (s *statement) isTrait() bool {
-	return s.isFact && len(s.terms) > 0 && float32(len(s.terms)) <= maxTraitTerms && s.terms[0].specificity >= subjectSpecificity
+	return s.isFact && len(s.terms) > 0 && len(s.terms) <= maxTraitTerms && s.terms[0].specificity >= subjectSpecificity
 }
 
-// isAskedFor says whether the query is a question in the first person, and a fact has
-// all of its words, however common they are: "Where do I live?"
+// isAskedFor says whether the query is a question in the first person, and a fact has all
+// of its words, however common they are: "Where do I live?" It may lack the kind of the answer,
+// as in "Which city do I live in?"
 func (t *tally) isAskedFor(at int32) bool {
-	if !t.q.isPersonalQuestion || int(t.cells[at].shared) < max(len(t.q.words), 1) {
+	if !t.q.isPersonalQuestion || t.cells[at].shared == 0 {
 		return false
 	}
-	return slices.ContainsFunc(t.x.statementsOf(at), func(s statement) bool { return s.isFact && t.answers(&s) })
+	kind := ""
+	if first := t.q.phrase.at(0); (first == "which" || first == "what") && len(t.q.words) > 1 {
+		kind = t.q.phrase.at(1)
+	}
+	return slices.ContainsFunc(t.x.statementsOf(at), func(s statement) bool {
+		lacks := func(w queryWord) bool { return w.text != kind && !s.has(w.term) }
+		return s.isFact && !slices.ContainsFunc(t.q.words, lacks)
+	})
 }
 
 // closeness returns the query's highest cosine with any gist of a message, and with a trait in it.

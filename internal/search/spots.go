@@ -1,0 +1,133 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A spot is a place in a text that matches a part of a query: one of its words, or its subject.
+type spot struct {
+	// from and to bound the place, and sentence is where its line or sentence starts.
+	sentence, from, to int
+	// part is the word's place in the query, or subjectPart. worth is at most 1.
+	part  int
+	worth float32
+}
+
+const subjectPart = maxAlikeWords
+
+// A spotter finds a query's spots in a text.
+type spotter struct {
+	lexicon lexicon
+	// roots are the stems of the query's words, and alike has a part and a worth for each word of like meaning.
+	roots []string
+	alike map[int32]spot
+	gists []*gist
+	// statements counts those that have been compared with gists.
+	statements int
+	spots      []spot
+}
+
+func newSpotter(l lexicon, query string) *spotter {
+	s := &spotter{lexicon: l, alike: map[int32]spot{}}
+	var words []word
+	for text := range wordsOf(query) {
+		if root := stem(text); !slices.Contains(s.roots, root) {
+			s.roots, words = append(s.roots, root), append(words, l.weigh(text))
+		}
+		if len(words) == maxAlikeWords {
+			break
+		}
+	}
+	for part, w := range words {
+		for token, cosine := range w.alike() {
+			s.alike[token] = spot{part: part, worth: alikeWeight * cosine}
+		}
+	}
+	if g := l.gistOf(words); g != nil {
+		s.gists = append(l.gistsOfSentences(query), g)
+	}
+	return s
+}
+
+// scan returns a text's spots, in order.
+func (s *spotter) scan(text string) []spot {
+	sentence := 0
+	for from := 0; from < len(text); {
+		to, next, endsSentence := nextPiece(text, from)
+		for word := range wordsOf(text[from:to]) {
+			if found, ok := s.match(word); ok {
+				found.sentence, found.from, found.to = sentence, from, to
+				s.spots = append(s.spots, found)
+			}
+		}
+		if endsSentence || next == len(text) {
+			s.scanStatements(text[sentence:to], sentence)
+			sentence = next
+		}
+		from = next
+	}
+	slices.SortStableFunc(s.spots, func(a, b spot) int { return a.from - b.from })
+	return s.spots
+}
+
+func (s *spotter) match(word string) (spot, bool) {
+	// To stem is slow, and changes a word's end only.
+	mayMatch := slices.ContainsFunc(s.roots, func(root string) bool { return strings.HasPrefix(word, root[:(len(root)+1)/3]) })
+	if mayMatch {
+		if part := slices.Index(s.roots, stem(word)); part >= 0 {
+			return spot{part: part, worth: 1}, true
+		}
+	}
+	if len(s.alike) == 0 {
+		return spot{}, false
+	}
+	tokens := s.lexicon.weigh(word).tokens
+	if len(tokens) != 1 {
+		return spot{}, false
+	}
+	found, ok := s.alike[tokens[0]]
+	return found, ok
+}
+
+// scanStatements notes those of a sentence that are on the query's subject. A message
+// may have been found by one of them alone.
+func (s *spotter) scanStatements(sentence string, start int) {
+	if len(s.gists) == 0 || s.statements >= maxStatements {
+		return
+	}
+	for text := range clausesOf(sentence) {
+		c, _ := s.lexicon.readClause(text, false)
+		if c.gist == nil {
+			continue
+		}
+		s.statements++
+		if cosine := closest(s.gists, c.gist); cosine >= traitCosine {
+			text = strings.TrimSpace(text)
+			from := start + max(strings.Index(sentence, text), 0)
+			s.spots = append(s.spots, spot{start, from, from + len(text), subjectPart, min(cosine/closeCosine, 1)})
+		}
+	}
+}
+
+// nextPiece returns the end of the run of text without spaces that starts at from,
+// the start of the next, and whether a line or a sentence ends between them.
+func nextPiece(text string, from int) (to, next int, endsSentence bool) {
+	var last rune
+	for to = from; to < len(text); {
+		r, size := utf8.DecodeRuneInString(text[to:])
+		if unicode.IsSpace(r) {
+			break
+		}
+		to, last = to+size, r
+		isLong := to-from >= maxWordBytes && (separator(r) || unspaced(r))
+		if isLong || strings.ContainsRune(wideStops, r) {
+			break
+		}
+	}
+	next = len(text) - len(strings.TrimLeftFunc(text[to:], unicode.IsSpace))
+	stops := strings.ContainsRune(wideStops, last) || next > to && strings.ContainsRune(".!?", last)
+	return to, next, stops || strings.Contains(text[to:next], "\n")
+}
