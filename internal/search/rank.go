@@ -70,7 +70,15 @@ func (t *tally) best(named window) (hits []candidate) {
 	return hits
 }
 
-func (t *tally) coverBar() float32 { return min(minCover*t.cover, t.rarity(rareMessages)) }
+// coverBar is what a hit must match. A question in the first person has many words that its
+// answer lacks. Gists make up for that, and without them the bar is half as high.
+func (t *tally) coverBar() float32 {
+	bar := min(minCover*t.cover, t.rarity(rareMessages))
+	if t.q.gist == nil && t.q.isPersonalQuestion {
+		return bar / 2
+	}
+	return bar
+}
 
 func (t *tally) boost(d *doc, c *cell) float32 {
 	boost := float32(1)
