@@ -1,5 +1,5 @@
 // Package search finds the messages of a record, or of a user, by their words, by
-// words of like meaning, and by what their neighbours say. It calls no model.
+// their meaning, and by what their neighbours say. It calls no model.
 package search
 
 import (
@@ -51,7 +51,8 @@ type Searcher struct {
 
 // New returns a Searcher that keeps at most maxBytes of indexes between
 // searches. A record whose index is larger than that is indexed anew for each.
-// With a nil table it matches no words of like meaning.
+// With a nil table it goes by words alone, as it does
+// with one that ./fit was not given.
 func New(table *embedding.Table, maxBytes int) *Searcher {
 	s := NewOnDemand(func(context.Context) *embedding.Table { return table }, maxBytes)
 	s.lastTable.Store(table)
