@@ -91,7 +91,7 @@ func (r *Reader) Recollect(ctx context.Context, record string, settings events.S
 
 // findFor completes a search, and checks each hit against its record as that is now.
 func (r *Reader) findFor(ctx context.Context, who person, q core.UserSearch) (found []events.Find, err error) {
-	q.Owner, q.Now, q.Query = core.OwnerOf(who.tenant, who.user), time.Now(), tokenizer.ClipBytes(q.Query, mostQueryBytes)
+	q.Owner, q.Now, q.Query = core.OwnerOf(who.tenant, who.user), time.Now().UTC(), tokenizer.ClipBytes(q.Query, mostQueryBytes)
 	q.Visit = func(record string, positions []int, visit func(core.Entry, events.Message)) error {
 		return r.visit(ctx, record, positions, visit)
 	}

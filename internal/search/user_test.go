@@ -91,9 +91,9 @@ func TestForgetDuringALoad(t *testing.T) {
 	t.Parallel()
 	s, h := New(nil, 1<<20), said("secret")
 	q := h.asking("secret")
-	q.Visit = func(ctx context.Context, record string, positions []int, visit func(core.Entry, events.Message)) error {
+	q.Visit = func(record string, positions []int, visit func(core.Entry, events.Message)) error {
 		defer s.Forget(record)
-		return h.visit(ctx, record, positions, visit)
+		return h.visit(record, positions, visit)
 	}
 	hitsFor(t, s, q)
 	if len(s.entries) != 0 {
@@ -107,12 +107,12 @@ func TestColdBuildLoadsSeveralRecordsAndKeepsProgress(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var calls atomic.Int32
 	q := h.asking("apple")
-	q.Visit = func(ctx context.Context, record string, positions []int, visit func(core.Entry, events.Message)) error {
+	q.Visit = func(record string, positions []int, visit func(core.Entry, events.Message)) error {
 		if calls.Add(1) == maxLoads {
 			cancel()
 		}
 		<-ctx.Done() // which takes maxLoads calls at once
-		return h.visit(ctx, record, positions, visit)
+		return h.visit(record, positions, visit)
 	}
 	if _, err := s.FindForUser(ctx, q); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want it cancelled", err)
@@ -125,7 +125,7 @@ func TestColdBuildLoadsSeveralRecordsAndKeepsProgress(t *testing.T) {
 func TestAFailedVisitFailsTheSearch(t *testing.T) {
 	t.Parallel()
 	q, down := said("apple", "pear").asking("apple"), errors.New("down")
-	q.Visit = func(context.Context, string, []int, func(core.Entry, events.Message)) error { return down }
+	q.Visit = func(string, []int, func(core.Entry, events.Message)) error { return down }
 	if _, err := New(nil, 1<<20).FindForUser(t.Context(), q); !errors.Is(err, down) {
 		t.Errorf("got %v, want the store's error", err)
 	}
@@ -134,7 +134,7 @@ func TestAFailedVisitFailsTheSearch(t *testing.T) {
 func TestRemovedRecalledAndDeletedAreNotFound(t *testing.T) {
 	t.Parallel()
 	q := core.UserSearch{Owner: "ann", Query: "apple", K: 10, Records: []core.Holding{{Record: "a", Count: 3}, {Record: "deleted", Count: 2}}}
-	q.Visit = func(_ context.Context, record string, _ []int, visit func(core.Entry, events.Message)) error {
+	q.Visit = func(record string, _ []int, visit func(core.Entry, events.Message)) error {
 		for _, e := range []core.Entry{{N: 1, Removed: true}, {N: 2, Traits: core.Traits{Recalled: true}}, {N: 3}} {
 			if record == "a" {
 				visit(e, events.Message{Role: "user", Text: "apple"})
