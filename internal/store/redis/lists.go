@@ -80,23 +80,34 @@ type share func() ([]store.Listed, int)
 // List implements store.Store. Only a selection by text reads more than a page of each shard, or
 // than one user's records.
 func (s *Store) List(ctx context.Context, sel store.Selection) (page []store.Listed, total int, err error) {
-	shares, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) share {
-		switch {
-		case sel.Text != "" || sel.Owner != "":
-			return matching(ctx, pipe, sh, sel)
-		case sel.Recent:
-			return byRecency(ctx, pipe, sh, sel)
-		}
-		return byID(ctx, pipe, sh, sel)
-	})
-	if err != nil {
-		return nil, 0, err
+	atOnce := shards
+	if sel.Text != "" && sel.Owner == "" {
+		atOnce = 1 // Redis serves nobody else within a pipeline
 	}
-	for _, share := range shares {
-		some, count := share()
-		page, total = sel.Page(append(page, some...)), total+count
+	for numbers := range slices.Chunk(core.Range(0, shards-1), atOnce) {
+		pipe, shares := s.client.Pipeline(), []share{}
+		for _, number := range numbers {
+			shares = append(shares, shareOf(ctx, pipe, s.shard(number), sel))
+		}
+		if _, err := pipe.Exec(ctx); err != nil {
+			return nil, 0, err
+		}
+		for _, share := range shares {
+			some, count := share()
+			page, total = sel.Page(append(page, some...)), total+count
+		}
 	}
 	return page, total, nil
+}
+
+func shareOf(ctx context.Context, pipe goredis.Pipeliner, sh shard, sel store.Selection) share {
+	switch {
+	case sel.Text != "" || sel.Owner != "":
+		return matching(ctx, pipe, sh, sel)
+	case sel.Recent:
+		return byRecency(ctx, pipe, sh, sel)
+	}
+	return byID(ctx, pipe, sh, sel)
 }
 
 func byID(ctx context.Context, pipe goredis.Pipeliner, sh shard, sel store.Selection) share {
