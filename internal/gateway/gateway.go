@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/proxy/upstream"
@@ -79,8 +80,9 @@ type gateway struct {
 	dialogue *reads.Reader
 	quotas   *quotas
 	// keys and admin are nil until attach.
-	keys  *tenancy.Keyring
-	admin *tenancy.Admin
+	keys         *tenancy.Keyring
+	admin        *tenancy.Admin
+	askingStatus singleflight.Group
 	// stopping ends the streams, which would otherwise use up the grace period.
 	stopping context.Context
 }

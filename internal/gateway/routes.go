@@ -165,10 +165,7 @@ func (g *gateway) read(verb string) func(*call) error {
 }
 
 func (g *gateway) status(c *call) error {
-	status, err := g.Bus.Status(c.r.Context())
-	if err == nil && c.Tenant != "" {
-		status, err = g.statusFor(c.r.Context(), c.Tenant, status)
-	}
+	status, err := g.statusFor(c.r.Context(), c.Tenant)
 	if err != nil {
 		return err
 	}

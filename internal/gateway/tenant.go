@@ -119,8 +119,17 @@ func (c *call) shown(e events.Event) (_ events.Event, ok bool) {
 	return e, ok
 }
 
-// statusFor leaves of a deployment's status what tells nothing of the others, or of its servers.
-func (g *gateway) statusFor(ctx context.Context, tenant string, whole events.Status) (status events.Status, err error) {
+// statusFor gives a tenant what of a deployment's status tells nothing of the others, or of its servers.
+func (g *gateway) statusFor(ctx context.Context, tenant string) (status events.Status, err error) {
+	if tenant == "" {
+		return g.Bus.Status(ctx)
+	}
+	// Each asking makes work for every program, so tenants share one.
+	shared, err, _ := g.askingStatus.Do("", func() (any, error) { return g.Bus.Status(context.WithoutCancel(ctx)) })
+	if err != nil {
+		return status, err
+	}
+	whole := shared.(events.Status)
 	status.Workers, status.Missing = []events.Worker{}, whole.Missing
 	for _, w := range whole.Workers {
 		status.Workers = append(status.Workers, events.Worker{Role: w.Role, Version: w.Version})

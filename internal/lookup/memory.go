@@ -53,7 +53,7 @@ func (m Memory) Quote() string {
 	return fmt.Sprintf("%s, on %s, %s wrote: %q", memoryLead, m.Message.Time.Format("2 January 2006"), who, passage)
 }
 
-const memoryLead = "In another conversation with this user"
+const memoryLead, markStart = "In another conversation with this user", "(Memory "
 
 // Tokens counts its quote, as a message.
 func (m Memory) Tokens() int { return tokenizer.Count(m.Quote()) + messageOverhead }
@@ -114,6 +114,9 @@ func WithoutMemories(result string) string {
 
 // MemorySources returns what the marks of such a result name.
 func MemorySources(result string) (sources []events.Source) {
+	if !strings.Contains(result, markStart) { // which is much faster than the pattern
+		return nil
+	}
 	for _, mark := range memoryMarks.FindAllString(result, MostMemories) {
 		sources = append(sources, sourceOf(mark))
 	}
@@ -122,6 +125,9 @@ func MemorySources(result string) (sources []events.Source) {
 
 // WithMemories undoes WithoutMemories, as far as the sources can still be read.
 func WithMemories(result string, readable []Memory) string {
+	if !strings.Contains(result, markStart) {
+		return result
+	}
 	lines := map[events.Source]string{}
 	for _, m := range readable {
 		lines[m.Source] = m.Line()

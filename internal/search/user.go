@@ -17,7 +17,7 @@ func (s *Searcher) FindForUser(ctx context.Context, q core.UserSearch) ([]core.H
 		s.dropKey(k)
 		return nil, nil
 	}
-	load := func(ctx context.Context, record string, after, limit int) ([]Doc, error) {
+	load := func(_ context.Context, record string, after, limit int) ([]Doc, error) {
 		docs := make([]Doc, 0, limit)
 		err := q.Visit(record, core.Range(after+1, after+limit), func(e core.Entry, m events.Message) {
 			docs = append(docs, docOf(e, m))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/lookup"
+	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
@@ -17,7 +18,7 @@ func (b *builder) recollect(entries []core.Entry) {
 		if b.repeatsMemoriesOf(e) {
 			sources = append(sources, e.Preface.Memories...)
 		}
-		if e.Recalled && e.Omitted > 0 {
+		if e.Recalled {
 			sources = append(sources, lookup.MemorySources(b.Messages.Original(e).Text)...)
 		}
 	}
@@ -45,8 +46,10 @@ func (b *builder) memoriesBefore(reply core.Entry) (quotes []message) {
 
 // fillMemories puts their text back into the result of a search.
 func (b *builder) fillMemories(result *message) {
-	result.Text = lookup.WithMemories(result.Text, b.recollected)
-	result.Tokens = tokenizer.Count(result.Text) + core.MessageOverhead
+	if whole := lookup.WithMemories(result.Text, b.recollected); whole != result.Text {
+		result.Text, result.Tokens = whole, tokenizer.Count(whole)+core.MessageOverhead
+		result.Message = formats.Rewritten(result.Message)
+	}
 }
 
 // newMemories quotes, within room, the best that the context does not have already.

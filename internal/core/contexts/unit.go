@@ -169,7 +169,7 @@ func asUserText(original message, kind, lead string) message {
 func (b *builder) newMessage(e core.Entry, stubs bool) message {
 	m := message{turn: e.Turn, recallID: e.ID}
 	m.Message, m.N, m.Tokens = b.Messages.Original(e), e.N, e.Tokens+core.MessageOverhead
-	if e.Recalled && e.Omitted > 0 {
+	if e.Recalled {
 		b.fillMemories(&m)
 	}
 	if b.sendsRawOf(m.Format) {
