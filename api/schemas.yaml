@@ -687,6 +687,7 @@ TenantUsage:
     proxy: {$ref: '#/ProxyUsage'}
 Erasure:
   type: object
-  required: [erased]
+  required: [erased, records]
   properties:
+    records: {type: integer, description: 'Those that it has found so far. A call after its end begins another, which counts anew.'}
     erased: {type: boolean, description: 'False while it goes on, which it does by itself.'}

@@ -22,6 +22,7 @@ func (read ReadFunc) Export(ctx context.Context, q events.Query, handle func(eve
 			return err
 		}
 		for _, record := range page.Records {
+			record.User = q.User // one that was made anew after an erasure does not name them
 			if err := read.exportRecord(ctx, record, handle); err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -26,8 +27,8 @@ func (g *gateway) manage(verb string) func(*call) error {
 			if err != nil {
 				return err
 			}
-			if !json.Valid(body) || decodeStrictly(body, &request.Limits) != nil {
-				return events.Errorf(events.CodeInvalid, `want a JSON object such as {"requests_per_second":50,"streams":100}`)
+			if err := cmp.Or(json.Unmarshal(body, new(any)), decodeStrictly(body, &request.Limits)); err != nil {
+				return events.Errorf(events.CodeInvalid, `the limits: %v; want a JSON object such as {"requests_per_second":50,"streams":100}`, err)
 			}
 		}
 		ctx, cancel := context.WithTimeout(c.r.Context(), g.limits.request)

@@ -46,7 +46,7 @@ func failureOf(err error) *events.Error {
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return events.Errorf(events.CodeTimeout, "NATS did not answer in time; a command may yet be stored, so send it again under the same id")
+		return events.Errorf(events.CodeTimeout, "NATS did not answer in time; if this was a command, it may yet be stored, so send it again under the same id")
 	case errors.Is(err, context.Canceled):
 		return events.Errorf(events.CodeUnavailable, "the gateway is stopping; try again")
 	}
@@ -59,7 +59,7 @@ func failureFor(tenant string, isGuest bool, err error) events.Error {
 	failure := *failureOf(err)
 	failure.Message = reads.TextFor(tenant, failure.Message)
 	isOurs := failure.Code == events.CodeInternal || failure.Code == events.CodeUnavailable
-	if isOurs && (isGuest || tenant != "") {
+	if isOurs && (isGuest || tenant != "") && !errors.Is(err, errUncheckable) {
 		failure.Message = withheld
 	}
 	return failure

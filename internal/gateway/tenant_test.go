@@ -73,6 +73,16 @@ func TestAKeyIsStoredAsAHashAndEndsOnEveryReplica(t *testing.T) {
 	}
 }
 
+func TestWithoutATokenABadlyPastedKeyIsNotTheOperator(t *testing.T) {
+	t.Parallel()
+	c := start(t, pipeline(t), gateway.Config{Upstreams: upstreamOf(t, sayKey)}, gateway.Limits{})
+	acme, _ := c.key("acme")
+	for _, pasted := range []string{"Bearer " + acme.secret(), `"` + acme.secret() + `"`, acme.secret()[1:]} {
+		c.with("Echo-Token", pasted).proxied("POST", messages).want(401)
+	}
+	c.with("Echo-Token", acme.secret()).proxied("POST", messages).want(200)
+}
+
 // A cutOff store cannot be asked for the keys.
 type cutOff struct {
 	store.Store
@@ -100,7 +110,7 @@ func TestAReplicaThatCannotCheckAKeyOnlyPassesItUpstream(t *testing.T) {
 	if err := s.end(); err != nil {
 		t.Error(err)
 	}
-	if a := acme.get(demo).want(503); strings.Contains(a.body, "redis") {
+	if a := acme.get(demo).want(503, "cannot be checked"); strings.Contains(a.body, "redis") {
 		t.Errorf("a tenant is told %s", a.body)
 	}
 	if a := asker.proxiedBody(completions, chatOf("Where does my narwhal sleep?")).want(200); strings.Contains(a.body, "pier") {

@@ -93,7 +93,7 @@ func TestAUserIsAnyText(t *testing.T) {
 		if item.Record != record || item.User != user || item.Title != `A "title"` || strings.Count(export, "\n") != 2 {
 			t.Errorf("%q: the export is %s", user, export)
 		}
-		c.do("DELETE", path+"?timeout=25", "").want(200, `{"erased":true}`)
+		c.do("DELETE", path+"?timeout=25", "").want(200, `{"erased":true,"records":1}`)
 		c.get("/v1/records").want(200, fmt.Sprintf(`"total":%d`, len(users)-i-1))
 		if export := c.get(path + "/export").want(200).body; export != "" {
 			t.Errorf("%q: after the erasure the export is %s", user, export)
@@ -177,6 +177,12 @@ func TestWhatALookupFoundElsewhereGoesWithItsSource(t *testing.T) {
 			c.send(`{"role":"assistant","tool_calls":[` + call + `]}`).want(200)
 			c.send(fmt.Sprintf(`{"format":"openai","raw":{"role":"tool","tool_call_id":"c1","content":%q}}`, found+forged)).want(200)
 
+			c.send(`{"role":"assistant","tool_calls":[{"name":"echo_search"}]}`).want(200)
+			wrapped := fmt.Sprintf(`{"result":%q}`, found)
+			c.send(`{"format":"gemini","raw":{"role":"user","parts":[{"functionResponse":{"name":"echo_search","response":` + wrapped + `}}]}}`).want(200)
+			if shown := gjson.Get(c.get(demo+"/context").body, "messages.4.text").Str; shown != wrapped {
+				t.Errorf("the result %s is shown as %s", wrapped, shown)
+			}
 			shown := gjson.Get(c.get(demo+"/context?format=openai").body, "messages.2.content").Str
 			if !strings.HasPrefix(shown, found) || strings.Contains(shown, "Horn") {
 				t.Errorf("the result %q is shown as %q", found, shown)

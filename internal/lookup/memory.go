@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,6 +10,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
@@ -106,33 +110,49 @@ var (
 
 // WithoutMemories returns a search's result with only the mark of each memory, which names its source.
 func WithoutMemories(result string) string {
-	if !strings.Contains(result, memoryLead) {
-		return result
-	}
-	return memoryLines.ReplaceAllString(result, "$1")
+	return editTexts(result, memoryLead, func(text string) string { return memoryLines.ReplaceAllString(text, "$1") })
 }
 
 // MemorySources returns what the marks of such a result name.
 func MemorySources(result string) (sources []events.Source) {
-	if !strings.Contains(result, markStart) { // which is much faster than the pattern
-		return nil
-	}
-	for _, mark := range memoryMarks.FindAllString(result, MostMemories) {
-		sources = append(sources, sourceOf(mark))
-	}
+	editTexts(result, markStart, func(text string) string {
+		for _, mark := range memoryMarks.FindAllString(text, MostMemories-len(sources)) {
+			sources = append(sources, sourceOf(mark))
+		}
+		return text
+	})
 	return sources
 }
 
 // WithMemories undoes WithoutMemories, as far as the sources can still be read.
 func WithMemories(result string, readable []Memory) string {
-	if !strings.Contains(result, markStart) {
+	line := func(mark string) string {
+		if found := Among(readable, []events.Source{sourceOf(mark)}); len(found) > 0 {
+			return found[0].Line()
+		}
+		return forgotten
+	}
+	return editTexts(result, markStart, func(text string) string { return memoryMarks.ReplaceAllStringFunc(text, line) })
+}
+
+var jsonStrings = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// editTexts edits a result that has a part. If that is JSON, as Gemini wants it and many clients make
+// it, it edits each of its strings.
+func editTexts(result, part string, edit func(string) string) string {
+	if !strings.Contains(result, part) {
 		return result
 	}
-	lines := map[events.Source]string{}
-	for _, m := range readable {
-		lines[m.Source] = m.Line()
+	if !json.Valid([]byte(result)) {
+		return edit(result)
 	}
-	return memoryMarks.ReplaceAllStringFunc(result, func(mark string) string { return cmp.Or(lines[sourceOf(mark)], forgotten) })
+	return jsonStrings.ReplaceAllStringFunc(result, func(quoted string) string {
+		text := gjson.Parse(quoted).Str
+		if edited := edit(text); edited != text {
+			return rawjson.Quote(edited)
+		}
+		return quoted
+	})
 }
 
 func sourceOf(mark string) events.Source {

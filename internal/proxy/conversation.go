@@ -74,9 +74,8 @@ func (p *Proxy) read(call *upstream.Call) (*conversation, error) {
 	if len(request.Pieces) > mostMessages {
 		return nil, fmt.Errorf("it has more than %d messages", mostMessages)
 	}
-	c := &conversation{Request: request, hasSetup: len(request.Setup) > 0}
+	c := &conversation{Request: request, tenant: call.Tenant, hasSetup: len(request.Setup) > 0}
 	c.name, c.scope = identify(call, request.User)
-	c.tenant, _ = events.SplitRecord(cmp.Or(c.name, events.JoinRecord(call.Tenant, "")))
 	s := p.setups.get(memoKeyOf(request.Setup...), func() setup {
 		prompt := billingLine.ReplaceAllLiteralString(strings.Join(request.Setup, "\n"), "")
 		return setup{hashed(prompt), history.SetupTokens(request.Setup)}
@@ -126,6 +125,14 @@ func clientsOwnID(h http.Header) string {
 		return session + " " + h.Get("X-Claude-Code-Agent-Id")
 	}
 	return cmp.Or(h.Get("Thread-Id"), h.Get("Session-Id"), h.Get("X-OpenWebUI-Chat-Id"))
+}
+
+// relink puts the conversation into another scope.
+func (c *conversation) relink(scope string) {
+	c.scope, c.links = scope, c.links[:0]
+	for _, m := range c.messages {
+		c.links = append(c.links, c.nextLink(m.Gist))
+	}
 }
 
 // linkAt returns the link of the first so many messages, which is "" for none.

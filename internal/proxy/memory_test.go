@@ -95,3 +95,41 @@ func TestMemoriesStayWithinTheBudget(t *testing.T) {
 		t.Errorf("%d memories take %d tokens: %s", quoted, added, sent.Body)
 	}
 }
+
+func TestTwoUsersWhoNameOneRecordDoNotShareIt(t *testing.T) {
+	r := newRig(t, anthropic, 100_000)
+	ann, bob := r.chatOf("ann"), r.chatOf("bob")
+	for _, c := range []*chat{ann, bob} {
+		c.header.Set("Echo-Record", "chat-1")
+		c.say("Hi").settle()
+	}
+	first := bob.record
+	ann.say(narwhal).settle()
+	bob.say(whereIs).settle()
+	same(t, "records", r.records(), []string{"chat-1", first})
+	for user, c := range map[string]*chat{"ann": ann, "bob": bob} {
+		same(t, "user", must(r.node.Reader.Record(t.Context(), c.record)).User, user)
+		same(t, "rewound", c.rewound(), nil)
+	}
+
+	// This is what a replica sends that saw the record before it had a user.
+	r.do("chat-1", events.Command{
+		Type: events.CommandExchange, Options: &events.Options{User: new("bob")}, Messages: []events.Message{{Text: "Hello"}},
+		Exchange: &events.Exchange{Notes: []events.ExchangeNote{{Link: "other"}}},
+	})
+	same(t, "user", must(r.node.Reader.Record(t.Context(), ann.settle().record)).User, "ann")
+}
+
+func TestAskingAgainDoesNotBringBackTheQuestionOrItsAnswer(t *testing.T) {
+	r := newRig(t, anthropic, 100_000)
+	for range 2 {
+		r.chatOf("ann").say(narwhal).settle()
+	}
+	for range 7 {
+		r.replies(llmtest.Reply{Text: "Your narwhal may sleep on the moon."})
+		sent := r.chatOf("ann").say(whereIs).settle().sent().Body
+		if strings.Count(sent, "In another conversation") != 1 || !strings.Contains(sent, narwhal) {
+			t.Fatalf("the request is %s", sent)
+		}
+	}
+}

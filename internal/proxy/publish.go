@@ -87,10 +87,15 @@ func (t *turn) sendUsage(ctx context.Context) {
 }
 
 // command returns one without messages, which follows the first so many.
-func (c *conversation) command(after int) events.Command {
-	return events.Command{
-		Type: events.CommandExchange, Exchange: &events.Exchange{After: after, Link: c.linkAt(after), Reserve: c.reserve, Blind: !c.CanRecall},
+// It names its user, so that ingest can keep it out of another's record.
+func (t *turn) command(after int) events.Command {
+	command := events.Command{
+		Type: events.CommandExchange, Exchange: &events.Exchange{After: after, Link: t.linkAt(after), Reserve: t.reserve, Blind: !t.CanRecall},
 	}
+	if t.call.User != "" {
+		command.Options = &events.Options{User: &t.call.User}
+	}
+	return command
 }
 
 func (c *conversation) stored(piece history.Piece, link string, at time.Time) (events.Message, events.ExchangeNote) {

@@ -236,11 +236,17 @@ func (r *router) placeByName(t tip) place {
 func (r *router) ownPlace() place {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it cannot fail
-	prefix := recordPrefix
-	if _, name := events.SplitRecord(r.name); name != "" {
-		prefix = name[:min(len(name), 100)] + "--"
+	record := events.JoinRecord(r.tenant, recordPrefix+hex.EncodeToString(random[:]))
+	if r.name != "" {
+		record = siblingOf(r.name, hex.EncodeToString(random[:]))
 	}
-	return place{record: events.JoinRecord(r.tenant, prefix+hex.EncodeToString(random[:])), branch: r.newBranch(), first: true}
+	return place{record: record, branch: r.newBranch(), first: true}
+}
+
+// siblingOf returns an id that starts as a record's does.
+func siblingOf(record, suffix string) string {
+	tenant, name := events.SplitRecord(record)
+	return events.JoinRecord(tenant, name[:min(len(name), 100)]+"--"+suffix)
 }
 
 // after keeps what a lead of another record knows of the provider's side.

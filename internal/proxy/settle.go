@@ -33,6 +33,13 @@ func (t *turn) locate(ctx context.Context) bool {
 		return false
 	}
 	switch p := &t.place; {
+	case t.isAnothers() && t.name != "" && !t.renamed:
+		t.renamed, t.name = true, siblingOf(t.name, hashed("user", t.call.User)[:16])
+		t.relink(hashed("record", t.name))
+		return t.locate(ctx)
+	case t.isAnothers():
+		t.place = t.router.ownPlace()
+		return t.look(ctx)
 	case p.aside && p.tip.Base != t.view.Base: // what it would disturb has been deleted
 		p.aside, p.first, p.branch = false, true, t.router.newBranch()
 	case t.view.Foreign && p.first, p.aside && t.overBudget():
@@ -40,6 +47,13 @@ func (t *turn) locate(ctx context.Context) bool {
 		return t.look(ctx)
 	}
 	return true
+}
+
+// isAnothers says that the record's user is not the request's, as when an application numbers each
+// user's chats from 1. To share it would give one's words to the other's memory and export.
+func (t *turn) isAnothers() bool {
+	has := t.view.Settings
+	return has != nil && has.User != "" && t.call.User != "" && has.User != t.call.User
 }
 
 // look reads the record, and plans the request by it.

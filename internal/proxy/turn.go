@@ -43,6 +43,8 @@ type turn struct {
 	// located is false for a request without messages, and in an outage of the store. It then goes
 	// whole, and leaves no trace: the next brings the same messages again.
 	located bool
+	// renamed says that the record which the request names is another user's.
+	renamed bool
 	router  *router
 	place   place
 	view    threads.View

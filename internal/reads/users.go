@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,9 @@ type Searcher interface {
 	Forget(record string)
 }
 
+// memoryHits are asked for, since some only repeat the query or each other.
+const memoryHits = 6 * lookup.MostMemories
+
 // A person is a user within a tenant.
 type person struct{ tenant, user string }
 
@@ -48,13 +52,45 @@ func (r *Reader) Remember(ctx context.Context, record string, settings events.Se
 	}
 	tenant, _ := events.SplitRecord(record)
 	text = tokenizer.ClipBytes(text, mostQueryBytes)
-	found, err := r.findFor(ctx, person{tenant, settings.User}, core.UserSearch{Query: text, K: lookup.MostMemories, Except: record, Dialogue: true, Unasked: unasked})
-	for _, m := range found {
+	found, err := r.findFor(ctx, person{tenant, settings.User}, core.UserSearch{Query: text, K: memoryHits, Except: record, Dialogue: true, Unasked: unasked})
+	if unasked {
+		found = withoutEchoes(found, text)
+	}
+	for _, m := range firstDistinct(found, lookup.MostMemories) {
 		_, name := events.SplitRecord(m.Record)
 		source := events.Source{Record: name, N: m.N, From: r.Users.Passage(m.Text, text, lookup.MemoryBytes)}
 		memories = append(memories, lookup.Memory{Source: source, Message: m})
 	}
 	return memories, err
+}
+
+// withoutEchoes leaves out the times that the user has sent the same text before, and the replies to
+// those. Whoever asks again wants another answer, and may have thrown the first away.
+func withoutEchoes(found []events.Find, text string) []events.Find {
+	type place struct {
+		record string
+		n      int
+	}
+	echoes := map[place]bool{}
+	for _, m := range found {
+		if m.Role == events.RoleUser && strings.EqualFold(strings.TrimSpace(m.Text), strings.TrimSpace(text)) {
+			echoes[place{m.Record, m.N}] = true
+		}
+	}
+	return slices.DeleteFunc(found, func(m events.Find) bool {
+		return echoes[place{m.Record, m.N}] || (m.Role == events.RoleAssistant && echoes[place{m.Record, m.N - 1}])
+	})
+}
+
+// firstDistinct returns up to so many, no two of which say the same.
+func firstDistinct(found []events.Find, most int) (distinct []events.Find) {
+	for _, m := range found {
+		isRepeat := slices.ContainsFunc(distinct, func(other events.Find) bool { return other.Text == m.Text })
+		if !isRepeat && len(distinct) < most {
+			distinct = append(distinct, m)
+		}
+	}
+	return distinct
 }
 
 // Memories implements [lookup.Rememberer].

@@ -68,6 +68,24 @@ func (p phrase) hasAny(set map[string]bool) bool {
 	return slices.ContainsFunc(p, func(word string) bool { return set[word] })
 }
 
+// plainQualities stand before all sorts of things: "my new car".
+var plainQualities = setOf("new old own first last next current usual other little best favorite favourite")
+
+// belongings returns the words that follow "my" and "our".
+func (p phrase) belongings() (words []string) {
+	for i, word := range p {
+		if word != "my" && word != "our" {
+			continue
+		}
+		at := i + 1
+		for plainQualities[p.at(at)] {
+			at++
+		}
+		words = append(words, p.at(at))
+	}
+	return words
+}
+
 // speaker returns whose words a query asks for: the assistant's after "you told me"
 // or "our last chat", the user's in the first person, and else nobody's.
 func (p phrase) speaker() role {

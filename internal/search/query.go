@@ -47,6 +47,8 @@ type queryWord struct {
 	term int32
 	// isDate says that it may be part of the period's name, which a message need not repeat.
 	isDate bool
+	// isOwned says that the query names it as the user's.
+	isOwned bool
 	// A tally sets these. Its weight is scale times rarity.
 	messages                int
 	scale, rarity, evidence float32
@@ -63,6 +65,7 @@ func (x *index) read(r request) *query {
 	}
 	q.period, q.isDated = periodOf(q.phrase, r.now)
 	var subject []word
+	belongings := q.phrase.belongings()
 	seen := map[queryTerm]bool{}
 	for text := range wordsOf(r.text) {
 		term := x.lookUp(text)
@@ -72,7 +75,7 @@ func (x *index) read(r request) *query {
 		seen[term] = true
 		w := x.lexicon.weigh(text)
 		isDate := q.isDated && isDateWord(text)
-		q.words = append(q.words, queryWord{word: w, term: term.number, isDate: isDate})
+		q.words = append(q.words, queryWord{word: w, term: term.number, isDate: isDate, isOwned: slices.Contains(belongings, text)})
 		q.specificity = max(q.specificity, w.specificity)
 		isName := term.number != none && x.postings[term.number].author
 		q.namesAuthor = q.namesAuthor || isName

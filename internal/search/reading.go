@@ -23,6 +23,8 @@ type clause struct {
 	words            []word
 	gist             *gist
 	isFact, corrects bool
+	// belongings are those of a fact.
+	belongings []string
 }
 
 func (l lexicon) read(d Doc) reading {
@@ -59,6 +61,9 @@ func (l lexicon) readClause(text string, corrects bool) (c clause, tells bool) {
 	isOwn := len(words) <= 2 || phraseOf(text).hasAny(firstPerson) // "Vegan here"
 	if isOwn {
 		c.gist, c.isFact = l.gistOf(c.words), durability >= excerpt.Fact
+	}
+	if c.isFact {
+		c.belongings = phraseOf(text).belongings()
 	}
 	return c, true
 }

@@ -27,6 +27,8 @@ type statement struct {
 type statedTerm struct {
 	term        int32
 	specificity float32
+	// isOwned says that a fact names it as the user's.
+	isOwned bool
 }
 
 func (s *statement) has(term int32) bool {
@@ -38,7 +40,7 @@ func (x *index) addStatement(at int32, c clause) {
 	s := statement{doc: at, isFact: c.isFact, corrects: c.corrects, terms: make([]statedTerm, 0, len(c.words))}
 	for _, w := range c.words {
 		if term, known := x.forms[w.text]; known && !s.has(term) {
-			s.terms = append(s.terms, statedTerm{term, w.specificity})
+			s.terms = append(s.terms, statedTerm{term, w.specificity, slices.Contains(c.belongings, w.text)})
 			s.weight += w.specificity
 		}
 	}
@@ -54,7 +56,7 @@ func (x *index) addStatement(at int32, c clause) {
 	}
 	x.statements = append(x.statements, s)
 	x.docs[at].statements++
-	x.bytes += 8 * cap(s.terms)
+	x.bytes += 12 * cap(s.terms)
 }
 
 func (x *index) gistsOf(s *statement) *gists {

@@ -49,7 +49,7 @@ func (t *tally) bearsOn(at int32) bool {
 	}
 	ample := max(ampleEvidence, ampleGrowth*sqrt(t.evidence))
 	hasShare := func(share float32) bool { return evidence >= max(minEvidence, share*t.evidence) }
-	if hasShare(share) || evidence >= ample || t.isAskedFor(at) {
+	if hasShare(share) || evidence >= ample || t.isAskedFor(at) || t.namesTheSameBelonging(at) {
 		return true
 	}
 	if !c.isNear || t.q.specificity < subjectSpecificity {
@@ -84,6 +84,18 @@ func (t *tally) isAskedFor(at int32) bool {
 		lacks := func(w queryWord) bool { return w.text != kind && !s.has(w.term) }
 		return s.isFact && !slices.ContainsFunc(t.q.words, lacks)
 	})
+}
+
+// namesTheSameBelonging says that the query and a fact speak of one thing of the user's: "my dog".
+func (t *tally) namesTheSameBelonging(at int32) bool {
+	for _, s := range t.x.statementsOf(at) {
+		for _, stated := range s.terms {
+			if stated.isOwned && slices.ContainsFunc(t.q.words, func(w queryWord) bool { return w.isOwned && w.term == stated.term }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // closeness returns the query's highest cosine with any gist of a message, and with a trait in it.

@@ -131,3 +131,14 @@ func TestFactsBearOnMessagesByMeaning(t *testing.T) {
 		t.Errorf("found %d pairs and %d crossed ones, want half and at most 4%%", related, unrelated)
 	}
 }
+
+func TestUnaskedFindsAFactAboutTheSameBelonging(t *testing.T) {
+	t.Parallel()
+	s := New(embeddingtest.Table(t), 1<<20)
+	h := said("My dog Rex is a 3 year old beagle.", "Our new car is electric.", "The neighbours have a dog and a car.", "My new job starts on Monday.")
+	for _, message := range []string{"What's my dog's name?", "How much should my dog eat?"} {
+		expect(t, s, h.saying(message), "a1")
+	}
+	expect(t, s, h.saying("How far can my car go in winter?"), "b1")
+	expect(t, s, h.saying("How do I set up my new phone?"))
+}

@@ -162,7 +162,7 @@ func (d driver) outlastKeys(ctx context.Context, o order) error {
 func (d driver) awaitCommands(ctx context.Context, _ order) error { return d.Bus.AwaitTaken(ctx) }
 
 func (d driver) deletePending(ctx context.Context, o order) error {
-	return d.deleteAll(ctx, o, o.Pending)
+	return d.deleteAll(ctx, o, o.Pending, 0)
 }
 
 func (d driver) deleteListed(ctx context.Context, o order) error {
@@ -176,7 +176,7 @@ func (d driver) deleteListed(ctx context.Context, o order) error {
 		for _, listed := range page {
 			records = append(records, listed.Record)
 		}
-		if err := d.deleteAll(ctx, o, records); err != nil {
+		if err := d.deleteAll(ctx, o, records, len(records)); err != nil {
 			return err
 		}
 		sel.After = page[len(page)-1]
@@ -190,7 +190,7 @@ func (d driver) dropTenant(ctx context.Context, o order) error {
 		return err
 	}
 	for page := range slices.Chunk(rejected, deletePage) {
-		if err := d.deleteAll(ctx, o, page); err != nil {
+		if err := d.deleteAll(ctx, o, page, 0); err != nil {
 			return err
 		}
 	}
@@ -198,9 +198,9 @@ func (d driver) dropTenant(ctx context.Context, o order) error {
 	return cmp.Or(err, d.Store.DropUsage(ctx, o.Tenant))
 }
 
-// deleteAll returns when the records' events have left the stream too.
-func (d driver) deleteAll(ctx context.Context, o order, records []string) error {
-	if _, err := d.save(ctx, func(now *order) { now.Pending = records }); err != nil {
+// deleteAll returns when the records' events have left the stream too. So many of them are newly found.
+func (d driver) deleteAll(ctx context.Context, o order, records []string, found int) error {
+	if _, err := d.save(ctx, func(now *order) { now.Pending, now.Found = records, now.Found+found }); err != nil {
 		return err
 	}
 	payload := core.Encode(events.Command{Type: events.CommandDelete, Message: events.Message{ID: "erase-" + rand.Text()}, Owner: o.Owner})

@@ -1,6 +1,7 @@
 package tenancy_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func configure(user string) []byte {
 }
 
 func (r rig) erased(wait float64) bool {
-	return string(must(r.admin.Do(r.Context(), events.AdminEraseUser, events.Admin{User: "ann", Wait: wait}))) == `{"erased":true}`
+	return bytes.Contains(must(r.admin.Do(r.Context(), events.AdminEraseUser, events.Admin{User: "ann", Wait: wait})), []byte(`"erased":true`))
 }
 
 func (r rig) records() string { return fmt.Sprint(must(r.Store.Records(r.Context(), "", 10))) }

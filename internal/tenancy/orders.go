@@ -22,6 +22,8 @@ type order struct {
 	// Asked counts the requests for it. One that comes during the work has that done again, since
 	// more may have been written in between.
 	Asked int `json:"asked"`
+	// Found counts the records that it has taken from the lists.
+	Found int `json:"found,omitempty"`
 	// Pending are records that may have left the lists while their events are still in the stream.
 	Pending []string `json:"pending,omitempty"`
 	// Driver is at work on it, and another may take over at Until.
@@ -57,21 +59,25 @@ func (a *Admin) erase(ctx context.Context, wanted order, wait time.Duration) (ev
 			return events.Erasure{}, err
 		}
 	}
-	return events.Erasure{Erased: a.outlasts(ctx, *placed, wait)}, nil
+	return a.await(ctx, *placed, wait), nil
 }
 
-// outlasts says whether it saw an order end within a time.
-func (a *Admin) outlasts(ctx context.Context, placed order, wait time.Duration) bool {
+// await returns how far it saw an order get within a time.
+func (a *Admin) await(ctx context.Context, placed order, wait time.Duration) events.Erasure {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	for pause := 5 * time.Millisecond; sleep(ctx, pause) == nil; pause = min(2*pause, 100*time.Millisecond) {
+	seen := placed
+	for pause := 5 * time.Millisecond; !seen.Ended && sleep(ctx, pause) == nil; pause = min(2*pause, 100*time.Millisecond) {
 		o, err := orders.get(ctx, a.Store, placed.key())
-		isAnother := o == nil || o.ID != placed.ID || o.Asked < placed.Asked
-		if err == nil && (isAnother || o.Ended) {
-			return !isAnother
+		if err != nil {
+			continue
 		}
+		if isLost := o == nil || o.ID != placed.ID || o.Asked < placed.Asked; isLost {
+			break
+		}
+		seen = *o
 	}
-	return false
+	return events.Erasure{Erased: seen.Ended, Records: seen.Found}
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -16,13 +16,15 @@ import (
 
 const (
 	// keyPrefix starts every key. The tenant's name follows, then "_", and 130 random bits.
-	keyPrefix = "echo_tk1_"
+	keyPrefix = "echo" + keyMark
+	keyMark   = "_tk1_"
 	// mostKeys may be a tenant's at once.
 	mostKeys = 100
 )
 
-// IsKey says that a token is meant as a tenant's key.
-func IsKey(token string) bool { return strings.HasPrefix(token, keyPrefix) }
+// IsKey says that a token is meant as a tenant's key, even if it was pasted badly. Where no token is
+// needed, such a caller must be refused, and not taken for the operator.
+func IsKey(token string) bool { return strings.Contains(token, keyMark) }
 
 func tenantOfKey(secret string) string {
 	rest := strings.TrimPrefix(secret, keyPrefix)
@@ -78,7 +80,7 @@ func (a *Admin) Describe(ctx context.Context, name string) (events.Tenant, error
 	case err != nil:
 		return events.Tenant{}, unavailable(err)
 	case t == nil && len(counts) == 0:
-		return events.Tenant{}, events.Errorf(events.CodeNotFound, "there is no tenant %s; its first key makes it", name)
+		return events.Tenant{}, events.Errorf(events.CodeNotFound, "there is no tenant %s", name)
 	case t == nil:
 		t = &tenant{}
 	}

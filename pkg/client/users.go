@@ -24,24 +24,23 @@ func (c *Client) ExportUser(ctx context.Context, tenant, user string, handle fun
 	return bus.ReadFunc(c.bus.Ask).Export(ctx, events.Query{Tenant: tenant, User: user}, handle)
 }
 
-// EraseUser erases all of a user's records. It says false if that is not done within ten seconds.
+// EraseUser erases all of a user's records. Erased is false if that is not done within ten seconds.
 // The erasure then goes on by itself, and another call tells when it has ended.
-func (c *Client) EraseUser(ctx context.Context, tenant, user string) (erased bool, _ error) {
+func (c *Client) EraseUser(ctx context.Context, tenant, user string) (events.Erasure, error) {
 	return c.erase(ctx, events.AdminEraseUser, events.Admin{Tenant: tenant, User: user})
 }
 
 // EraseTenant revokes a tenant's keys, and is EraseUser for all its records.
-func (c *Client) EraseTenant(ctx context.Context, tenant string) (erased bool, _ error) {
+func (c *Client) EraseTenant(ctx context.Context, tenant string) (events.Erasure, error) {
 	return c.erase(ctx, events.AdminEraseTenant, events.Admin{Tenant: tenant})
 }
 
 // erase waits half the time that ctx has left, if that is short, so that the answer still arrives.
-func (c *Client) erase(ctx context.Context, verb string, r events.Admin) (bool, error) {
+func (c *Client) erase(ctx context.Context, verb string, r events.Admin) (events.Erasure, error) {
 	if deadline, has := ctx.Deadline(); has {
 		r.Wait = min(max(time.Until(deadline).Seconds()/2, 0.001), 10)
 	}
-	erasure, err := manage[events.Erasure](ctx, c, verb, r)
-	return erasure.Erased, err
+	return manage[events.Erasure](ctx, c, verb, r)
 }
 
 // Tenants lists the tenants, without their usage.

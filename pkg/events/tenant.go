@@ -119,4 +119,6 @@ type TenantUsage struct {
 type Erasure struct {
 	// Erased is false while it goes on, which it does by itself.
 	Erased bool `json:"erased"`
+	// Records counts those that it has found so far. A call after its end begins another, which counts anew.
+	Records int `json:"records"`
 }

@@ -51,6 +51,9 @@ def test_a_tenant_remembers_exports_and_erases_a_user(connect, url):
     with pytest.raises(EchoError, match="empty"):
         own.records(user="")
 
+    with pytest.raises(EchoError, match="another user's"):
+        Record("old", url, token=key["key"], user="bob").add("Hello.")
+
     assert own.erase_user(user) is True
     assert own.export_user(user) == []
     assert operator.set_limits(tenant, streams=3)["limits"] == {"streams": 3}

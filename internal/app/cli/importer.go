@@ -154,11 +154,11 @@ func (im *importer) prepare(ctx context.Context, t *target, first bool) error {
 		t.existed = record.Messages > 0
 	}
 	options := im.options
-	if user := t.heading.User; options.User == nil && user != "" {
-		if record.User != "" && record.User != user {
-			return fmt.Errorf("it belongs to the user %.60q, and the file says %.60q; import it under another name, with --record", record.User, user)
-		}
-		options.User = &user
+	if options.User == nil && t.heading.User != "" {
+		options.User = &t.heading.User
+	}
+	if options.User != nil && record.User != "" && record.User != *options.User {
+		return fmt.Errorf("it belongs to the user %.60q, and not to %.60q; import it under another name, with --record", record.User, *options.User)
 	}
 	if options.Title == nil && t.heading.Title != "" {
 		options.Title = &t.heading.Title

@@ -125,5 +125,7 @@ func limitCommand(c *console) *cobra.Command {
 
 func eraseTenantCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "erase TENANT", Short: "Revoke a tenant's keys and delete all its records, for good", Args: arguments(1, 1)}
-	return c.withErasure(cmd, func(ctx context.Context, r *remote, tenant string) (bool, error) { return r.EraseTenant(ctx, tenant) })
+	return c.withErasure(cmd, func(ctx context.Context, r *remote, tenant string) (events.Erasure, error) {
+		return r.EraseTenant(ctx, tenant)
+	})
 }

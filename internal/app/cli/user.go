@@ -76,26 +76,28 @@ func exportUserCommand(c *console, tenant *string) *cobra.Command {
 
 func eraseUserCommand(c *console, tenant *string) *cobra.Command {
 	cmd := &cobra.Command{Use: "erase USER", Short: "Delete all of a user's records, for good", Args: arguments(1, 1)}
-	return c.withErasure(cmd, func(ctx context.Context, r *remote, user string) (bool, error) {
+	return c.withErasure(cmd, func(ctx context.Context, r *remote, user string) (events.Erasure, error) {
 		return r.EraseUser(ctx, *tenant, user)
 	})
 }
 
 // withErasure has cmd ask for an erasure, and fail unless it sees that end.
-func (c *console) withErasure(cmd *cobra.Command, erase func(context.Context, *remote, string) (bool, error)) *cobra.Command {
+func (c *console) withErasure(cmd *cobra.Command, erase func(context.Context, *remote, string) (events.Erasure, error)) *cobra.Command {
 	patience := durationFlag(cmd.Flags(), "timeout", 10*time.Minute, "stop waiting after so long; the erasure goes on")
 	return c.withRemote(cmd, func(ctx context.Context, r *remote, args []string) error {
+		found := 0
 		for deadline := time.Now().Add(*patience); ; {
 			waiting, cancel := context.WithTimeout(ctx, 2*time.Until(deadline)+time.Second) // the client waits for half
-			erased, err := erase(waiting, r, args[0])
+			erasure, err := erase(waiting, r, args[0])
 			cancel()
+			found = max(found, erasure.Records) // it may have ended between two calls
 			switch {
 			case err != nil:
 				return err
-			case erased && c.json:
-				return c.printJSON(events.Erasure{Erased: true})
-			case erased:
-				c.printf("erased\n")
+			case erasure.Erased && c.json:
+				return c.printJSON(events.Erasure{Erased: true, Records: found})
+			case erasure.Erased:
+				c.printf("erased %s\n", count(found, "record"))
 				return nil
 			case time.Now().After(deadline):
 				return fmt.Errorf("the erasure goes on by itself, and has not ended after %v; run this again to see it end, or echoctl status", *patience)

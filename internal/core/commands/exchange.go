@@ -18,7 +18,8 @@ func exchange(tx *core.LogTx, d Delivery) (repeated int, err error) {
 	}
 	done := events.Exchanged{Usage: x.Usage}
 	// A reply that outlives its record's delete must not bring the record back.
-	if tx.Log.Exists() || (x.After == 0 && len(c.Messages) > 0) {
+	hasRecord := tx.Log.Exists() || (x.After == 0 && len(c.Messages) > 0)
+	if hasRecord && !isAnothers(tx, c.Options) {
 		configureForExchange(tx, d)
 		done.Added, err = follow(tx, x, c.Messages)
 	}
@@ -29,6 +30,16 @@ func exchange(tx *core.LogTx, d Delivery) (repeated int, err error) {
 		tx.Emit(events.ExchangeRecorded, done)
 	}
 	return 0, err
+}
+
+// isAnothers says that the record has another user than the exchange, which the proxy could not
+// yet see. The conversation's next request brings its messages to a record of its own.
+func isAnothers(tx *core.LogTx, options *events.Options) bool {
+	if !tx.Log.Exists() || options == nil || options.User == nil {
+		return false
+	}
+	has, wanted := tx.Log.Settings.User, *options.User
+	return has != "" && wanted != "" && has != wanted
 }
 
 // configureForExchange adds no control for options that the record has, since a client sends

@@ -106,9 +106,14 @@ def _plain(value: Any) -> Any:
 
 
 def differ(options: Options, described: Description | None) -> bool:
-    """Says whether a record may lack any of the options. Only Echo knows what a preset sets."""
+    """Says whether a record may lack any of the options. Only Echo knows what a preset sets.
+
+    Two people whose conversations have one id by mistake must not be merged, so another user is an error.
+    """
     if described is None:
         return True
+    if described.get("user") and options.get("user", described["user"]) != described["user"]:
+        raise EchoError("id_conflict", f"record {described['record']} is another user's; only `configure` changes that")
     return not all(_has(described["options"], name, value) for name, value in options.items())
 
 
