@@ -6,6 +6,7 @@ RUN go mod download
 
 # The table comes before the rest of the source, so that it is seldom fetched again.
 COPY pkg/synapse pkg/synapse
+COPY internal/delay internal/delay
 COPY internal/endpoint internal/endpoint
 COPY internal/embedding internal/embedding
 COPY deploy/table deploy/table

@@ -8,6 +8,7 @@ import (
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/runs"
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/tokenizer"
@@ -66,7 +67,7 @@ func settled(ctx context.Context, pass *stage.Pass) *core.Snapshot {
 	for wait := time.Millisecond; ; wait *= 2 {
 		seen := pass.Fresh(ctx).Snapshot()
 		changeIsDear := seen.Window.Binds || core.Stepped(seen.Window.Settings)
-		if !changeIsDear || !seen.Unsettled() || wait >= core.LongestSettling || !pause(ctx, wait) {
+		if !changeIsDear || !seen.Unsettled() || wait >= core.LongestSettling || delay.Sleep(ctx, wait) != nil {
 			return seen
 		}
 	}
@@ -87,7 +88,7 @@ func (s *Stage) watch(ctx context.Context, record string, p premise) (_ context.
 	go func() {
 		defer close(done)
 		defer cancel()
-		for pause(ctx, watchEvery) {
+		for delay.Sleep(ctx, watchEvery) == nil {
 			seen := s.glance(ctx, record)
 			if !p.stands(seen.Run(), seen.Epoch()) {
 				return
@@ -95,15 +96,6 @@ func (s *Stage) watch(ctx context.Context, record string, p premise) (_ context.
 		}
 	}()
 	return ctx, func() { cancel(); <-done }
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 func (s *Stage) generate(ctx context.Context, record string, run *core.Run, agent *Agent, request request) (llm.Reply, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -56,10 +57,8 @@ func (b *Bus) AwaitTaken(ctx context.Context) error {
 	info := stream.CachedInfo()
 	last := info.State.LastSeq
 	for wait := 2 * time.Millisecond; info.State.Msgs > 0 && info.State.FirstSeq <= last; wait = min(2*wait, 200*time.Millisecond) {
-		select {
-		case <-ctx.Done():
+		if delay.Sleep(ctx, wait) != nil {
 			return ctx.Err()
-		case <-time.After(wait):
 		}
 		if info, err = stream.Info(ctx); err != nil {
 			return err

@@ -36,6 +36,9 @@ func OwnerOf(tenant, user string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// IsAnothers says that a record has a user, and that someone else is named for it.
+func IsAnothers(has, named string) bool { return has != "" && named != "" && has != named }
+
 // Folded returns a text as lists compare it: without letter case.
 func Folded(text string) string { return norm.NFC.String(cases.Fold().String(text)) }
 

@@ -10,8 +10,8 @@ import (
 
 // Configure replaces the record's settings from here on.
 func (tx *LogTx) Configure(settings events.Settings) {
-	log, prompt := tx.Log, settings.System
-	newSystem := prompt != tx.Settings().System
+	log, prompt, before := tx.Log, settings.System, tx.Settings()
+	newSystem := prompt != before.System
 	if newSystem {
 		log.SystemCost, tx.state.change.Set[systemKey] = 0, nil
 	}
@@ -19,7 +19,7 @@ func (tx *LogTx) Configure(settings events.Settings) {
 		log.SystemCost = tokenizer.Count(prompt) + MessageOverhead
 		tx.state.write(systemKey, prompt)
 	}
-	if settings.User != tx.Settings().User {
+	if settings.User != before.User {
 		tenant, _ := events.SplitRecord(tx.Record())
 		log.Owner = OwnerOf(tenant, settings.User)
 	}

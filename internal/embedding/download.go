@@ -74,15 +74,6 @@ func (r release) retry(ctx context.Context, try func() error) error {
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // download is one attempt.
 func (r release) download(ctx context.Context, url, dir string, f pinnedFile, progress func(received int64)) error {
 	ctx, cancel := context.WithCancelCause(ctx)

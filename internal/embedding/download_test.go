@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/echo/echo/internal/delay"
 )
 
 func refuse(status int, retryAfter string) http.HandlerFunc {
@@ -116,7 +118,7 @@ func TestAWaitIsCancelled(t *testing.T) {
 	r := testRelease()
 	r.wait = func(ctx context.Context, _ time.Duration) error {
 		cancel()
-		return sleep(ctx, time.Hour)
+		return delay.Sleep(ctx, time.Hour)
 	}
 	if _, err := r.fetch(ctx, hub(t, refuse(429, "60"))); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want context.Canceled", err)

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/echo/echo/internal/delay"
 )
 
 // Model is the repository on the Hugging Face hub that Fetch downloads from.
@@ -28,7 +30,7 @@ var pinned = release{
 		{weightsFile, 47689880, "caee429adb8665fb622c4c529f352c24c6a92050d1f0a752e0b19dda743ffe4c"},
 	},
 	patience: 10 * time.Second,
-	wait:     sleep,
+	wait:     delay.Sleep,
 }
 
 // A release is a set of files to download.

@@ -79,7 +79,7 @@ func (g *gateway) export(c *call) error {
 	}
 	answer := &lineAnswer{g: g, c: c}
 	out := bufio.NewWriterSize(answer, 64<<10)
-	err = g.readerFor(c.Tenant).Export(c.r.Context(), q, transcript.NewWriter(out).WriteOf)
+	err = g.readerFor(c.Tenant).Export(c.r.Context(), q, transcript.NewWriter(out).Write)
 	if err == nil {
 		answer.begin()
 		err = out.Flush()

@@ -81,7 +81,7 @@ func (g *gateway) readAsGuest(c *call, verb string, q events.Query) (any, error)
 			shown.Tokens += m.Tokens
 		}
 		if q.Tools {
-			shown = lookup.Offered(shown, lookup.Definitions(false))
+			shown = lookup.Offered(shown, false)
 		}
 		return formats.Render(shown, q.Format, q.Alternate)
 	}

@@ -182,7 +182,7 @@ func exportUser(ctx context.Context, s session, a arguments) (json.RawMessage, e
 		if lines.Len() > mostExportBytes {
 			return events.Errorf(events.CodeLimit, "the export has more than %d MiB; get it from /v1/users/{user}/export", mostExportBytes>>20)
 		}
-		return w.WriteOf(record, m)
+		return w.Write(record, m)
 	})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -36,17 +37,22 @@ func SearchDescription(remembers bool) string {
 	return "Search the earlier messages of this conversation, including those no longer shown."
 }
 
-// Tokens estimates what definitions add to a request.
-func Tokens(tools []events.ToolDefinition) (total int) {
-	for _, tool := range provider.ToolsOf(tools) {
-		total += tool.Tokens()
+// Tokens estimates what the definitions add to a request.
+func Tokens(remembers bool) int { return definitionTokens()[remembers] }
+
+var definitionTokens = sync.OnceValue(func() map[bool]int {
+	totals := map[bool]int{}
+	for _, remembers := range []bool{false, true} {
+		for _, tool := range provider.ToolsOf(Definitions(remembers)) {
+			totals[remembers] += tool.Tokens()
+		}
 	}
-	return total
-}
+	return totals
+})
 
 // Offered returns c with the tools, and with their tokens counted.
-func Offered(c events.Context, tools []events.ToolDefinition) events.Context {
-	c.Tools, c.Tokens = tools, c.Tokens+Tokens(tools)
+func Offered(c events.Context, remembers bool) events.Context {
+	c.Tools, c.Tokens = Definitions(remembers), c.Tokens+Tokens(remembers)
 	return c
 }
 

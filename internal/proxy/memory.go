@@ -35,7 +35,8 @@ func (t *turn) recollect(ctx context.Context) (err error) {
 	for _, fate := range t.view.Fates {
 		sources = append(sources, sourcesOf(fate)...)
 	}
-	if t.readable = nil; len(sources) > 0 {
+	t.readable = nil
+	if len(sources) > 0 {
 		t.readable, err = t.Records.Recollect(ctx, t.place.record, t.settings(), sources)
 	}
 	return err

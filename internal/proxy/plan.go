@@ -114,7 +114,8 @@ func (c *conversation) cutNewest(p *plan, budget int) {
 }
 
 // hash is the same for two plans that change the same messages in the same way, and "" for one
-// that changes none. Rounds and memories do not count, unless they lose something: the model has seen them before it wrote what follows.
+// that changes none. Rounds and memories do not count, unless they lose something: the model has
+// seen them before it wrote what follows.
 func (p *plan) hash() string {
 	sum, changed := sha256.New(), p.Summary != "" || p.lost > 0
 	fmt.Fprint(sum, p.Summary, p.lost)

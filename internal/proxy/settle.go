@@ -53,7 +53,7 @@ func (t *turn) locate(ctx context.Context) bool {
 // user's chats from 1. To share it would give one's words to the other's memory and export.
 func (t *turn) isAnothers() bool {
 	has := t.view.Settings
-	return has != nil && has.User != "" && t.call.User != "" && has.User != t.call.User
+	return has != nil && core.IsAnothers(has.User, t.call.User)
 }
 
 // look reads the record, and plans the request by it.

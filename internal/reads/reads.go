@@ -224,10 +224,10 @@ func (r *Reader) context(ctx context.Context, s *core.Snapshot, q events.Query) 
 	if !q.Tools {
 		return contexts.Build(s, o)
 	}
-	tools := lookup.Definitions(settings.Remembers() && r.Users != nil)
-	o.Reserve = lookup.Tokens(tools)
+	remembers := settings.Remembers() && r.Users != nil
+	o.Reserve = lookup.Tokens(remembers)
 	c, err := contexts.Build(s, o)
-	return lookup.Offered(c, tools), err
+	return lookup.Offered(c, remembers), err
 }
 
 // await waits until a message has been accepted.

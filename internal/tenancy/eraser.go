@@ -15,6 +15,7 @@ import (
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/pkg/events"
 )
@@ -103,7 +104,7 @@ func (a *Admin) drive(ctx context.Context, key string) error {
 	defer renewing.Wait()
 	defer cancel(nil)
 	renewing.Go(func() {
-		for sleep(ctx, lease/4) == nil {
+		for delay.Sleep(ctx, lease/4) == nil {
 			if _, err := d.save(ctx, func(*order) {}); errors.Is(err, errTakenOver) {
 				cancel(err)
 			}
@@ -156,7 +157,7 @@ func (d driver) outlastKeys(ctx context.Context, o order) error {
 		return err
 	}
 	const inFlight = 500 * time.Millisecond
-	return sleep(ctx, trustFor+inFlight)
+	return delay.Sleep(ctx, trustFor+inFlight)
 }
 
 func (d driver) awaitCommands(ctx context.Context, _ order) error { return d.Bus.AwaitTaken(ctx) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/echo/echo/internal/bus"
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -67,7 +68,7 @@ func (a *Admin) await(ctx context.Context, placed order, wait time.Duration) eve
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	seen := placed
-	for pause := 5 * time.Millisecond; !seen.Ended && sleep(ctx, pause) == nil; pause = min(2*pause, 100*time.Millisecond) {
+	for pause := 5 * time.Millisecond; !seen.Ended && delay.Sleep(ctx, pause) == nil; pause = min(2*pause, 100*time.Millisecond) {
 		o, err := orders.get(ctx, a.Store, placed.key())
 		if err != nil {
 			continue
@@ -78,13 +79,4 @@ func (a *Admin) await(ctx context.Context, placed order, wait time.Duration) eve
 		seen = *o
 	}
 	return events.Erasure{Erased: seen.Ended, Records: seen.Found}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -48,7 +48,7 @@ func export(t testing.TB, items []transcript.Item) string {
 	t.Helper()
 	var out bytes.Buffer
 	for _, item := range items {
-		if err := transcript.NewWriter(&out).Write(item.Record, events.Stored{Message: item.Message}); err != nil {
+		if err := transcript.NewWriter(&out).Write(events.Record{Record: item.Record}, events.Stored{Message: item.Message}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -278,7 +278,7 @@ func TestWrite(t *testing.T) {
 		{ID: "removed"},
 		{ID: "m3", Message: large},
 	} {
-		if err := transcript.NewWriter(&out).Write("r", s); err != nil {
+		if err := transcript.NewWriter(&out).Write(events.Record{Record: "r"}, s); err != nil {
 			t.Fatal(err)
 		}
 	}

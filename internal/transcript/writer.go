@@ -22,15 +22,10 @@ type Writer struct {
 // NewWriter returns a writer that makes one call to w for each line.
 func NewWriter(w io.Writer) *Writer { return &Writer{out: w} }
 
-// Write writes a message of a record as it was sent. It leaves out the request
-// for a reply, so that an import runs no agent, and writes nothing for a
+// Write writes a message as it was sent, with its record's user and title. It leaves out
+// the request for a reply, so that an import runs no agent, and writes nothing for a
 // message that was removed. One that was rewound is marked so.
-func (w *Writer) Write(record string, s events.Stored) error {
-	return w.WriteOf(events.Record{Record: record}, s)
-}
-
-// WriteOf is Write with the record's user and title.
-func (w *Writer) WriteOf(record events.Record, s events.Stored) error {
+func (w *Writer) Write(record events.Record, s events.Stored) error {
 	m := s.Message
 	// Once the piece before it is removed, it continues no other message.
 	m.Continues = m.Continues && record.Record == w.record && s.N == w.n+1

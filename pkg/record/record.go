@@ -73,7 +73,7 @@ func (r *Record) Context(ctx context.Context, q events.Query) (events.Context, e
 	c, err := r.reader.Context(ctx, r.id, q)
 	switch {
 	case unborn(err) && q.Tools:
-		return lookup.Offered(events.Context{}, lookup.Definitions(false)), nil
+		return lookup.Offered(events.Context{}, false), nil
 	case unborn(err):
 		return events.Context{}, nil
 	}

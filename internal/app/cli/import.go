@@ -85,7 +85,7 @@ func exportCommand(c *console) *cobra.Command {
 		export := func(record string, named bool) error {
 			described, err := r.Record(ctx, record)
 			if err == nil {
-				err = r.eachMessage(ctx, record, 0, func(m events.Stored) error { return w.WriteOf(described, m) })
+				err = r.eachMessage(ctx, record, 0, func(m events.Stored) error { return w.Write(described, m) })
 			}
 			if err == nil || !named && hasCode(err, events.CodeNotFound) { // deleted just now
 				return nil

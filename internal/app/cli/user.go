@@ -65,7 +65,7 @@ func exportUserCommand(c *console, tenant *string) *cobra.Command {
 		w, written := c.transcriptWriter(), 0
 		err := r.ExportUser(ctx, *tenant, args[0], func(record events.Record, m events.Stored) error {
 			written++
-			return w.WriteOf(record, m)
+			return w.Write(record, m)
 		})
 		if err == nil && written == 0 {
 			c.note("that user has no messages")

@@ -35,11 +35,7 @@ func exchange(tx *core.LogTx, d Delivery) (repeated int, err error) {
 // isAnothers says that the record has another user than the exchange, which the proxy could not
 // yet see. The conversation's next request brings its messages to a record of its own.
 func isAnothers(tx *core.LogTx, options *events.Options) bool {
-	if !tx.Log.Exists() || options == nil || options.User == nil {
-		return false
-	}
-	has, wanted := tx.Log.Settings.User, *options.User
-	return has != "" && wanted != "" && has != wanted
+	return tx.Log.Exists() && options != nil && options.User != nil && core.IsAnothers(tx.Log.Settings.User, *options.User)
 }
 
 // configureForExchange adds no control for options that the record has, since a client sends
