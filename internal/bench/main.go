@@ -97,6 +97,7 @@ func run(ctx context.Context, args []string) (err error) {
 	set.IntVar(&o.rate, "rate", 500, "messages a second, for latency")
 	set.StringVar(&o.python, "python", "python3", "the Python that has the peer installed")
 	set.StringVar(&o.table, "table", "", "as the workers' --table")
+	set.StringVar(&o.programs, "programs", "", "`folder` of Echo's programs, such as a build with symbols for a profiler; by default they are built")
 	set.StringVar(&o.runs, "runs", "", "JSON Lines `file`, or .gz, of an agent's runs in OpenAI's form, for proxy and streams")
 	set.StringVar(&o.providerAddress, "provider", "127.0.0.1:0", "`address` of the scripted provider, for a peer that is given by its URL")
 	set.Func("peer-proxy", "`name=URL` of a proxy to compare, or name=COMMAND that serves $PROVIDER at $PORT; may be repeated", o.addPeerProxy)
@@ -115,12 +116,14 @@ func run(ctx context.Context, args []string) (err error) {
 	if o.talk, err = readTalk(*file); err != nil {
 		return err
 	}
-	if o.programs, err = os.MkdirTemp("", "echo-bench"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(o.programs)
-	if err := procs.Build(ctx, o.programs, nil, "ingest", "topic-worker", "archive-worker", "gateway"); err != nil {
-		return err
+	if o.programs == "" {
+		if o.programs, err = os.MkdirTemp("", "echo-bench"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(o.programs)
+		if err := procs.Build(ctx, o.programs, nil, "ingest", "topic-worker", "archive-worker", "agent-worker", "gateway", "echoctl"); err != nil {
+			return err
+		}
 	}
 	for _, name := range set.Args() {
 		if err := measures[slices.Index(names, name)].on(ctx, o); err != nil {
