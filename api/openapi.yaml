@@ -62,10 +62,10 @@ paths:
       parameters:
         - $ref: '#/components/parameters/record'
         - {name: format, in: query, schema: {type: string, enum: [echo, openai, responses, anthropic, gemini], default: echo}}
-        - {name: alternate, in: query, schema: {type: boolean, default: false}, description: "With a provider's format: one leading system message, and then the user and the model in turn, for chat templates that are strict about roles."}
-        - {name: tools, in: query, schema: {type: boolean, default: false}, description: 'Adds the definitions of echo_recall and echo_search, inside the budget. lookup answers their calls.'}
-        - {name: max_tokens, in: query, schema: {type: integer, minimum: 1}, description: Replaces the record's budget for this read.}
-        - {name: q, in: query, schema: {type: string}, description: 'Adds what search finds, inside the budget; with memory, also in the user''s other records.'}
+        - $ref: '#/components/parameters/alternate'
+        - $ref: '#/components/parameters/tools'
+        - $ref: '#/components/parameters/max_tokens'
+        - $ref: '#/components/parameters/contextQuery'
         - {name: through, in: query, schema: {$ref: 'schemas.yaml#/Id'}, description: First waits up to 10 s for the message of this id.}
       responses:
         '200':
@@ -151,6 +151,11 @@ paths:
         - $ref: '#/components/parameters/record'
         - {name: wait, in: query, schema: {type: boolean, default: false}, description: Answer once the command has settled. That does not include the agent's reply.}
         - {name: timeout, in: query, schema: {type: string, default: 10s}, description: 'How long to wait: seconds, or a duration up to 5m. The wait is at least 0.5 s.'}
+        - {name: context, in: query, schema: {type: string, enum: [echo, openai, responses, anthropic, gemini]}, description: 'Answer with the context that has the command, in this format. The four parameters that follow need it.'}
+        - $ref: '#/components/parameters/alternate'
+        - $ref: '#/components/parameters/tools'
+        - $ref: '#/components/parameters/max_tokens'
+        - $ref: '#/components/parameters/contextQuery'
       requestBody:
         required: true
         content:
@@ -159,8 +164,11 @@ paths:
             example: {text: The sky is blue.}
       responses:
         '200':
-          description: The command has settled. The events are the record's, from the command's first.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+          description: The command has settled, and the events are the record's, from the command's first. With the parameter context, what getContext gives.
+          content:
+            application/json:
+              schema:
+                anyOf: [{$ref: '#/components/schemas/Receipt'}, {$ref: 'schemas.yaml#/Context'}, {$ref: 'schemas.yaml#/ProviderContext'}]
         '202':
           description: The command is stored, and has yet to settle.
           content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
@@ -406,6 +414,10 @@ components:
       scheme: bearer
       description: From issueToken. Good for one record's user messages, answers and cancel, and for reads without system or tool content.
   parameters:
+    alternate: {name: alternate, in: query, schema: {type: boolean, default: false}, description: "With a provider's format: one leading system message, and then the user and the model in turn, for chat templates that are strict about roles."}
+    tools: {name: tools, in: query, schema: {type: boolean, default: false}, description: 'Adds the definitions of echo_recall and echo_search, inside the budget. lookup answers their calls.'}
+    max_tokens: {name: max_tokens, in: query, schema: {type: integer, minimum: 1}, description: Replaces the record's budget for this read.}
+    contextQuery: {name: q, in: query, schema: {type: string}, description: 'Adds what search finds, inside the budget; with memory, also in the user''s other records.'}
     record: {name: record, in: path, required: true, schema: {$ref: 'schemas.yaml#/RecordId'}}
     user: {name: user, in: path, required: true, schema: {type: string}, description: 'Any text of up to 256 bytes, percent-encoded.'}
     tenant: {name: tenant, in: path, required: true, schema: {$ref: 'schemas.yaml#/TenantName'}}

@@ -111,7 +111,7 @@ func (n *Node) openReader(ctx context.Context, roles []Role) error {
 	for _, role := range roles {
 		if role.NewFinder != nil {
 			searcher := role.NewFinder(n)
-			n.Reader = &reads.Reader{Store: n.Store, Finder: searcher, Users: searcher}
+			n.Reader = &reads.Reader{Store: n.Store, Finder: searcher, Users: searcher, Watch: n.Bus.Watch}
 			return n.Bus.OnErasure(ctx, searcher.Forget)
 		}
 	}

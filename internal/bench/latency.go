@@ -16,6 +16,8 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
+var verdicts = []string{"echo.events.*." + events.MessageIncluded, "echo.events.*." + events.MessageExcluded}
+
 // latency compares the time from publishing a message to its verdict with the
 // time to the floor's result.
 func latency(ctx context.Context, s *site) error {
@@ -28,12 +30,12 @@ func latency(ctx context.Context, s *site) error {
 	var floors, echoes []time.Duration
 	var ratios []float64
 	for range s.rounds {
-		floor, err := s.paced(ctx, floorPath.in, floorPath.out)
+		floor, err := s.paced(ctx, s.records(s.sized(100)), floorPath.in, floorPath.out)
 		if err != nil {
 			return err
 		}
 		before := s.cpu()
-		echo, err := s.paced(ctx, settledPath.in, "echo.events.*."+events.MessageIncluded, "echo.events.*."+events.MessageExcluded)
+		echo, err := s.paced(ctx, s.records(s.sized(100)), settledPath.in, verdicts...)
 		if err != nil {
 			return err
 		}
@@ -48,12 +50,11 @@ func latency(ctx context.Context, s *site) error {
 
 // paced sends messages at an even rate, and returns how long each took to its
 // first result, shortest first.
-func (s *site) paced(ctx context.Context, in string, results ...string) ([]time.Duration, error) {
+func (s *site) paced(ctx context.Context, records []string, in string, results ...string) ([]time.Duration, error) {
 	js, err := jetstream.New(s.conn)
 	if err != nil {
 		return nil, err
 	}
-	records := s.records(s.sized(100))
 	total := len(records) * turns
 	arrived := make(chan *nats.Msg, 4*total)
 	for _, subject := range results {

@@ -31,6 +31,10 @@ var measures = []measure{
 	{"many", manyRecords},
 	{"hot", hotRecord},
 	{"latency", latency},
+	{"cost", cost},
+	{"import", importing},
+	{"idle", idle},
+	{"takeover", takeover},
 	{"length", length},
 	{"remove", remove},
 	{"scaling", scaling},
@@ -50,12 +54,14 @@ type options struct {
 	rate     int
 	python   string
 	table    string
+	// compaction is "" for the default.
+	compaction string
 	// These are for the proxy's measures.
 	runs, providerAddress string
 	peerProxies           []string
 	streamTokens          int
-	// programs is the folder of Echo's programs.
-	programs string
+	// programs is the folder of Echo's programs, and earlier that of an earlier release's.
+	programs, earlier string
 }
 
 // sized scales a count of records or messages.
@@ -98,6 +104,8 @@ func run(ctx context.Context, args []string) (err error) {
 	set.StringVar(&o.python, "python", "python3", "the Python that has the peer installed")
 	set.StringVar(&o.table, "table", "", "as the workers' --table")
 	set.StringVar(&o.programs, "programs", "", "`folder` of Echo's programs, such as a build with symbols for a profiler; by default they are built")
+	set.StringVar(&o.earlier, "earlier", "", "`folder` of an earlier release's programs, for cost and import")
+	set.StringVar(&o.compaction, "compaction", "", "rolling or stepped, for the records")
 	set.StringVar(&o.runs, "runs", "", "JSON Lines `file`, or .gz, of an agent's runs in OpenAI's form, for proxy and streams")
 	set.StringVar(&o.providerAddress, "provider", "127.0.0.1:0", "`address` of the scripted provider, for a peer that is given by its URL")
 	set.Func("peer-proxy", "`name=URL` of a proxy to compare, or name=COMMAND that serves $PROVIDER at $PORT; may be repeated", o.addPeerProxy)
@@ -137,13 +145,8 @@ func run(ctx context.Context, args []string) (err error) {
 func (m measure) on(ctx context.Context, o options) error {
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
-	s := &site{options: o}
-	defer s.close()
-	if err := s.open(ctx); err != nil {
-		return err
-	}
 	fmt.Printf("== %s\n", m.name)
-	return m.run(ctx, s)
+	return onNewSite(ctx, o, func(s *site) error { return m.run(ctx, s) })
 }
 
 func median[T int64 | float64 | time.Duration](values []T) T {

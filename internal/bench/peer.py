@@ -36,8 +36,7 @@ def compare(name: str, gateway: str, redis: str, before: list[str], turns: list[
     history.add_messages([HumanMessage(text) for text in before])
 
     def echo(text: str) -> object:
-        record.add(text, wait=False)
-        return record.context(format="openai")
+        return record.turn(text, "openai")
 
     def langchain(text: str) -> object:
         history.add_user_message(text)

@@ -9,8 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -38,27 +36,35 @@ func slowModel(w http.ResponseWriter, r *http.Request) {
 	}})
 }
 
+// trainText sets a topic, whose label costs a call of the model.
+const trainText = "The night train to Lisbon leaves from platform nine."
+
+// startBesideModel runs ingest and an archive-worker, and returns the configuration of a
+// topic-worker that asks a model about each record's first message.
+func (s *site) startBesideModel(ctx context.Context, url string) (config string, err error) {
+	config, err = s.writeConfig("ingest", "defaults: {topic: NSATE1}")
+	if err == nil {
+		_, err = s.start(ctx, "ingest", "--config", config)
+	}
+	if err == nil {
+		_, err = s.start(ctx, "archive-worker")
+	}
+	if err != nil {
+		return "", err
+	}
+	return s.writeConfig("topic", fmt.Sprintf("judge: llm\nconcurrency: %d\nsynapse: {provider: openai, model: slow, base_url: %q, concurrency: %[1]d}", workerSlots, url))
+}
+
 // scaling adds topic-workers that wait for a model. Each record gets one message
 // in a round, so that every message costs one call, however long it has waited.
 func scaling(ctx context.Context, s *site) error {
 	model := httptest.NewServer(http.HandlerFunc(slowModel))
 	defer model.Close()
-	config := filepath.Join(s.group.Dir, "topic.yaml")
-	err := os.WriteFile(config, fmt.Appendf(nil, "judge: llm\nconcurrency: %d\nsynapse: {provider: openai, model: slow, base_url: %q, concurrency: %[1]d}\n", workerSlots, model.URL), 0o600)
+	config, err := s.startBesideModel(ctx, model.URL)
 	if err != nil {
 		return err
 	}
-	first := filepath.Join(s.group.Dir, "ingest.yaml")
-	if err := os.WriteFile(first, []byte("defaults: {topic: NSATE1}\n"), 0o600); err != nil {
-		return err
-	}
-	if _, err := s.start(ctx, "ingest", "--config", first); err != nil {
-		return err
-	}
-	if _, err := s.start(ctx, "archive-worker"); err != nil {
-		return err
-	}
-	s.talk = talk{{Text: "The night train to Lisbon leaves from platform nine."}}
+	s.talk = talk{{Text: trainText}}
 	var single float64
 	for workers := 1; workers <= 4; workers++ {
 		if _, err := s.start(ctx, "topic-worker", "--config", config); err != nil {

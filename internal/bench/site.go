@@ -33,6 +33,15 @@ type site struct {
 	conversations int
 }
 
+func onNewSite(ctx context.Context, o options, use func(*site) error) error {
+	s := &site{options: o}
+	defer s.close()
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	return use(s)
+}
+
 func (s *site) open(ctx context.Context) (err error) {
 	if s.group.Dir, err = os.MkdirTemp("", "echo-bench"); err != nil {
 		return err
@@ -67,10 +76,23 @@ func (s *site) start(ctx context.Context, program string, args ...string) (*proc
 	return s.group.Echo(ctx, fmt.Sprint(program, "-", s.started), filepath.Join(s.programs, program), args...)
 }
 
+func (s *site) writeConfig(name, yaml string) (path string, err error) {
+	path = filepath.Join(s.group.Dir, name+".yaml")
+	return path, os.WriteFile(path, []byte(yaml+"\n"), 0o600)
+}
+
 // startPipeline runs one of each worker.
 func (s *site) startPipeline(ctx context.Context) (workers []*procs.Process, err error) {
+	settings := "{}"
+	if s.compaction != "" {
+		settings = "defaults: {compaction: " + s.compaction + "}"
+	}
+	config, err := s.writeConfig("pipeline", settings)
+	if err != nil {
+		return nil, err
+	}
 	for _, program := range []string{"ingest", "topic-worker", "archive-worker"} {
-		worker, err := s.start(ctx, program)
+		worker, err := s.start(ctx, program, "--config", config)
 		if err != nil {
 			return nil, err
 		}
@@ -97,22 +119,25 @@ func (s *site) records(n int) []string {
 	return ids
 }
 
-// redisBytes returns the memory that Redis has in use.
-func (s *site) redisBytes(ctx context.Context) (int, error) {
+// redisFigure returns a number of INFO's.
+func (s *site) redisFigure(ctx context.Context, section, name string) (int, error) {
 	c := redis.NewClient(&redis.Options{Addr: s.redis.Addrs[0]})
 	defer c.Close()
-	info := c.InfoMap(ctx, "memory")
+	info := c.InfoMap(ctx, section)
 	if info.Err() != nil {
 		return 0, info.Err()
 	}
-	return strconv.Atoi(info.Item("Memory", "used_memory"))
+	return strconv.Atoi(info.Item(section, name))
 }
 
 // cpu is processor time by program.
 type cpu map[string]time.Duration
 
+// loadName stands for this program.
+const loadName = "load"
+
 func (s *site) cpu() cpu {
-	used := cpu{"load": processTime(os.Getpid())}
+	used := cpu{loadName: processTime(os.Getpid())}
 	for _, p := range s.group.Processes() {
 		used[p.Name[:strings.LastIndexByte(p.Name, '-')]] += processTime(p.PID())
 	}

@@ -41,11 +41,11 @@ func (s *site) againstFloor(ctx context.Context, records, each int) error {
 }
 
 func (s *site) round(ctx context.Context, name string, p path, records, each int) (float64, error) {
-	bytesBefore, errBefore := s.redisBytes(ctx)
+	bytesBefore, errBefore := s.redisFigure(ctx, "Memory", "used_memory")
 	before := s.cpu()
 	rate, err := s.flood(ctx, p, s.records(records), each)
 	after := s.cpu()
-	bytesAfter, errAfter := s.redisBytes(ctx)
+	bytesAfter, errAfter := s.redisFigure(ctx, "Memory", "used_memory")
 	fmt.Printf("  %s %6.0f a second; %d Redis bytes a message; %s\n", name, rate, (bytesAfter-bytesBefore)/(records*each), after.since(before, records*each))
 	return rate, errors.Join(err, errBefore, errAfter)
 }

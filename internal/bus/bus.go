@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/echo/echo/internal/batch"
 )
 
 // FormatVersion is the version of the streams' layout.
@@ -62,12 +65,16 @@ type Bus struct {
 	// ensured says that this is a program of Echo's, which creates streams, and no client.
 	ensured     atomic.Bool
 	eventStream atomic.Pointer[jetstream.Stream]
+	rounds      batch.Queue[*emission]
+	answers     *answerBox
 }
 
 // New returns a Bus on conn, which stays the caller's to close.
 func New(conn *nats.Conn, prefix string, limits Limits) (*Bus, error) {
 	js, err := jetstream.New(conn)
-	return &Bus{Subjects: Subjects(cmp.Or(prefix, DefaultPrefix)), Conn: conn, js: js, limits: limits}, err
+	b := &Bus{Subjects: Subjects(cmp.Or(prefix, DefaultPrefix)), Conn: conn, js: js, limits: limits}
+	b.rounds.Run, b.rounds.Most = b.runRound, roundRecords
+	return b, err
 }
 
 // Ensure creates the streams that are missing, applies the limits, and refuses
@@ -120,8 +127,8 @@ func (b *Bus) eventSpec() streamSpec {
 		Name: b.EventStream(), Subjects: []string{emitted}, MaxAge: defaultMaxAge, Duplicates: duplicateWindow,
 		SubjectTransform: &jetstream.SubjectTransformConfig{Source: emitted, Destination: published},
 		RePublish:        &jetstream.RePublish{Source: published, Destination: published},
-		MaxConsumers:     mostReaders,
-		Metadata:         map[string]string{metaFormat: FormatVersion},
+		MaxConsumers:     mostReaders, AllowAtomicPublish: true,
+		Metadata: map[string]string{metaFormat: FormatVersion},
 	}}
 }
 
@@ -137,6 +144,7 @@ func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]str
 		c.Replicas = cmp.Or(b.limits.Replicas, c.Replicas)
 		c.MaxAge = cmp.Or(spec.maxAge, c.MaxAge)
 		c.MaxBytes = cmp.Or(spec.maxBytes, c.MaxBytes)
+		c.AllowAtomicPublish = c.AllowAtomicPublish || spec.config.AllowAtomicPublish
 		if c.MaxAge > 0 {
 			c.Duplicates = min(c.Duplicates, c.MaxAge)
 		}
@@ -155,7 +163,7 @@ func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]str
 	if format := have.Metadata[metaFormat]; format != FormatVersion {
 		return nil, fmt.Errorf("%w: it has format %q, and this release reads format %s; upgrade Echo, or use another prefix", ErrFormat, format, FormatVersion)
 	}
-	if want := limit(have); want.Replicas != have.Replicas || want.MaxAge != have.MaxAge || want.MaxBytes != have.MaxBytes {
+	if want := limit(have); !reflect.DeepEqual(want, have) {
 		_, err = b.js.UpdateStream(ctx, want)
 	}
 	return have.Metadata, err

@@ -97,8 +97,18 @@ func TestLimitsChangeAStreamAndZeroLeavesIt(t *testing.T) {
 }
 
 func emit(ctx context.Context, b *Bus, record string, seq, after uint64) (uint64, error) {
-	offset, _, err := b.Emit(ctx, record, fmt.Sprint("a.", seq%3), fmt.Sprint(record, seq), must(events.Marshal(events.Event{Record: record, Seq: seq})), after)
-	return offset, err
+	stored, err := b.Emit(ctx, record, numbered(record, seq, seq), after)
+	if err != nil {
+		return 0, err
+	}
+	return stored[0].Offset, nil
+}
+
+func numbered(record string, first, last uint64) (all []Outgoing) {
+	for seq := first; seq <= last; seq++ {
+		all = append(all, Outgoing{fmt.Sprint("a.", seq%3), fmt.Sprint(record, ":", seq), must(events.Marshal(events.Event{Record: record, Seq: seq}))})
+	}
+	return all
 }
 
 func TestAnEventIsStoredOnlyAfterTheExpectedOne(t *testing.T) {

@@ -139,11 +139,19 @@ func (b *Bus) consumer(ctx context.Context, partition int) (_ jetstream.Consumer
 	// With the generation in the consumer's name, no command of a recreated stream
 	// can be taken for one of the last.
 	generation = metadata[metaGeneration]
-	consumer, err := b.js.CreateOrUpdateConsumer(ctx, b.CommandStream(), jetstream.ConsumerConfig{
+	config := jetstream.ConsumerConfig{
 		Durable: fmt.Sprintf("ingest-%d-%s", partition, generation), FilterSubject: b.partition(partition) + ">",
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: mostUnacked,
 		PriorityPolicy: jetstream.PriorityPolicyPrioritized, PriorityGroups: []string{pullGroup},
-	})
+		// The stream has all that is not acked, so the consumer may be lost. On disk it would be
+		// written ten times a second, for each partition.
+		MemoryStorage: true,
+	}
+	consumer, err := b.js.CreateOrUpdateConsumer(ctx, b.CommandStream(), config)
+	if codeOf(err) != 0 { // one that an earlier release has put on disk stays there
+		config.MemoryStorage = false
+		consumer, err = b.js.CreateOrUpdateConsumer(ctx, b.CommandStream(), config)
+	}
 	if err != nil {
 		return nil, "", fmt.Errorf("consumer of partition %d: %w", partition, unfit(err))
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/echo/echo/pkg/events"
@@ -15,32 +14,6 @@ import (
 // An event's offset is its sequence number in the stream of all records' events. A
 // kind is a type of event, or "" for any.
 
-// Errors of an event that the stream has refused.
-var (
-	ErrOvertaken = errors.New("the record's latest event is at another offset")
-	ErrTooLarge  = errors.New("the event is too large")
-)
-
-// Emit stores an event if the record's latest is at the offset after, or if it has none
-// and after is 0. If an event of this id was stored a moment ago, Emit may instead
-// return that one's offset, and repeat.
-func (b *Bus) Emit(ctx context.Context, record, kind, id string, data []byte, after uint64) (offset uint64, repeat bool, err error) {
-	m := &nats.Msg{Subject: b.emit(record, kind), Data: data, Header: traced(ctx, nats.Header{})}
-	ack, err := b.js.PublishMsg(ctx, m, jetstream.WithMsgID(id), jetstream.WithExpectLastSequenceForSubject(after, b.Events(record)))
-	code := codeOf(err)
-	switch {
-	case err == nil:
-		return ack.Sequence, ack.Duplicate, nil
-	case code == jetstream.JSErrCodeStreamWrongLastSequence || code == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
-		return 0, false, ErrOvertaken
-	case tooLarge(err):
-		return 0, false, ErrTooLarge
-	case errors.Is(err, jetstream.ErrNoStreamResponse):
-		err = errors.Join(err, b.Ensure(ctx))
-	}
-	return 0, false, explained(err)
-}
-
 // sequence turns the offset 0 into the stream's first. NATS takes 0 as no sequence at
 // all, and would then purge every event.
 func sequence(offset uint64) uint64 {
@@ -48,10 +21,6 @@ func sequence(offset uint64) uint64 {
 		return 1
 	}
 	return offset
-}
-
-func tooLarge(err error) bool {
-	return errors.Is(err, nats.ErrMaxPayload) || codeOf(err) == jetstream.JSErrCodeStreamMessageExceedsMaximum
 }
 
 // Published is an event in the stream. What is not Echo's reads as an event of no type.

@@ -67,6 +67,9 @@ func (s *State) Change(version string) (Change, error) {
 	c := s.change
 	c.Set, c.Expect = maps.Clone(c.Set), maps.Clone(c.Expect)
 	c.Expect[epochKey] = s.Epoch()
+	for _, key := range s.assumed {
+		c.Expect[key] = ""
+	}
 	for part, data := range heads {
 		c.Set[headKey(part)] = data
 	}

@@ -15,6 +15,8 @@ const (
 	MessageOverhead = 4
 	// Batch is the most items that one call of a fold takes.
 	Batch = 64
+	// Ahead is how many messages a fold expects to find the next time.
+	Ahead = 4
 
 	gistBytes = 1000
 	// A text must have so many tokens and bytes for a stub to be shorter.

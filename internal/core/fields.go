@@ -3,6 +3,8 @@ package core
 import (
 	"encoding/json"
 
+	fastjson "github.com/goccy/go-json"
+
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -47,9 +49,13 @@ const (
 	archiveFields  family[string, int]         = "a:" // from an archive id to its message
 )
 
+// Decode is json.Unmarshal for what Encode wrote. The two give what encoding/json and
+// events.Marshal would, several times as fast, and a test holds them to that.
+func Decode(data []byte, into any) error { return fastjson.Unmarshal(data, into) }
+
 // Encode marshals one of Echo's own types, which cannot fail.
 func Encode(v any) json.RawMessage {
-	data, err := events.Marshal(v)
+	data, err := fastjson.MarshalWithOption(v, fastjson.DisableHTMLEscape())
 	if err != nil {
 		panic(err)
 	}

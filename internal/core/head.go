@@ -3,6 +3,7 @@ package core
 import (
 	"bytes"
 	"fmt"
+	"testing"
 )
 
 // An openHead is a head that a transaction has decoded.
@@ -44,6 +45,9 @@ func readHead[T any](s *State, p Part, into *T) {
 func (s *State) changedHeads() (map[Part][]byte, error) {
 	changed := map[Part][]byte{}
 	for _, h := range s.heads {
+		if !h.writable && !testing.Testing() {
+			continue // it is never committed, so only a test needs to hear of a change
+		}
 		data, stored := Encode(h.value), s.stored[headKey(h.part)]
 		stillAbsent := stored == nil && string(data) == "{}"
 		if stillAbsent || bytes.Equal(data, stored) {

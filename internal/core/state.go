@@ -1,7 +1,6 @@
 package core
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -30,6 +29,8 @@ type State struct {
 	stored  map[string][]byte
 	entries map[int]Entry
 	err     error
+	// assumed are the fields that were taken to be absent, and foreseen those that are likely to be read next time.
+	assumed, foreseen []string
 
 	// heads and change belong to the transaction that was begun last.
 	heads  []openHead
@@ -38,15 +39,48 @@ type State struct {
 
 // NewState fetches the heads of parts, and the fields named by also, from one moment.
 func NewState(record string, source Fetch, parts []Part, also ...string) *State {
-	s := &State{Record: record, source: source, stored: map[string][]byte{}, entries: map[int]Entry{}}
+	keys := append(headKeys(parts), also...)
+	s := &State{Record: record, source: source, stored: make(map[string][]byte, len(keys)), entries: map[int]Entry{}}
 	s.begin()
-	keys := append([]string{epochKey}, also...)
-	for _, p := range parts {
-		keys = append(keys, headKey(p), versionKey(p))
-	}
 	s.fetch(keys)
 	return s
 }
+
+func headKeys(parts []Part) []string {
+	keys := append(make([]string, 0, 16), epochKey)
+	for _, p := range parts {
+		keys = append(keys, headKey(p), versionKey(p))
+	}
+	return keys
+}
+
+// AssumeState is NewState for a LogTx, with nothing fetched. It takes over the Heads of an earlier
+// State, and takes some fields to be absent. Its change can be committed only if all that is true,
+// and nothing else that a rule makes of it can be trusted.
+func AssumeState(record string, source Fetch, heads map[string][]byte, absent []string) *State {
+	s := &State{Record: record, source: source, stored: heads, entries: map[int]Entry{}, assumed: absent}
+	for _, key := range absent {
+		s.stored[key] = nil
+	}
+	s.begin()
+	return s
+}
+
+// Heads returns the epoch and the heads of the LogParts, as they are once fields have been set.
+func (s *State) Heads(set map[string][]byte) map[string][]byte {
+	heads := map[string][]byte{}
+	for _, key := range headKeys(LogParts) {
+		value, written := set[key]
+		if !written {
+			value = s.stored[key]
+		}
+		heads[key] = value
+	}
+	return heads
+}
+
+// Foreseen returns the fields that a rule has said it is likely to read next time.
+func (s *State) Foreseen() []string { return s.foreseen }
 
 // begin drops all changes.
 func (s *State) begin() {
@@ -94,7 +128,7 @@ func (s *State) fail(err error) {
 
 // fetch loads, in one call, those of keys that are not yet at hand.
 func (s *State) fetch(keys []string) {
-	var wanted []string
+	wanted := make([]string, 0, len(keys))
 	for _, key := range keys {
 		_, loaded := s.stored[key]
 		_, written := s.change.Set[key]
@@ -125,7 +159,7 @@ func read[T any](s *State, key string) (value T, ok bool) {
 	if data == nil {
 		return value, false
 	}
-	if err := json.Unmarshal(data, &value); err != nil {
+	if err := Decode(data, &value); err != nil {
 		s.fail(fmt.Errorf("record %s: field %s: %w", s.Record, key, err))
 		return value, false
 	}

@@ -22,6 +22,10 @@ func (r Reader) Epoch() string { return r.state.Epoch() }
 // Prefetch loads fields with one call to the store.
 func (r Reader) Prefetch(keys ...[]string) { r.state.fetch(slices.Concat(keys...)) }
 
+// Foresee names fields that the rule is likely to read the next time that it runs on this record.
+// They may then come with the heads.
+func (r Reader) Foresee(keys []string) { r.state.foreseen = keys }
+
 // A Tx is what every kind of transaction has. It cannot write a field.
 type Tx struct {
 	Reader

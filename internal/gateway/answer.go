@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
@@ -92,9 +93,12 @@ func (g *gateway) fail(c *call, err error) {
 
 // answer fails only before it has written anything.
 func (g *gateway) answer(c *call, status int, body any) error {
-	data, err := events.Marshal(body)
-	if err != nil {
-		return events.Errorf(events.CodeInternal, "write the answer: %v", err)
+	data, marshalled := body.(json.RawMessage)
+	if !marshalled {
+		var err error
+		if data, err = events.Marshal(body); err != nil {
+			return events.Errorf(events.CodeInternal, "write the answer: %v", err)
+		}
 	}
 	g.limitWrite(c.w)
 	c.w.Header().Set("Content-Type", "application/json")

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/echo/echo/internal/bus"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -37,6 +39,10 @@ func (g *gateway) command(c *call) error {
 	if err != nil {
 		return err
 	}
+	q, err := c.contextQuery()
+	if err != nil {
+		return err
+	}
 	payload, err := c.body(events.MaxCommandBytes)
 	if err != nil {
 		return err
@@ -51,7 +57,12 @@ func (g *gateway) command(c *call) error {
 	if err != nil {
 		return err
 	}
-	if !wait {
+	switch {
+	case q != nil && command.Type == events.CommandDelete:
+		return events.Errorf(events.CodeInvalid, "a delete leaves no context; send it without the parameter context")
+	case q != nil:
+		return g.turn(c, payload, *q, wait, timeout)
+	case !wait:
 		sent := receipt{Request: rand.Text(), Events: []events.Event{}}
 		if err := g.Bus.Send(c.r.Context(), c.record, sent.Request, payload); err != nil {
 			return err
@@ -67,6 +78,49 @@ func (g *gateway) command(c *call) error {
 		return g.answer(c, http.StatusAccepted, done)
 	}
 	return g.answer(c, http.StatusOK, done)
+}
+
+// contextQuery returns the context that a command is to be answered with, or nil for none.
+func (c *call) contextQuery() (*events.Query, error) {
+	if !c.params.Has("context") {
+		for name := range strings.FieldsSeq(contextParams) {
+			if c.params.Has(name) {
+				return nil, events.Errorf(events.CodeUnknownField, "the parameter %s needs context, such as context=openai", name)
+			}
+		}
+		return nil, nil
+	}
+	q, err := c.query()
+	q.Format = c.params.Get("context")
+	if refusal := reads.CheckContext(q); refusal != nil {
+		return nil, events.Errorf(events.CodeInvalid, "context: %s", failureOf(refusal).Message)
+	}
+	return &q, err
+}
+
+// turn sends a command, and answers with the context that has it. If the command is to settle
+// first and does not in time, the context is as valid as any.
+func (g *gateway) turn(c *call, payload []byte, q events.Query, settles bool, timeout time.Duration) error {
+	waiting, cancel := context.WithTimeout(c.r.Context(), max(timeout, shortestWait))
+	defer cancel()
+	send := g.Bus.Deliver
+	if settles {
+		send = g.Bus.Do
+	}
+	seen, err := send(waiting, c.record, payload)
+	_, late := errors.AsType[*bus.Unsettled](err)
+	switch {
+	case late && len(seen) == 0:
+		return events.Errorf(events.CodeTimeout, "the command is stored, but ingest has not taken it in time; send it again under the same id")
+	case err != nil && !late:
+		return err
+	}
+	answer, err := g.readFor(c, events.ReadContext, q)
+	if err != nil {
+		failure := failureOf(err)
+		return events.Errorf(failure.Code, "the command has been taken, but there is no context: %s", failure.Message)
+	}
+	return g.answer(c, http.StatusOK, answer)
 }
 
 // settle sends a command and waits. That time ran out is no error once the

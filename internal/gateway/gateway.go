@@ -111,7 +111,7 @@ func (g *gateway) attach(ctx context.Context) (err error) {
 	g.stopping = ctx
 	g.keys, g.admin = tenancy.NewKeyring(g.Reader.Store), &tenancy.Admin{Store: g.Reader.Store, Bus: g.Bus}
 	_ = g.keys.Refresh(ctx) // keepKeys tries again
-	g.dialogue = &reads.Reader{Store: g.Reader.Store, Finder: dialogueFinder{g.Searcher}}
+	g.dialogue = &reads.Reader{Store: g.Reader.Store, Finder: dialogueFinder{g.Searcher}, Watch: g.Reader.Watch}
 	g.sealer, err = newSealer(g.Token, string(g.Bus.Subjects))
 	return err
 }

@@ -29,6 +29,9 @@ const (
 	guests
 )
 
+// contextParams shape a context.
+const contextParams = "alternate tools max_tokens q"
+
 func (g *gateway) routes() []route {
 	const get, post, put, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete
 	const record, user, tenant = "/v1/records/{record}", "/v1/users/{user}", "/v1/tenants/{tenant}"
@@ -36,11 +39,11 @@ func (g *gateway) routes() []route {
 		{get, "/v1/records", "cursor limit q user order tenant", tenants, g.read(events.ReadRecords)},
 		{get, record, "", guests, g.read(events.ReadRecord)},
 		{get, record + "/messages", "after limit", guests, g.read(events.ReadMessages)},
-		{get, record + "/context", "format alternate tools max_tokens q through", guests, g.read(events.ReadContext)},
+		{get, record + "/context", "format " + contextParams + " through", guests, g.read(events.ReadContext)},
 		{get, record + "/archive/{archive_id}", "", guests, g.read(events.ReadArchive)},
 		{get, record + "/search", "q k", guests, g.read(events.ReadSearch)},
 		{get, record + "/events", "after " + tokenParam, guests, g.stream},
-		{post, record + "/commands", "wait timeout", guests, g.command},
+		{post, record + "/commands", "wait timeout context " + contextParams, guests, g.command},
 		{post, record + "/lookup", "", tenants, g.read(events.ReadLookup)},
 		{post, record + "/tokens", "", tenants, g.issue},
 		{get, user + "/search", "q k tenant", tenants, g.read(events.ReadUserSearch)},
@@ -151,17 +154,19 @@ func (g *gateway) read(verb string) func(*call) error {
 		if err != nil {
 			return err
 		}
-		var answer any
-		if c.guest != nil {
-			answer, err = g.readAsGuest(c, verb, q)
-		} else {
-			answer, err = g.readerFor(c.Tenant)(c.r.Context(), c.r.PathValue("record"), verb, q)
-		}
+		answer, err := g.readFor(c, verb, q)
 		if err != nil {
 			return err
 		}
 		return g.answer(c, http.StatusOK, answer)
 	}
+}
+
+func (g *gateway) readFor(c *call, verb string, q events.Query) (any, error) {
+	if c.guest != nil {
+		return g.readAsGuest(c, verb, q)
+	}
+	return g.readerFor(c.Tenant)(c.r.Context(), c.r.PathValue("record"), verb, q)
 }
 
 func (g *gateway) status(c *call) error {

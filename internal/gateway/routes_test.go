@@ -86,7 +86,11 @@ func TestParametersKeepTheBoundsInOpenAPI(t *testing.T) {
 		c.do(rt.Method, path+"&limt=1", body).want(400, `"unknown_field"`, "limt")
 		for _, p := range operation(rt.Method, rt.Path).At("parameters").Items() {
 			try := func(value any) answer {
-				return c.do(rt.Method, fmt.Sprint(path, "&", p.Object()["name"], "=", value), body)
+				name, query := p.Object()["name"], path
+				if strings.HasSuffix(rt.Path, "/commands") && name != "context" && name != "wait" {
+					query += "context=echo" // which the context's parameters need
+				}
+				return c.do(rt.Method, fmt.Sprint(query, "&", name, "=", value), body)
 			}
 			schema := p.At("schema").Object()
 			if p.Object()["in"] != "query" {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/gateway"
 	"github.com/echo/echo/internal/llm/llmtest"
 	"github.com/echo/echo/pkg/events"
@@ -90,7 +91,7 @@ func TestStalledReaderHurtsNoOther(t *testing.T) {
 	text := strings.Repeat("x", 900<<10)
 	for seq := range uint64(12) {
 		e := events.Event{V: 1, Record: "demo", Seq: seq + 1, Type: events.SummaryUpdated, Data: must(events.Marshal(events.Summary{Text: text}))}
-		if _, _, err := n.Bus.Emit(t.Context(), "demo", e.Type, fmt.Sprint(seq), must(events.Marshal(e)), seq); err != nil {
+		if _, err := n.Bus.Emit(t.Context(), "demo", []bus.Outgoing{{Kind: e.Type, ID: fmt.Sprint(seq), Data: must(events.Marshal(e))}}, seq); err != nil {
 			t.Fatal(err)
 		}
 		for line := ""; len(line) < len(text); {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/contexts"
@@ -23,11 +22,9 @@ const (
 	defaultPage, largestPage = 100, 1000
 	defaultHits, mostHits    = 10, 100
 	// contextHits are offered to a context that has a query.
-	contextHits     = 8
-	mostQueryBytes  = 8 << 10
-	longestThrough  = 10 * time.Second
-	readTries       = 6
-	firstThroughTry = 2 * time.Millisecond
+	contextHits    = 8
+	mostQueryBytes = 8 << 10
+	readTries      = 6
 )
 
 // A Finder searches a record's messages.
@@ -48,6 +45,8 @@ type Reader struct {
 	Finder Finder
 	// Users is nil for a Reader that reaches no other record than the one that it is asked for.
 	Users UserFinder
+	// Watch is nil where there are no events to wait for.
+	Watch Watcher
 	// StubUser is that of contexts.Options.
 	StubUser bool
 }
@@ -171,37 +170,39 @@ func find(ctx context.Context, finder Finder, s *core.Snapshot, text string, k i
 	return positions, scores, err
 }
 
+// CheckContext refuses a query that no record could answer with a context.
+func CheckContext(q events.Query) error {
+	if q.MaxTokens < 0 {
+		return events.Errorf(events.CodeInvalid, "max_tokens %d: want 1 or more", q.MaxTokens)
+	}
+	return formats.Check(q.Format)
+}
+
 // Context returns what to send to a model, fitted for q.Format.
 func (r *Reader) Context(ctx context.Context, record string, q events.Query) (events.Context, error) {
-	if err := formats.Check(q.Format); err != nil {
+	err := CheckContext(q)
+	if err == nil && q.Through != "" {
+		err = r.awaitMessage(ctx, record, q.Through)
+	}
+	if err != nil {
 		return events.Context{}, err
 	}
-	if q.MaxTokens < 0 {
-		return events.Context{}, events.Errorf(events.CodeInvalid, "max_tokens %d: want 1 or more", q.MaxTokens)
-	}
-	if q.Through != "" {
-		if err := r.await(ctx, record, q.Through); err != nil {
-			return events.Context{}, err
+	early := false
+	c, err := snapshot(ctx, r, record, func(s *core.Snapshot) (events.Context, error) {
+		// A reply to a context that is about to be compacted would have stale thinking.
+		early = s.Window.Steps.Thinks && s.Unsettled()
+		if early {
+			return events.Context{}, nil
 		}
+		return r.context(ctx, s, q)
+	})
+	if !early {
+		return c, err
 	}
-	for wait := time.Millisecond; ; wait *= 2 {
-		early := false
-		c, err := snapshot(ctx, r, record, func(s *core.Snapshot) (events.Context, error) {
-			// A reply to a context that is about to be compacted would have stale thinking.
-			early = s.Window.Steps.Thinks && s.Unsettled() && wait < core.LongestSettling && ctx.Err() == nil
-			if early {
-				return events.Context{}, nil
-			}
-			return r.context(ctx, s, q)
-		})
-		if !early {
-			return c, err
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
+	if err := r.awaitSettling(ctx, record); err != nil {
+		return events.Context{}, err
 	}
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Context, error) { return r.context(ctx, s, q) })
 }
 
 func (r *Reader) context(ctx context.Context, s *core.Snapshot, q events.Query) (events.Context, error) {
@@ -228,24 +229,4 @@ func (r *Reader) context(ctx context.Context, s *core.Snapshot, q events.Query) 
 	o.Reserve = lookup.Tokens(remembers)
 	c, err := contexts.Build(s, o)
 	return lookup.Offered(c, remembers), err
-}
-
-// await waits until a message has been accepted.
-func (r *Reader) await(ctx context.Context, record, id string) error {
-	if err := events.CheckID("through", id); err != nil {
-		return err
-	}
-	waiting, cancel := context.WithTimeout(ctx, longestThrough)
-	defer cancel()
-	for wait := firstThroughTry; ; wait = min(2*wait, 100*time.Millisecond) {
-		has, err := view(ctx, r, record, func(s *core.State) (bool, error) { return s.Has(id), nil })
-		if has || err != nil {
-			return err
-		}
-		select {
-		case <-waiting.Done():
-			return events.Errorf(events.CodeTimeout, "message %q has not reached record %s; it may have been rejected, or ingest may be down", id, record)
-		case <-time.After(wait):
-		}
-	}
 }

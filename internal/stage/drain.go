@@ -116,7 +116,8 @@ func (r *Runner) passes(ctx context.Context, record string, stage Stage, claim s
 
 func (r *Runner) pass(ctx context.Context, record string, stage Stage, claim store.Claim) (more bool, err error) {
 	wakes := store.WakesKey(stage.Part())
-	pass := &Pass{State: r.Load(ctx, record, stage.Reads(), wakes), runner: r, reads: stage.Reads(), claim: claim}
+	state := r.Load(ctx, record, stage.Reads(), append(r.Memory.take(record).ahead, wakes)...)
+	pass := &Pass{State: state, runner: r, reads: stage.Reads(), claim: claim}
 	var next Next
 	err = r.guard(ctx, pass.State, func() (err error) {
 		if pass.Err() == nil {
@@ -135,6 +136,9 @@ func (r *Runner) pass(ctx context.Context, record string, stage Stage, claim sto
 	done, err := r.commit(ctx, pass.State, commit, false)
 	if err != nil {
 		return false, err
+	}
+	if ahead := state.Foreseen(); ahead != nil {
+		r.Memory.keep(record, memo{ahead: ahead})
 	}
 	return next.Now || done.receipt.Woken, r.Announce(ctx, done)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -123,22 +124,39 @@ func (r *Runner) IngestMessages(ctx context.Context, all []Intake) (done Committ
 		ids = append(ids, core.IDKeys(in.Command)...)
 		taken++
 	}
-	for taken > 1 {
-		s := r.Load(ctx, all[0].Record, core.LogParts, ids...)
+	record := all[0].Record
+	known := r.Memory.take(record)
+	for ; taken > 0; known.heads = nil {
+		s := r.assume(ctx, record, known.heads, ids)
 		good, err := r.applyMessages(ctx, s, all[:taken])
 		if err != nil || good < taken {
 			taken = min(good, taken-1)
 			continue
 		}
 		done, err = r.commit(ctx, s, store.Commit{}, false)
-		if err == nil {
-			return done, taken
+		unchecked := known.heads != nil && done.set == nil // with nothing to commit, nothing has checked them
+		if errors.Is(err, store.ErrConflict) || (err == nil && unchecked) {
+			continue
 		}
-		if !errors.Is(err, store.ErrConflict) {
+		if err != nil {
 			break
 		}
+		known.heads = s.Heads(done.set)
+		r.Memory.keep(record, known)
+		return done, taken
 	}
 	return Committed{}, 0
+}
+
+// assume loads the log's parts, unless there are heads from the last commit. Then it takes those
+// to be the latest, and the ids to be unused.
+func (r *Runner) assume(ctx context.Context, record string, heads map[string][]byte, ids []string) *core.State {
+	if heads == nil {
+		return r.Load(ctx, record, core.LogParts, ids...)
+	}
+	s := core.AssumeState(record, r.source(ctx, record), heads, ids)
+	s.Now = time.Now().UTC()
+	return s
 }
 
 // applyMessages counts the messages before the first that is refused or fails.

@@ -54,7 +54,9 @@ type collector []events.Event
 
 func (c *collector) Wake(context.Context, string, core.Part) {}
 
-func (c *collector) Publish(_ context.Context, out Outgoing, _ uint64) (uint64, error) {
-	*c = append(*c, out.Event())
-	return 0, nil
+func (c *collector) Publish(_ context.Context, all []Outgoing, _ uint64) ([]uint64, error) {
+	for _, e := range all {
+		*c = append(*c, e.Event())
+	}
+	return make([]uint64, len(all)), nil
 }

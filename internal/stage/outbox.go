@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/echo/echo/internal/core"
@@ -18,17 +19,12 @@ import (
 // The event's number follows from its place in the outbox. Format 1 wrote neither
 // the newline nor a note.
 
-func payloads(commit string, all []core.Event) ([][]byte, error) {
+func payloads(commit string, all []core.Event) [][]byte {
 	out := make([][]byte, len(all))
 	for i, e := range all {
-		data, err := events.Marshal(e.Event)
-		if err != nil {
-			return nil, fmt.Errorf("encode %s: %w", e.Type, err)
-		}
-		note, _ := json.Marshal(e.Note) // strings and numbers
-		out[i] = fmt.Appendf(nil, "%s %s %s\n%s", commit, e.Type, data, note)
+		out[i] = slices.Concat([]byte(commit+" "+e.Type+" "), core.Encode(&e.Event), []byte("\n"), core.Encode(&e.Note))
 	}
-	return out, nil
+	return out
 }
 
 // Outgoing is a numbered event.
@@ -56,7 +52,7 @@ func outgoing(record string, seq uint64, payload []byte) (Outgoing, error) {
 	}
 	if !noted {
 		e.note = core.NoteOfFormat1(e.Event())
-	} else if err := json.Unmarshal(note, &e.note); err != nil {
+	} else if err := core.Decode(note, &e.note); err != nil {
 		return e, fmt.Errorf("record %s: event %d in the outbox: %w", record, seq, err)
 	}
 	return e, nil

@@ -14,7 +14,7 @@ import (
 
 const (
 	// flushBatch events at most are published before the outbox is trimmed.
-	flushBatch = 64
+	flushBatch = 256
 	// trustFor is how long a publisher believes that the stream has never had the event
 	// in its hand, if the stream has none of the record's. They may all have expired.
 	trustFor = 2 * time.Second
@@ -29,6 +29,7 @@ var errBusy = errors.New("another publisher is at work")
 type Committed struct {
 	record   string
 	receipt  store.Receipt
+	set      map[string][]byte
 	payloads [][]byte
 	wake     []core.Part
 	sent     time.Time
@@ -165,49 +166,54 @@ func (p *publisher) latest(ctx context.Context) (offset uint64, err error) {
 	return p.front.Published.Offset, nil
 }
 
-// send publishes the front, one event at a time. It stops before an erasure that is
-// not the first, whose trails the next trim completes.
+// send publishes the front. It stops before an erasure that is not the first, whose
+// trails the next trim completes.
 func (p *publisher) send(ctx context.Context, after uint64) error {
+	all := make([]Outgoing, 0, len(p.front.Payloads))
 	for i := range p.front.Payloads {
 		e, err := eventAt(p.front, p.record, i)
-		if err != nil {
+		if err != nil && i == 0 {
 			return err
 		}
-		if e.note.Erasure != nil && p.Stream != nil {
-			if i > 0 {
-				return nil
-			}
+		erases := e.note.Erasure != nil && p.Stream != nil
+		if err != nil || (erases && i > 0) {
+			break
+		}
+		if erases {
 			if after, err = p.erase(ctx, *e.note.Erasure); err != nil {
 				return err
 			}
 		}
-		if after, err = p.publish(ctx, e, after); err != nil {
-			return err
-		}
-		extendTrim(&p.trim, e, after)
+		all = append(all, e)
 	}
-	return nil
+	return p.publish(ctx, all, after)
 }
 
-// publish cuts an event that the stream will never take as it is.
-func (p *publisher) publish(ctx context.Context, e Outgoing, after uint64) (offset uint64, err error) {
+// publish adds to the trim what it has stored. It cuts an event that the stream will never
+// take as it is.
+func (p *publisher) publish(ctx context.Context, all []Outgoing, after uint64) error {
 	for {
-		offset, err = retried(ctx, p.Runner, "publish an event", func() (uint64, error) {
+		err := p.Retry(ctx, "publish an event", func() error {
 			if after == 0 && time.Since(p.read) >= trustFor {
-				if err := p.confirm(ctx, e); err != nil {
-					return 0, err
+				if err := p.confirm(ctx, all[0]); err != nil {
+					return err
 				}
 			}
-			return p.Outlet.Publish(ctx, e, after)
+			offsets, err := p.Outlet.Publish(ctx, all, after)
+			for _, offset := range offsets {
+				extendTrim(&p.trim, all[0], offset)
+				all, after = all[1:], offset
+			}
+			return err
 		})
 		if !errors.Is(err, ErrTooLarge) {
-			return offset, err
+			return err
 		}
 		p.Log.Warn("cutting an event that is too large for NATS; max_payload and the stream's max_msg_size must allow 1 MiB",
-			zap.String("record", p.record), zap.Uint64("seq", e.Seq))
+			zap.String("record", p.record), zap.Uint64("seq", all[0].Seq))
 		var cut bool
-		if e, cut = e.halved(); !cut {
-			return 0, fmt.Errorf("publish event %d of %s: %w", e.Seq, p.record, err)
+		if all[0], cut = all[0].halved(); !cut {
+			return fmt.Errorf("publish event %d of %s: %w", all[0].Seq, p.record, err)
 		}
 	}
 }

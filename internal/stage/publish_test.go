@@ -15,18 +15,16 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// mortal ends its publisher's context instead of publishing event 2.
+// mortal ends its publisher's context after one event.
 type mortal struct {
 	stage.Outlet
 	die context.CancelFunc
 }
 
-func (o mortal) Publish(ctx context.Context, e stage.Outgoing, after uint64) (uint64, error) {
-	if e.Seq == 2 {
-		o.die()
-		return 0, ctx.Err()
-	}
-	return o.Outlet.Publish(ctx, e, after)
+func (o mortal) Publish(ctx context.Context, all []stage.Outgoing, after uint64) ([]uint64, error) {
+	offsets := must(o.Outlet.Publish(ctx, all[:1], after))
+	o.die()
+	return offsets, ctx.Err()
 }
 
 func TestASweepLeavesAnOutboxToItsPublisherUntilThatFallsSilent(t *testing.T) {
@@ -82,11 +80,11 @@ type refusing struct {
 	until time.Time
 }
 
-func (o refusing) Publish(ctx context.Context, e stage.Outgoing, after uint64) (uint64, error) {
+func (o refusing) Publish(ctx context.Context, all []stage.Outgoing, after uint64) ([]uint64, error) {
 	if time.Now().Before(o.until) {
-		return 0, errors.New("the stream is full")
+		return nil, errors.New("the stream is full")
 	}
-	return o.Outlet.Publish(ctx, e, after)
+	return o.Outlet.Publish(ctx, all, after)
 }
 
 func TestTheWaitForARecordsFirstEventIsOneOutage(t *testing.T) {

@@ -121,11 +121,9 @@ func (p *publisher) reset(ctx context.Context, first, last Published) error {
 	lost := events.Reset{From: published.Seq + 1, Through: last.Seq}
 	p.Log.Warn("the store has gone back in time, and has lost commits of a record",
 		zap.String("record", p.record), zap.Uint64("from", lost.From), zap.Uint64("through", lost.Through))
-	notice, err := payloads(rand.Text()[:12], []core.Event{core.NewEvent(p.record, events.RecordReset, time.Now(), lost)})
-	if err == nil {
-		p.trim = store.Trim{From: published.Seq, To: last.place(), First: notice[0], Trails: core.LostTrails(first.place(), last.place())}
-	}
-	return err
+	notice := payloads(rand.Text()[:12], []core.Event{core.NewEvent(p.record, events.RecordReset, time.Now(), lost)})
+	p.trim = store.Trim{From: published.Seq, To: last.place(), First: notice[0], Trails: core.LostTrails(first.place(), last.place())}
+	return nil
 }
 
 // loss reads the erasures among the lost events.

@@ -24,6 +24,8 @@ type Runner struct {
 	// Stream is nil if the Outlet keeps no events.
 	Stream Stream
 	Log    *zap.Logger
+	// Memory, if set, serves one stage, or ingest.
+	Memory *Memory
 	// Outages, if set, learns of those that are being waited out.
 	Outages *Outages
 	// ClaimTTL is DefaultClaimTTL if 0.
@@ -39,11 +41,15 @@ type Runner struct {
 
 // Load returns a record's State, whose reads wait out outages.
 func (r *Runner) Load(ctx context.Context, record string, parts []core.Part, also ...string) *core.State {
-	s := core.NewState(record, func(keys []string) ([][]byte, error) {
-		return retried(ctx, r, "read the store", func() ([][]byte, error) { return r.Store.Fields(ctx, record, keys) })
-	}, parts, also...)
+	s := core.NewState(record, r.source(ctx, record), parts, also...)
 	s.Now = time.Now().UTC() // after any outage, so later than all that the heads show
 	return s
+}
+
+func (r *Runner) source(ctx context.Context, record string) core.Fetch {
+	return func(keys []string) ([][]byte, error) {
+		return retried(ctx, r, "read the store", func() ([][]byte, error) { return r.Store.Load(ctx, record, keys) })
+	}
 }
 
 // commit applies what a rule changed in s, with the claim and the rest in c.
@@ -56,14 +62,12 @@ func (r *Runner) commit(ctx context.Context, s *core.State, c store.Commit, reme
 	if err != nil || (c.Empty() && c.Rest == nil) {
 		return Committed{}, err
 	}
-	if c.Payloads, err = payloads(id, c.Events); err != nil {
-		return Committed{}, err
-	}
+	c.Payloads = payloads(id, c.Events)
 	c.Overdraw = c.Overdraw || r.Overdraw
 	if remember {
 		c.ID = id
 	}
-	done := Committed{record: s.Record, payloads: c.Payloads, wake: c.Wake, sent: time.Now(), awaited: remember || c.Claim.Token != ""}
+	done := Committed{record: s.Record, set: c.Set, payloads: c.Payloads, wake: c.Wake, sent: time.Now(), awaited: remember || c.Claim.Token != ""}
 	err = r.Retry(ctx, "commit to the store", func() error {
 		done.receipt, err = r.Store.Commit(ctx, s.Record, c)
 		return err

@@ -18,9 +18,10 @@ var (
 
 // An Outlet is where a commit's effects leave the store.
 type Outlet interface {
-	// Publish stores an event if the record's latest is at the offset after, or if it
-	// has none and after is 0. It returns the event's offset once that is durable.
-	Publish(ctx context.Context, e Outgoing, after uint64) (offset uint64, err error)
+	// Publish stores one record's events in order, each directly after the one before. The first
+	// follows the event at the offset after, or none if that is 0. It returns the offsets of
+	// those that are durable, and an error is that of the next.
+	Publish(ctx context.Context, all []Outgoing, after uint64) (offsets []uint64, err error)
 	// Wake tells a stage that a record has work. It may be lost.
 	Wake(ctx context.Context, record string, p core.Part)
 }

@@ -72,6 +72,10 @@ func (w *world) Fields(ctx context.Context, record string, keys []string) ([][]b
 	return w.Store.Fields(ctx, record, keys)
 }
 
+func (w *world) Load(ctx context.Context, record string, keys []string) ([][]byte, error) {
+	return w.Fields(ctx, record, keys)
+}
+
 func (w *world) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
 	w.yield("commit")
 	receipt, err := w.Store.Commit(ctx, record, c)
@@ -88,9 +92,11 @@ func (w *world) Outbox(ctx context.Context, record string, trim store.Trim, limi
 	return w.Store.Outbox(ctx, record, trim, limit)
 }
 
-func (w *world) Publish(ctx context.Context, e stage.Outgoing, after uint64) (uint64, error) {
-	w.yield("publish " + e.Type)
-	return w.Stream.Publish(ctx, e, after)
+func (w *world) Publish(_ context.Context, all []stage.Outgoing, after uint64) ([]uint64, error) {
+	return stagetest.OneByOne(all, after, func(e stage.Outgoing, after uint64) (uint64, error) {
+		w.yield("publish " + e.Type)
+		return w.PublishOne(e, after)
+	})
 }
 
 func (w *world) Last(ctx context.Context, record string) (stage.Published, error) {

@@ -48,6 +48,9 @@ type Store interface {
 	// Fields returns a record's fields from one moment, nil for absent ones. It
 	// returns when ctx ends, whatever the server does.
 	Fields(ctx context.Context, record string, keys []string) ([][]byte, error)
+	// Load is Fields for a stage. Like Commit and Outbox, it may share a round trip with
+	// those of other records, and may outlast ctx by as long as that takes.
+	Load(ctx context.Context, record string, keys []string) ([][]byte, error)
 	// FieldsOfEach is Fields for the keys of several records, in one round trip.
 	FieldsOfEach(ctx context.Context, keys map[string][]string) (map[string][][]byte, error)
 	// Secrets returns a record's secrets, unless they have expired.

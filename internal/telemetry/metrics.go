@@ -4,10 +4,12 @@ package telemetry
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/tidwall/gjson"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -32,19 +34,19 @@ var (
 	commands = prometheus.NewDesc("echo_commands_waiting", "Commands that wait for ingest, in the whole deployment.", nil, nil)
 )
 
-// Published counts an event, which it decodes only if it must.
-func Published(kind string, decode func() events.Event) {
+// Published counts an event, which is given as its JSON.
+func Published(kind string, event []byte) {
 	published.WithLabelValues(kind).Inc()
 	switch kind {
 	case events.MessageIncluded, events.MessageExcluded:
-		verdict, _ := events.DataOf[events.Verdict](decode())
-		if verdict.Fallback {
-			verdict.Judge = "fallback"
+		verdict := gjson.GetBytes(event, "data")
+		judge := verdict.Get("judge").Str
+		if verdict.Get("fallback").Bool() {
+			judge = "fallback"
 		}
-		verdicts.WithLabelValues(kind[len("message."):], verdict.Judge).Inc()
+		verdicts.WithLabelValues(kind[len("message."):], strings.Clone(judge)).Inc() // a label must not keep the event's text
 	case events.CommandRejected:
-		rejected, _ := events.DataOf[events.Rejected](decode())
-		rejections.WithLabelValues(rejected.Code).Inc()
+		rejections.WithLabelValues(gjson.GetBytes(event, "data.code").Str).Inc()
 	}
 }
 

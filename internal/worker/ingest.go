@@ -83,15 +83,22 @@ func (s *activeWorker) ingestBatch(batch []*bus.Command, defaults events.Setting
 	for _, c := range batch {
 		byRecord[recordOf(c)] = append(byRecord[recordOf(c)], c)
 	}
-	var group errgroup.Group
-	group.SetLimit(batchRecords)
+	records := make(chan []*bus.Command, len(byRecord))
 	for _, commands := range byRecord {
-		if len(byRecord) == 1 {
-			return s.ingestRecord(s.runner, commands, defaults)
-		}
-		group.Go(func() error { return s.ingestRecord(s.runner, commands, defaults) })
+		records <- commands
 	}
-	return group.Wait()
+	close(records)
+	work := func() (err error) {
+		for commands := range records {
+			err = cmp.Or(err, s.ingestRecord(s.runner, commands, defaults))
+		}
+		return err
+	}
+	var helpers errgroup.Group
+	for range min(len(byRecord), batchRecords) - 1 {
+		helpers.Go(work)
+	}
+	return cmp.Or(work(), helpers.Wait())
 }
 
 // ingestRecord leaves the publishing to the outboxes' pool, since an erasure or a long

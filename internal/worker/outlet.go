@@ -30,17 +30,26 @@ func (o outlet) Wake(ctx context.Context, record string, p core.Part) {
 	o.Bus.Wake(string(p), record, causeOf(ctx))
 }
 
-func (o outlet) Publish(ctx context.Context, e stage.Outgoing, after uint64) (uint64, error) {
-	offset, repeat, err := o.Emit(ctx, e.Record, e.Type, e.ID, e.JSON, after)
+func (o outlet) Publish(ctx context.Context, all []stage.Outgoing, after uint64) ([]uint64, error) {
+	outgoing := make([]bus.Outgoing, len(all))
+	for i, e := range all {
+		outgoing[i] = bus.Outgoing{Kind: e.Type, ID: e.ID, Data: e.JSON}
+	}
+	stored, err := o.Emit(ctx, all[0].Record, outgoing, after)
+	offsets := make([]uint64, len(stored))
+	for i, s := range stored {
+		offsets[i] = s.Offset
+		if !s.Repeat {
+			telemetry.Published(all[i].Type, all[i].JSON)
+		}
+	}
 	switch {
 	case errors.Is(err, bus.ErrOvertaken):
-		return 0, stage.ErrOvertaken
+		err = stage.ErrOvertaken
 	case errors.Is(err, bus.ErrTooLarge):
-		return 0, stage.ErrTooLarge
-	case err == nil && !repeat:
-		telemetry.Published(e.Type, e.Event)
+		err = stage.ErrTooLarge
 	}
-	return offset, err
+	return offsets, err
 }
 
 func (o outlet) Last(ctx context.Context, record string) (stage.Published, error) {

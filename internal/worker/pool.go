@@ -30,9 +30,12 @@ type pool struct {
 	mu     sync.Mutex
 	states map[string]poolState
 	// jobs has each record's next turn.
-	jobs    map[string]job
-	queue   []string
-	busy    int
+	jobs  map[string]job
+	queue []string
+	busy  int
+	// idle are goroutines that wait for a job, the latest last. A new one would spend a tenth of
+	// a pass on growing its stack.
+	idle    []chan job
 	closed  bool
 	running sync.WaitGroup
 }
@@ -60,19 +63,32 @@ func (p *pool) add(j job) {
 	case p.busy < p.size:
 		p.busy++
 		p.states[j.record] = working
-		p.running.Go(func() {
-			for ok := true; ok; j, ok = p.next(j.record) {
-				p.work(j)
-			}
-		})
+		p.idleOne() <- j
 	case len(p.queue) < longestQueue:
 		j.commit = nil // a long queue must not hold events
 		p.states[j.record], p.jobs[j.record], p.queue = waiting, j, append(p.queue, j.record)
 	}
 }
 
-// next ends the work on one record, and takes the next job or gives up the slot.
-func (p *pool) next(done string) (j job, ok bool) {
+// idleOne takes an idle goroutine, or starts one.
+func (p *pool) idleOne() chan<- job {
+	if last := len(p.idle) - 1; last >= 0 {
+		jobs := p.idle[last]
+		p.idle = p.idle[:last]
+		return jobs
+	}
+	jobs := make(chan job, 1)
+	p.running.Go(func() {
+		for j := range jobs {
+			p.work(j)
+			p.next(j.record, jobs)
+		}
+	})
+	return jobs
+}
+
+// next ends the work on one record, and gives its goroutine the next job, or frees the slot.
+func (p *pool) next(done string, jobs chan job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.states[done] == again {
@@ -80,18 +96,22 @@ func (p *pool) next(done string) (j job, ok bool) {
 	} else {
 		delete(p.states, done)
 	}
-	if len(p.queue) == 0 || p.closed {
-		p.busy--
+	if p.closed {
+		close(jobs)
+		return
+	}
+	if len(p.queue) == 0 {
+		p.busy, p.idle = p.busy-1, append(p.idle, jobs)
 		select {
 		case p.dry <- struct{}{}:
 		default:
 		}
-		return job{}, false
+		return
 	}
-	j, p.queue = p.jobs[p.queue[0]], p.queue[1:]
-	p.states[j.record] = working
+	j := p.jobs[p.queue[0]]
+	p.states[j.record], p.queue = working, p.queue[1:]
 	delete(p.jobs, j.record)
-	return j, true
+	jobs <- j
 }
 
 func (p *pool) free() int {
@@ -103,7 +123,10 @@ func (p *pool) free() int {
 // close drops what waits, and returns when the work under way has ended.
 func (p *pool) close() {
 	p.mu.Lock()
-	p.closed = true
+	for _, jobs := range p.idle {
+		close(jobs)
+	}
+	p.closed, p.idle = true, nil
 	p.mu.Unlock()
 	p.running.Wait()
 }

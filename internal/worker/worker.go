@@ -12,6 +12,7 @@ import (
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/telemetry"
@@ -23,6 +24,9 @@ const (
 	DefaultGrace       = 20 * time.Second
 	defaultSweep       = 500 * time.Millisecond
 )
+
+// rememberFor is how long a worker remembers a record's last commit, at least, and half of how long at most.
+const rememberFor = time.Minute
 
 // A Worker runs one role. Zero fields have their defaults.
 type Worker struct {
@@ -61,10 +65,11 @@ func (w *Worker) run(ctx context.Context, start func(*activeWorker) error) error
 	defer abandon()
 	s := &activeWorker{Worker: w, stop: stop, work: work, runner: &stage.Runner{
 		Store: w.Store, Outlet: outlet{w.Bus}, Stream: outlet{w.Bus}, Log: w.Log, Outages: w.Outages,
-		ClaimTTL: w.ClaimTTL, Swept: true, Stopping: stop.Done(),
+		ClaimTTL: w.ClaimTTL, Memory: &stage.Memory{}, Swept: true, Stopping: stop.Done(),
 	}}
 	s.outboxes = s.serve(store.Outbox, s.publish, nil)
-	err := start(s)
+	s.running.Go(s.ageMemory)
+	err := cmp.Or(w.Bus.OnErasure(stop, s.runner.Memory.Forget), start(s))
 	if err != nil {
 		stopNow()
 	}
@@ -135,6 +140,12 @@ func (s *activeWorker) publish(ctx context.Context, j job) error {
 		return s.runner.Publish(ctx, *j.commit)
 	}
 	return s.runner.Flush(ctx, j.record)
+}
+
+func (s *activeWorker) ageMemory() {
+	for delay.Sleep(s.stop, rememberFor) == nil {
+		s.runner.Memory.Age()
+	}
 }
 
 // every repeats a chore until the stop. Of a series of failures it logs the first.

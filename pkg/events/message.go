@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"math"
@@ -81,7 +82,7 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	var seconds float64
-	if json.Unmarshal(data, &seconds) == nil && seconds >= 0 && seconds <= lastEpochSecond {
+	if !bytes.HasPrefix(data, []byte(`"`)) && json.Unmarshal(data, &seconds) == nil && seconds >= 0 && seconds <= lastEpochSecond {
 		t.Time = time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC()
 		return nil
 	}

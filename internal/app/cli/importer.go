@@ -17,7 +17,7 @@ import (
 
 const (
 	// recordsAtOnce each have one batch under way.
-	recordsAtOnce = 16
+	recordsAtOnce = 64
 	// queuedBytes bounds the batches that are read and have not settled. Each
 	// message counts itemBytes more than its JSON.
 	queuedBytes, itemBytes = 16 << 20, 512

@@ -25,7 +25,7 @@ func Fold(tx *core.TopicTx, judge Judge) (more bool) {
 		return false
 	}
 	f.algorithm, _ = events.ParseAlgorithm(t.Settings.Topic) // none until the first control
-	f.prefetch()
+	f.Prefetch(f.needs(tx.Log.Count))
 	if slices.ContainsFunc(t.Topics(), func(topic *core.Topic) bool { return topic.LabelErased }) {
 		f.relabel() // messages may come before the control, and no judge can weigh an empty topic
 	}
@@ -42,6 +42,7 @@ func Fold(tx *core.TopicTx, judge Judge) (more bool) {
 	if t.Controls > before.Controls {
 		tx.Expect(tx.Controls.Keys(t.Controls))
 	}
+	f.Foresee(f.needs(max(tx.Log.Count, t.Cursor+core.Ahead)))
 	tx.Wake(core.PartWindow)
 	if len(tx.Agent.Queue) > 0 {
 		tx.Wake(core.PartAgent) // a request may wait for its verdict
@@ -53,10 +54,10 @@ func (f *fold) pending() bool {
 	return f.Topic.Cursor < f.Log.Count || f.Topic.Controls < f.Log.Controls
 }
 
-// prefetch loads the arriving items, and the messages that a Case shows.
-func (f *fold) prefetch() {
+// needs returns the fields of the items that arrive up to a position, and of the messages that a Case shows.
+func (f *fold) needs(through int) []string {
 	t, log := f.Topic, f.Log
-	positions := append(core.Range(t.Cursor+1, min(log.Count, t.Cursor+core.Batch)), t.Seeds...)
+	positions := append(core.Range(t.Cursor+1, min(through, t.Cursor+core.Batch)), t.Seeds...)
 	for _, recent := range t.Recent {
 		positions = append(positions, recent.N())
 	}
@@ -69,7 +70,7 @@ func (f *fold) prefetch() {
 		turn = f.Verdicts.Keys(log.User)
 	}
 	controls := core.Range(t.Controls+1, min(log.Controls, t.Controls+core.Batch))
-	f.Prefetch(f.Messages.Keys(slices.Compact(positions)...), turn, f.Controls.Keys(controls...))
+	return slices.Concat(f.Messages.Keys(slices.Compact(positions)...), turn, f.Controls.Keys(controls...))
 }
 
 func (f *fold) takeNext() {

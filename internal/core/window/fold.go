@@ -12,6 +12,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
 )
@@ -41,7 +43,7 @@ func Fold(tx *core.WindowTx, summariser Summariser) (more bool) {
 	if !f.pending() {
 		return false
 	}
-	f.prefetch()
+	f.Prefetch(f.needs(tx.Topic.Cursor))
 	before := *w
 	for taken := 0; taken < core.Batch && f.pending() && tx.Err() == nil; taken++ {
 		f.takeNext()
@@ -58,6 +60,7 @@ func Fold(tx *core.WindowTx, summariser Summariser) (more bool) {
 	}
 	f.summarise()
 	tx.Slots.Repage()
+	f.Foresee(f.needs(max(tx.Topic.Cursor, w.Cursor+core.Ahead)))
 	tx.Emit(events.RecordSettled, events.Settled{Through: w.Cursor, Position: tx.Log.Base + w.Progress()})
 	return f.pending()
 }
@@ -71,11 +74,11 @@ func (f *fold) stepped() bool { return core.Stepped(f.Window.Settings) }
 // latest returns the last position that is folded, and has not been rewound.
 func (f *fold) latest() int { return f.Messages.Latest(f.Window.Cursor, f.Window.Controls) }
 
-// prefetch loads the arriving items, and as many of the oldest messages as they are
-// likely to push out.
-func (f *fold) prefetch() {
+// needs returns the fields of the items that arrive up to a position, and of as many of the
+// oldest messages as they are likely to push out.
+func (f *fold) needs(through int) []string {
 	w, t := f.Window, f.Topic
-	arriving := core.Range(w.Cursor+1, min(t.Cursor, w.Cursor+core.Batch))
+	arriving := core.Range(w.Cursor+1, min(through, w.Cursor+core.Batch))
 	var leaving, units []int
 	if w.Evicted > 0 && !f.stepped() {
 		for _, s := range w.Ends[:min(len(w.Ends), len(arriving)+1)] {
@@ -86,7 +89,7 @@ func (f *fold) prefetch() {
 		}
 	}
 	decisions := core.Range(w.Decisions+1, min(t.Decisions, w.Decisions+core.Batch))
-	f.Prefetch(f.Messages.Keys(arriving...), f.Verdicts.Keys(arriving...), f.Decisions.Keys(decisions...),
+	return slices.Concat(f.Messages.Keys(arriving...), f.Verdicts.Keys(arriving...), f.Decisions.Keys(decisions...),
 		f.Messages.Keys(leaving...), f.Messages.UnitKeys(units...))
 }
 

@@ -43,7 +43,23 @@ func (s *Stream) Recreate() {
 }
 
 // Publish implements stage.Outlet.
-func (s *Stream) Publish(_ context.Context, e stage.Outgoing, after uint64) (uint64, error) {
+func (s *Stream) Publish(_ context.Context, all []stage.Outgoing, after uint64) ([]uint64, error) {
+	return OneByOne(all, after, s.PublishOne)
+}
+
+// OneByOne is a stage.Outlet's Publish, made of one for a single event.
+func OneByOne(all []stage.Outgoing, after uint64, publish func(stage.Outgoing, uint64) (uint64, error)) (offsets []uint64, err error) {
+	for _, e := range all {
+		if after, err = publish(e, after); err != nil {
+			break
+		}
+		offsets = append(offsets, after)
+	}
+	return offsets, err
+}
+
+// PublishOne stores an event if the record's latest is at the offset after.
+func (s *Stream) PublishOne(e stage.Outgoing, after uint64) (uint64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.MaxBytes > 0 && len(e.JSON) > s.MaxBytes {

@@ -92,6 +92,11 @@ func (s *Store) Fields(_ context.Context, record string, keys []string) ([][]byt
 	})
 }
 
+// Load implements store.Store.
+func (s *Store) Load(ctx context.Context, record string, keys []string) ([][]byte, error) {
+	return s.Fields(ctx, record, keys)
+}
+
 // FieldsOfEach implements store.Store.
 func (s *Store) FieldsOfEach(ctx context.Context, keys map[string][]string) (_ map[string][][]byte, err error) {
 	values := make(map[string][][]byte, len(keys))

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/echo/echo/internal/core"
-	"github.com/echo/echo/internal/store"
 )
 
 // shards is how many hash tags the records are spread over. A record's keys and
@@ -13,21 +12,23 @@ import (
 // It is part of the stored format.
 const shards = 32
 
-// dueParts have a due index each.
-var dueParts = []core.Part{store.Outbox, core.PartTopic, core.PartWindow, core.PartAgent}
-
 // A shard is the start of its keys: <prefix>:{<prefix>.<number>}:
 type shard string
 
-func (s *Store) shard(number int) shard {
-	return shard(s.prefix + ":{" + s.prefix + "." + strconv.Itoa(number) + "}:")
+func shardsOf(prefix string) (all [shards]shard) {
+	for number := range all {
+		all[number] = shard(prefix + ":{" + prefix + "." + strconv.Itoa(number) + "}:")
+	}
+	return all
 }
 
-func (s *Store) shardOf(record string) shard {
+func shardNumber(record string) uint32 {
 	hash := fnv.New32a()
 	hash.Write([]byte(record))
-	return s.shard(int(hash.Sum32() % shards))
+	return hash.Sum32() % shards
 }
+
+func (s *Store) shardOf(record string) shard { return s.shards[shardNumber(record)] }
 
 func (s *Store) formatKey() string { return s.prefix + ":format" }
 

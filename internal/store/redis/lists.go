@@ -13,39 +13,30 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// edits are those of commitScript.
-type edits struct {
-	keys []string
-	args []any
-}
-
-func (e *edits) add(command, key string, first, second any) {
-	e.keys, e.args = append(e.keys, key), append(e.args, command, first, second)
-}
-
 // setText leaves a text as it is if that is nil.
 func (e *edits) setText(key, record string, text *string) {
 	switch {
 	case text == nil:
 	case *text == "":
-		e.add("HDEL", key, record, "")
+		e.add("HDEL", key, record)
 	default:
 		e.add("HSET", key, record, *text)
 	}
 }
 
-func listEdits(sh shard, record string, c core.Change) (e edits) {
+// lists keeps the lists of records, and the tenant's usage.
+func (e *edits) lists(sh shard, record string, c core.Change) {
 	l := c.Listing
 	tenant, _ := events.SplitRecord(record)
 	if c.Wipe {
-		e.add("ZREM", sh.records(), record, "")
+		e.add("ZREM", sh.records(), record)
 		l.Title, l.Topic = new(""), new("")
 	} else if l.Enters {
 		e.add("ZADD", sh.records(), 0, record)
 	}
 	for _, scope := range slices.Compact([]string{"", tenant}) {
 		if c.Wipe {
-			e.add("ZREM", sh.recent(scope), record, "")
+			e.add("ZREM", sh.recent(scope), record)
 		} else if !l.Updated.IsZero() {
 			e.add("ZADD", sh.recent(scope), l.Updated.UnixMicro(), record)
 		}
@@ -53,7 +44,7 @@ func listEdits(sh shard, record string, c core.Change) (e edits) {
 	e.setText(sh.titles(), record, l.Title)
 	e.setText(sh.topics(), record, l.Topic)
 	if l.Disowned != "" {
-		e.add("HDEL", sh.owned(l.Disowned), record, "")
+		e.add("HDEL", sh.owned(l.Disowned), record)
 	}
 	if l.Owner != "" {
 		e.add("HSET", sh.owned(l.Owner), record, store.EncodeHolding(l.Holding))
@@ -61,7 +52,6 @@ func listEdits(sh shard, record string, c core.Change) (e edits) {
 	for name, count := range l.Usage {
 		e.add("HINCRBY", sh.usage(tenant), name, count)
 	}
-	return e
 }
 
 // Records implements store.Store.
@@ -87,7 +77,7 @@ func (s *Store) List(ctx context.Context, sel store.Selection) (page []store.Lis
 	for numbers := range slices.Chunk(core.Range(0, shards-1), atOnce) {
 		pipe, shares := s.client.Pipeline(), []share{}
 		for _, number := range numbers {
-			shares = append(shares, shareOf(ctx, pipe, s.shard(number), sel))
+			shares = append(shares, shareOf(ctx, pipe, s.shards[number], sel))
 		}
 		if _, err := pipe.Exec(ctx); err != nil {
 			return nil, 0, err

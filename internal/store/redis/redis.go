@@ -7,13 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/store"
 )
 
@@ -24,6 +23,10 @@ func init() { logging.Disable() }
 type Store struct {
 	client goredis.UniversalClient
 	prefix string
+	shards [shards]shard
+	lanes  [shards]*lane
+	// slotted says that no command may have the keys of two shards.
+	slotted atomic.Bool
 }
 
 // New returns a store whose keys begin with prefix. It does not connect.
@@ -42,7 +45,9 @@ func New(rawURL, prefix string) (store.Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Redis URL: %w; want one such as redis://127.0.0.1:6379", err)
 	}
-	return &Store{client: client, prefix: prefix}, nil
+	s := &Store{client: client, prefix: prefix, shards: shardsOf(prefix), lanes: newLanes(client)}
+	s.slotted.Store(len(s.spread()) > 1)
+	return s, nil
 }
 
 func newClient(rawURL string) (goredis.UniversalClient, error) {
@@ -53,6 +58,9 @@ func newClient(rawURL string) (goredis.UniversalClient, error) {
 	query := parsed.Query()
 	cluster := query.Get("cluster") == "true"
 	query.Del("cluster")
+	if !query.Has("protocol") {
+		query.Set("protocol", "2") // under 3, go-redis looks for pushed messages before each command
+	}
 	parsed.RawQuery = query.Encode()
 	if cluster {
 		options, err := goredis.ParseClusterURL(parsed.String())
@@ -95,11 +103,29 @@ func (s *Store) Close() error { return s.client.Close() }
 
 // Fields implements store.Store.
 func (s *Store) Fields(ctx context.Context, record string, keys []string) ([][]byte, error) {
-	keys = slices.Clone(keys) // the call may outlive this function
+	command := s.readCommand(ctx, record, keys)
 	reply, err := promptly(ctx, func() ([]any, error) {
-		return s.client.HMGet(ctx, s.shardOf(record).fields(record), keys...).Result()
+		err := s.client.Process(ctx, command)
+		return command.Val(), err
 	})
 	return valuesOf(reply, len(keys)), err
+}
+
+// Load implements store.Store.
+func (s *Store) Load(ctx context.Context, record string, keys []string) ([][]byte, error) {
+	command := s.readCommand(ctx, record, keys)
+	if err := s.send(ctx, record, command); err != nil {
+		return nil, err
+	}
+	return valuesOf(command.Val(), len(keys)), nil
+}
+
+func (s *Store) readCommand(ctx context.Context, record string, keys []string) *goredis.SliceCmd {
+	words := append(make([]any, 0, 2+len(keys)), "hmget", s.shardOf(record).fields(record))
+	for _, key := range keys {
+		words = append(words, key)
+	}
+	return goredis.NewSliceCmd(ctx, words...)
 }
 
 // FieldsOfEach implements store.Store.
@@ -164,153 +190,14 @@ func (s *Store) Secrets(ctx context.Context, record string) (map[string][]byte, 
 	return secrets, err
 }
 
-// Commit implements store.Store.
-func (s *Store) Commit(ctx context.Context, record string, c store.Commit) (store.Receipt, error) {
-	sh := s.shardOf(record)
-	keys := []string{sh.fields(record), sh.outbox(record), sh.secrets(record), sh.commit(c.ID)}
-	for _, p := range dueParts {
-		keys = append(keys, sh.due(p))
-	}
-	edits := listEdits(sh, record, c.Change)
-	reply, err := commitScript.Run(ctx, s.client, append(keys, edits.keys...), commitArgs(record, c, edits.args)...).Slice()
-	if err != nil {
-		return store.Receipt{}, explained(err)
-	}
-	switch reply[0] {
-	case "conflict":
-		return store.Receipt{}, store.ErrConflict
-	case "lost":
-		return store.Receipt{}, store.ErrClaimLost
-	}
-	return store.Receipt{
-		Seq: uint64(reply[1].(int64)), Published: core.Place{Seq: uint64(reply[2].(int64)), Offset: uint64(reply[3].(int64))},
-		Woken: reply[0] == "woken", Repeat: reply[0] == "repeat",
-	}, nil
-}
-
-// commitArgs follows the contract of commitScript.
-func commitArgs(record string, c store.Commit, edits []any) []any {
-	var remember, restPart, restWakes, restFor any = "", "", "", ""
-	if c.ID != "" {
-		remember = store.RememberFor.Milliseconds()
-	}
-	if c.Rest != nil {
-		restPart, restWakes = string(c.Rest.Part), c.Rest.Wakes
-		if !c.Rest.Until.IsZero() {
-			restFor = time.Until(c.Rest.Until).Milliseconds() + 1
-		}
-	}
-	args := []any{
-		record, remember, string(c.Claim.Part), c.Claim.Token,
-		c.Overdraw, c.Wipe, c.SecretTTL.Milliseconds(),
-		restPart, restWakes, restFor,
-	}
-
-	var expect, payloads, wake []any
-	for key, want := range c.Expect {
-		expect = append(expect, key, want)
-	}
-	setFields, dropFields := splitWrites(c.Set)
-	setSecrets, dropSecrets := splitWrites(c.Secrets)
-	for _, payload := range c.Payloads {
-		payloads = append(payloads, payload)
-	}
-	for _, part := range c.Wake {
-		wake = append(wake, string(part))
-	}
-	for _, list := range [][]any{expect, setFields, dropFields, setSecrets, dropSecrets, payloads, wake, edits} {
-		args = append(args, len(list))
-		args = append(args, list...)
-	}
-	return args
-}
-
-// splitWrites returns the pairs to set, and the keys to delete.
-func splitWrites(writes map[string][]byte) (set, drop []any) {
-	for key, value := range writes {
-		if value == nil {
-			drop = append(drop, key)
-		} else {
-			set = append(set, key, value)
-		}
-	}
-	return set, drop
-}
-
-// Claim implements store.Store.
-func (s *Store) Claim(ctx context.Context, record string, c store.Claim, ttl time.Duration) (bool, error) {
-	return s.runClaim(ctx, claimScript, record, c, ttl)
-}
-
-// Renew implements store.Store.
-func (s *Store) Renew(ctx context.Context, record string, c store.Claim, ttl time.Duration) (bool, error) {
-	return s.runClaim(ctx, renewScript, record, c, ttl)
-}
-
-// Release implements store.Store.
-func (s *Store) Release(ctx context.Context, record string, c store.Claim) (bool, error) {
-	return s.runClaim(ctx, releaseScript, record, c, 0)
-}
-
-func (s *Store) runClaim(ctx context.Context, script *goredis.Script, record string, c store.Claim, ttl time.Duration) (bool, error) {
-	sh := s.shardOf(record)
-	return script.Run(ctx, s.client, []string{sh.fields(record), sh.due(c.Part)}, record, string(c.Part), c.Token, ttl.Milliseconds()).Bool()
-}
-
-// Outbox implements store.Store.
-func (s *Store) Outbox(ctx context.Context, record string, trim store.Trim, limit int) (front store.Front, err error) {
-	sh := s.shardOf(record)
-	keys := []string{sh.fields(record), sh.outbox(record), sh.due(store.Outbox)}
-	args := []any{record, limit, trim.From, trim.Count, trim.Commit + " ", trim.To.Seq, trim.To.Offset, trim.First}
-	for key, text := range trim.Trails {
-		args = append(args, key, text)
-	}
-	reply, err := outboxScript.Run(ctx, s.client, keys, args...).Slice()
-	if err != nil {
-		return front, err
-	}
-	front.Published = core.Place{Seq: uint64(reply[0].(int64)), Offset: uint64(reply[1].(int64))}
-	for _, payload := range reply[2].([]any) {
-		front.Payloads = append(front.Payloads, []byte(payload.(string)))
-	}
-	return front, nil
-}
-
 // eachShard sends one command to each shard, in one pipeline.
 func eachShard[C any](ctx context.Context, s *Store, send func(goredis.Pipeliner, shard) C) ([]C, error) {
 	commands := make([]C, shards)
 	_, err := s.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
 		for i := range commands {
-			commands[i] = send(pipe, s.shard(i))
+			commands[i] = send(pipe, s.shards[i])
 		}
 		return nil
 	})
 	return commands, err
-}
-
-// Due implements store.Store. Every shard with due records gives at least one.
-func (s *Store) Due(ctx context.Context, p core.Part, age, lease time.Duration, limit int) ([]string, error) {
-	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.Cmd {
-		// Eval, because a pipeline cannot fall back to it from EvalSha.
-		return dueScript.Eval(ctx, pipe, []string{sh.due(p)}, age.Milliseconds(), lease.Milliseconds(), (limit+shards-1)/shards)
-	})
-	var due []string
-	for _, command := range commands {
-		records, _ := command.StringSlice() // err has the first failure; other shards still count
-		due = append(due, records...)
-	}
-	return due, err
-}
-
-// Backlog implements store.Store.
-func (s *Store) Backlog(ctx context.Context, p core.Part, within time.Duration) (int, error) {
-	commands, err := eachShard(ctx, s, func(pipe goredis.Pipeliner, sh shard) *goredis.Cmd {
-		return backlogScript.Eval(ctx, pipe, []string{sh.due(p)}, within.Milliseconds())
-	})
-	count := 0
-	for _, command := range commands {
-		some, _ := command.Int() // err has the first failure
-		count += some
-	}
-	return count, err
 }

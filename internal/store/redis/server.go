@@ -56,14 +56,11 @@ return {}
 `)
 
 // spread returns shards among which each server has one, if it has any.
-func (s *Store) spread() (all []shard) {
-	if _, cluster := s.client.(*goredis.ClusterClient); !cluster {
-		return []shard{s.shard(0)}
+func (s *Store) spread() []shard {
+	if _, cluster := s.client.(*goredis.ClusterClient); cluster {
+		return s.shards[:]
 	}
-	for number := range shards {
-		all = append(all, s.shard(number))
-	}
-	return all
+	return s.shards[:1]
 }
 
 // Checkpoint implements store.Store.

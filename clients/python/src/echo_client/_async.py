@@ -117,6 +117,28 @@ class AsyncRecord:
         )
         return Context(await self._sender.json(request))
 
+    async def turn(
+        self,
+        message: Message | str,
+        format: Format = "echo",
+        *,
+        max_tokens: int | None = None,
+        q: str | None = None,
+        alternate: bool = False,
+        tools: bool = False,
+    ) -> Context:
+        """Adds a message and returns the `context` that has it, in one request."""
+        request = self._route.turn(
+            _wire.message(message),
+            context=format,
+            max_tokens=max_tokens,
+            q=q,
+            alternate=alternate or None,
+            tools=tools or None,
+        )
+        await self._configure_once()
+        return Context(await self._sender.json(request))
+
     async def search(self, q: str, k: int | None = None) -> list[Stored]:
         answer = await self._sender.json(self._route.read("/search", q=q, k=k))
         return cast(list[Stored], answer["messages"])
@@ -177,10 +199,13 @@ class AsyncRecord:
         return receipt
 
     async def _do(self, command: Mapping[str, Any], wait: bool = True) -> Receipt:
+        await self._configure_once()
+        return _wire.receipt(await self._sender.json(self._route.command(command, wait)))
+
+    async def _configure_once(self) -> None:
         if self._options and not self._configured and _wire.differ(self._options, await self._existing()):
             await self._sender.json(self._route.command({"type": "configure", "options": self._options}, False))
         self._configured = True
-        return _wire.receipt(await self._sender.json(self._route.command(command, wait)))
 
     async def _existing(self) -> Description | None:
         try:

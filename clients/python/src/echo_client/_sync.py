@@ -125,6 +125,28 @@ class Record:
         )
         return Context(self._sender.json(request))
 
+    def turn(
+        self,
+        message: Message | str,
+        format: Format = "echo",
+        *,
+        max_tokens: int | None = None,
+        q: str | None = None,
+        alternate: bool = False,
+        tools: bool = False,
+    ) -> Context:
+        """Adds a message and returns the `context` that has it, in one request."""
+        request = self._route.turn(
+            _wire.message(message),
+            context=format,
+            max_tokens=max_tokens,
+            q=q,
+            alternate=alternate or None,
+            tools=tools or None,
+        )
+        self._configure_once()
+        return Context(self._sender.json(request))
+
     def search(self, q: str, k: int | None = None) -> list[Stored]:
         """Returns the best matches among all messages, in the context or not."""
         answer = self._sender.json(self._route.read("/search", q=q, k=k))
@@ -200,10 +222,13 @@ class Record:
         return receipt
 
     def _do(self, command: Mapping[str, Any], wait: bool = True) -> Receipt:
+        self._configure_once()
+        return _wire.receipt(self._sender.json(self._route.command(command, wait)))
+
+    def _configure_once(self) -> None:
         if self._options and not self._configured and _wire.differ(self._options, self._existing()):
             self._sender.json(self._route.command({"type": "configure", "options": self._options}, False))
         self._configured = True
-        return _wire.receipt(self._sender.json(self._route.command(command, wait)))
 
     def _existing(self) -> Description | None:
         try:

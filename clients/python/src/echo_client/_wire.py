@@ -38,7 +38,7 @@ class Route:
     def read(self, path: str, **params: str | int | None) -> httpx.Request:
         return self.request("GET", path, params)
 
-    def post(self, path: str, body: object, **params: str | float) -> httpx.Request:
+    def post(self, path: str, body: object, **params: str | float | None) -> httpx.Request:
         return self.request("POST", path, params, body)
 
     def records(
@@ -56,6 +56,9 @@ class Route:
 
     def command(self, command: Mapping[str, Any], wait: bool) -> httpx.Request:
         return self.post("/commands", {"id": new_id(), **command}, wait=str(wait).lower(), timeout=self._timeout)
+
+    def turn(self, command: Mapping[str, Any], **params: str | int | None) -> httpx.Request:
+        return self.post("/commands", command, timeout=self._timeout, **params)
 
     def delete(self, idle_since: datetime | str | None) -> httpx.Request:
         return self.command({"type": "delete"} | ({"idle_since": idle_since} if idle_since else {}), True)
