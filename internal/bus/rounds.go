@@ -65,8 +65,12 @@ func (b *Bus) runRound(ctx context.Context, waiting []*emission) {
 // one, or nil if that would not pay.
 func atomicShares(waiting []*emission) []int {
 	shares, total, bytes := make([]int, len(waiting)), len(waiting), 0
+	records := make(map[string]bool, len(waiting))
 	for i, e := range waiting {
-		shares[i], bytes = 1, bytes+len(e.left()[0].Data)
+		if records[e.record] {
+			return nil // the server would test both conditions before it had stored the first's events
+		}
+		records[e.record], shares[i], bytes = true, 1, bytes+len(e.left()[0].Data)
 	}
 	for i, e := range waiting {
 		for ; shares[i] < len(e.left()) && total < mostAtomic && bytes < atomicBytes; shares[i]++ {

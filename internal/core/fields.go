@@ -49,8 +49,8 @@ const (
 	archiveFields  family[string, int]         = "a:" // from an archive id to its message
 )
 
-// Decode is json.Unmarshal for what Encode wrote. The two give what encoding/json and
-// events.Marshal would, several times as fast, and a test holds them to that.
+// Decode is json.Unmarshal for what Encode wrote. The two agree with encoding/json on every
+// value, as a test holds, and are several times as fast.
 func Decode(data []byte, into any) error { return fastjson.Unmarshal(data, into) }
 
 // Encode marshals one of Echo's own types, which cannot fail.

@@ -54,14 +54,18 @@ func fill(v reflect.Value, name string, count *int) {
 	}
 }
 
+func storedTypes() []any {
+	return []any{
+		&core.LogHead{}, &core.Entry{}, &events.Message{}, &core.UsedID{}, &core.Control{}, &core.AgentHead{}, &core.TopicHead{},
+		&core.Verdict{}, &core.Decision{}, &core.WindowHead{}, &core.Page{}, &core.Stub{}, &core.Untraced{}, &core.Note{},
+	}
+}
+
 // What a release has stored must keep its meaning. A new field may join testdata/fields.txt,
 // if its absence reads rightly. Any other change needs a new core.Format and an upgrade.
 func TestTheStoredFormat(t *testing.T) {
 	var got strings.Builder
-	for _, value := range []any{
-		&core.LogHead{}, &core.Entry{}, &events.Message{}, &core.UsedID{}, &core.Control{}, &core.AgentHead{}, &core.TopicHead{},
-		&core.Verdict{}, &core.Decision{}, &core.WindowHead{}, &core.Page{}, &core.Stub{}, &core.Untraced{}, &core.Note{},
-	} {
+	for _, value := range storedTypes() {
 		fill(reflect.ValueOf(value).Elem(), "", new(0))
 		fmt.Fprintf(&got, "%s %s\n", reflect.TypeOf(value).Elem().Name(), core.Encode(value))
 	}

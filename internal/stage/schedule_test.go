@@ -25,6 +25,8 @@ type schedule struct {
 	commands []events.Command
 	// random decides inside a step, where a draw's panic would be taken for the rule's.
 	random *rand.Rand
+	// ingester takes the plain messages.
+	ingester *stage.Runner
 	// once says that no command is sent twice.
 	once bool
 
@@ -34,10 +36,14 @@ type schedule struct {
 }
 
 func (r *rig) schedule(t *rapid.T, commands []events.Command) *schedule {
-	s := &schedule{rig: r, t: t, commands: commands, origin: core.Origin{Stream: "s", Time: time.Unix(0, 0)}}
+	s := &schedule{rig: r, ingester: r.runner, t: t, commands: commands, origin: core.Origin{Stream: "s", Time: time.Unix(0, 0)}}
 	s.random = rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "schedule"), 0))
 	oneIn := rapid.SampledFrom([]int{1000, 20, 8}).Draw(t, "one interruption in")
 	r.runner.Swept = rapid.Bool().Draw(t, "swept")
+	if s.random.IntN(2) == 0 { // it hears of no erasure, so its heads are often stale
+		s.ingester = r.remembering()
+		s.ingester.Swept = r.runner.Swept
+	}
 	r.world.before = func(string) {
 		if s.depth < maxDepth && s.random.IntN(oneIn) == 0 {
 			s.depth++
@@ -98,7 +104,7 @@ func (s *schedule) ingest() {
 	for _, c := range s.commands[:min(len(s.commands), max(1, s.random.IntN(8)-3))] {
 		waiting = append(waiting, s.intake(c))
 	}
-	done, taken := s.runner.IngestMessages(ctx, waiting)
+	done, taken := s.ingester.IngestMessages(ctx, waiting)
 	if taken == 0 {
 		done, taken = s.ingestOne(waiting[0]), 1
 	}

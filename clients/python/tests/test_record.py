@@ -64,6 +64,17 @@ def test_a_context_has_what_was_added_without_waiting(make):
     assert context["messages"][-1] == {"role": "user", "content": "Line 19."}
 
 
+def test_a_turn_adds_and_reads_in_one_request(make):
+    record = make(topic="none", capacity=7)
+    for n in range(3):
+        context = record.turn(f"Line {n}.", "openai")
+        assert [m["content"] for m in context["messages"]] == [f"Line {m}." for m in range(n + 1)]
+    assert record.describe()["options"]["capacity"] == 7
+    with pytest.raises(EchoError) as refused:
+        record.turn("One line too many.", max_tokens=1)
+    assert refused.value.code == "over_budget"
+
+
 def test_messages_are_paged(make):
     record = make(topic="none")
     record.add_all(f"Line {n}." for n in range(250))

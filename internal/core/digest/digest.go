@@ -17,15 +17,21 @@ import (
 // Command ignores the spacing and the key order of the JSON inside a command.
 // Digests are stored, so a command's may grow longer and never change.
 func Command(c events.Command) string {
-	data, exact := core.Encode(withoutToolContexts(c)), ""
+	data, exact := encode(withoutToolContexts(c)), ""
 	if len(c.Metadata)+len(c.Raw)+len(c.ToolCalls)+len(c.Messages) > 0 {
 		var tree map[string]any
 		if json.Unmarshal(data, &tree) == nil {
-			data, exact = core.Encode(tree), longNumbers(data)
+			data, exact = encode(tree), longNumbers(data)
 		}
 	}
 	sum := sha256.Sum256(data)
 	return base64.RawStdEncoding.EncodeToString(sum[:12]) + exact
+}
+
+// encode is not core.Encode, whose library is free to spell a value differently one day.
+func encode(v any) []byte {
+	data, _ := events.Marshal(v) // all of it has come from JSON
+	return data
 }
 
 func withoutToolContexts(c events.Command) events.Command {
@@ -49,7 +55,7 @@ func Blurred(digest string) string { return digest[:min(len(digest), 2)] }
 func Call(call events.ToolCall) string {
 	var arguments any
 	_ = json.Unmarshal(call.Arguments, &arguments) // what is not JSON reaches no tool
-	return Short(call.Name, core.SecretReference.ReplaceAllString(string(core.Encode(arguments)), "")) + longNumbers(call.Arguments)
+	return Short(call.Name, core.SecretReference.ReplaceAllString(string(encode(arguments)), "")) + longNumbers(call.Arguments)
 }
 
 // exactDigits of any number survive being read as a float64.
@@ -61,7 +67,7 @@ func longNumbers(data []byte) string {
 	tree := jsontree.Decode(data)
 	for leaf := range jsontree.Leaves(tree) {
 		if number, _ := leaf.(json.Number); len(number) > exactDigits {
-			return Short(core.SecretReference.ReplaceAllString(string(core.Encode(tree)), ""))
+			return Short(core.SecretReference.ReplaceAllString(string(encode(tree)), ""))
 		}
 	}
 	return ""
