@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
+	"github.com/echo/echo/internal/testenv/procs"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/events"
 )
@@ -147,5 +150,22 @@ func TestFollowResumesAnywhere(t *testing.T) {
 		if !errors.Is(err, enough) || !slices.Equal(got, want[after:]) {
 			t.Errorf("after %d: %v, %v", after, got, err)
 		}
+	}
+}
+
+func TestAWaitEndsWithItsConnection(t *testing.T) {
+	t.Parallel()
+	url := servers.NATS(t)
+	ctx, b := open(t, url)
+	_, other := open(t, url)
+	go func() {
+		_ = procs.Until(ctx, func() error { // else the wait ends with ctx, which fails the test
+			_, err := must(other.js.Stream(ctx, b.CommandStream())).GetMsg(ctx, 1)
+			return err
+		})
+		b.Conn.Close()
+	}()
+	if _, err := b.Do(ctx, "r", []byte(`{"text":"Anyone?"}`)); !errors.Is(err, nats.ErrConnectionClosed) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,10 +1,12 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 
 	fastjson "github.com/goccy/go-json"
+	"github.com/nats-io/nats.go"
 
 	"github.com/echo/echo/pkg/events"
 )
@@ -31,23 +33,34 @@ func (b *Bus) Deliver(ctx context.Context, record string, payload []byte) ([]eve
 }
 
 func (b *Bus) do(ctx context.Context, record string, payload []byte, done func(*waiter) bool) ([]events.Event, error) {
-	sub, err := b.Conn.SubscribeSync(b.Events(record))
+	// A synchronous subscription would take half a megabyte for its queue.
+	waiting, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	arrived := make(chan []byte, 16)
+	sub, err := b.Conn.Subscribe(b.Events(record), func(m *nats.Msg) {
+		select {
+		case arrived <- m.Data:
+		case <-waiting.Done():
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = sub.Unsubscribe() }()
+	sub.SetClosedHandler(func(string) { stop(nats.ErrConnectionClosed) })
 	w := waiter{request: rand.Text()}
 	if err := b.Send(ctx, record, w.request, payload); err != nil {
 		return nil, err
 	}
 	for !done(&w) {
-		m, err := sub.NextMsgWithContext(ctx)
-		if err != nil {
-			return w.events, &Unsettled{err}
-		}
-		var e events.Event
-		if fastjson.Unmarshal(m.Data, &e) == nil {
-			w.see(e)
+		select {
+		case <-waiting.Done():
+			return w.events, &Unsettled{cmp.Or(ctx.Err(), context.Cause(waiting))}
+		case data := <-arrived:
+			var e events.Event
+			if fastjson.Unmarshal(data, &e) == nil {
+				w.see(e)
+			}
 		}
 	}
 	return w.events, w.refusal

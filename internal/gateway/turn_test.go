@@ -8,6 +8,7 @@ import (
 	"github.com/echo/echo/internal/app"
 	"github.com/echo/echo/internal/gateway"
 	"github.com/echo/echo/internal/gateway/gatewaytest"
+	"github.com/echo/echo/internal/reads"
 	"github.com/echo/echo/internal/role/ingest"
 	"github.com/echo/echo/internal/role/topicworker"
 )
@@ -38,7 +39,10 @@ func TestATurnNeedsIngestAlone(t *testing.T) {
 	c := open(t, gatewaytest.Pipeline(t, app.Config{}, ingest.Role))
 	c.post(turn+"openai", `{"text":"The sky is blue."}`).want(200, "The sky is blue.")
 	c.post(demo+"/commands?context=openai&wait=true&timeout=3", `{"text":"The sun is yellow."}`).want(200, "The sun is yellow.")
-	open(t, gatewaytest.Pipeline(t, app.Config{}, topicworker.Role)).post(demo+"/commands?context=openai&timeout=3", `{"text":"Anyone?"}`).want(504, "same id")
+
+	n := gatewaytest.Pipeline(t, app.Config{}, topicworker.Role)
+	alone := start(t, n, gateway.Config{Reader: &reads.Reader{Store: n.Store}}, gateway.Limits{})
+	alone.post(demo+"/commands?context=openai&timeout=3", `{"text":"Anyone?"}`).want(504, "same id")
 }
 
 func TestATurnShowsNoMoreThanARead(t *testing.T) {
