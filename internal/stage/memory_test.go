@@ -70,7 +70,7 @@ func TestRememberedHeadsAreNeverTrusted(t *testing.T) {
 		"another replica adds": {func(r *rig) { r.add("other") }, "m3", "three", "one two other three"},
 		"a retry":              {func(*rig) {}, "m1", "one", "one two"},
 		"other text for an id": {func(*rig) {}, "m1", "uno", "one two"},
-		"a delete":             {func(r *rig) { r.send(events.Command{Type: events.CommandDelete}) }, "m3", "three", "three"},
+		"a delete":             {func(r *rig) { _ = r.send(events.Command{Type: events.CommandDelete}) }, "m3", "three", "three"},
 		"the store goes back":  {func(r *rig) { r.world.goBack(2) }, "m3", "three", "one three"},
 	} {
 		r := newRig()
