@@ -36,7 +36,7 @@ type chat struct {
 }
 
 func (g *gateways) chat(n uint64) *chat {
-	c := &chat{gateways: g, Chat: check.Chat{Name: fmt.Sprint("chat-", n)}, random: randomOf(1<<32 + n), named: n%3 == 2, tools: n%4 != 3}
+	c := &chat{gateways: g, Chat: check.Chat{Name: fmt.Sprint("chat-", n)}, random: g.randomOf(1<<32 + n), named: n%3 == 2, tools: n%4 != 3}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.chats = append(g.chats, c)

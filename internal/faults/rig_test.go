@@ -96,6 +96,8 @@ type rig struct {
 	ctx   context.Context
 	group *procs.Group
 	table string
+	// leg counts those of a long run, from 0.
+	leg uint64
 
 	natsNodes, redisNodes *procs.Service
 	// Workers and senders reach the services by way of the proxies, at these URLs.

@@ -27,13 +27,46 @@ var (
 
 func randomOf(n uint64) *rand.Rand { return rand.New(rand.NewPCG(*seed, n)) }
 
+// randomOf differs from leg to leg.
+func (r *rig) randomOf(n uint64) *rand.Rand { return randomOf(r.leg<<48 + n) }
+
 // senders talk at once. Each waits for its record to settle before the next.
 const senders = 32
+
+// legMessages are the most in one leg of a run. A leg has its own servers and is checked by itself,
+// since its history takes a gigabyte, and a restart or a failover takes as long as its servers are full.
+const legMessages = 100_000
 
 // TestPromises is the short run, and with flags the long one.
 func TestPromises(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, setupOf(t, *on))
+	var mu sync.Mutex
+	totals := []map[string]int{{}, {}, {}}
+	t.Cleanup(func() { t.Logf("seed %d\n%s\n%s\n%s", *seed, table(totals[0]), table(totals[1]), table(totals[2])) })
+	legs := max(1, shareOf(*messages, legMessages))
+	for leg := range legs {
+		t.Run(fmt.Sprint("leg ", leg+1), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, setupOf(t, *on))
+			r.leg = uint64(leg)
+			tallies := r.playLeg(shareOf(*messages, legs), shareOf(*faults, legs))
+			mu.Lock()
+			defer mu.Unlock()
+			for i, tally := range tallies {
+				for name, count := range tally {
+					totals[i][name] += count
+				}
+			}
+		})
+	}
+}
+
+// shareOf rounds up.
+func shareOf(total, among int) int { return (total + among - 1) / among }
+
+// playLeg returns the counts of the faults, of the records and of the proxied requests.
+func (r *rig) playLeg(messages, faults int) []map[string]int {
+	t := r.t
 	g := r.localPipeline().gateways()
 	r.modelPipeline().holdCalls()
 	began := time.Now()
@@ -42,13 +75,13 @@ func TestPromises(t *testing.T) {
 		services = append(services, failover)
 	}
 	stopChatter := g.chatter()
-	hits := r.run(*messages, *faults, workerFaults, services)
+	hits := r.run(messages, faults, workerFaults, services)
 	stopChatter()
 	took := time.Since(began)
 	chats := g.verify()
 	h := r.verify()
-	proxied := tallyChats(chats)
-	t.Logf("seed %d, %v of traffic and faults\n%s\n%s\n%s", *seed, took.Round(time.Second), table(hits), table(r.tally(h)), table(proxied))
+	tally, proxied := r.tally(h), tallyChats(chats)
+	t.Logf("%d messages and %d records, in %v of traffic and faults", tally["messages"], tally["records"], took.Round(time.Second))
 	if proxied[compactedRequests] == 0 {
 		t.Error("no proxied request was compacted, so none could have had another's text")
 	}
@@ -58,6 +91,7 @@ func TestPromises(t *testing.T) {
 			tamperWithChats(t, chats)
 		})
 	}
+	return []map[string]int{hits, tally, proxied}
 }
 
 func setupOf(t *testing.T, names string) (s setup) {
@@ -152,7 +186,7 @@ func (r *rig) run(messages, faults int, lists ...[]fault) map[string]int {
 			for !over.Load() {
 				n := count.Add(1)
 				p := r.pipelines[int(n%3/2)%len(r.pipelines)] // a third go to the second
-				k := p.talk(compose(fmt.Sprint("r", n), randomOf(n), lines, p.workers[agentWorker] != nil))
+				k := p.talk(compose(fmt.Sprint("r", n), r.randomOf(n), lines, p.workers[agentWorker] != nil))
 				if k.pace = func() { <-permits }; !k.play() {
 					over.Store(true)
 				}
@@ -173,9 +207,9 @@ func (r *rig) run(messages, faults int, lists ...[]fault) map[string]int {
 		}
 	}
 
-	random := randomOf(0)
-	rounds := (faults + len(lists) - 1) / len(lists)
-	share := (messages + rounds - 1) / rounds
+	random := r.randomOf(0)
+	rounds := shareOf(faults, len(lists))
+	share := shareOf(messages, rounds)
 	decks := make([][]fault, len(lists))
 	var mu sync.Mutex
 	hits, total := map[string]int{}, 0
