@@ -169,6 +169,10 @@ func (s *activeWorker) every(interval time.Duration, what string, chore func(con
 // as soon as the pool runs dry, so that workers share a backlog.
 func (s *activeWorker) sweep(part core.Part, keeper stage.Keeper, records *pool) {
 	every := cmp.Or(s.Sweep, defaultSweep)
+	age := every
+	if part == store.Outbox {
+		age *= 4 // its publisher may only be slow, and the loser of a race must read back the winner's events
+	}
 	tick := time.NewTicker(every)
 	defer tick.Stop()
 	var dry <-chan struct{}
@@ -183,7 +187,7 @@ func (s *activeWorker) sweep(part core.Part, keeper stage.Keeper, records *pool)
 		if free == 0 {
 			continue
 		}
-		due, err := s.Store.Due(s.stop, part, every, 4*every, free)
+		due, err := s.Store.Due(s.stop, part, age, 4*every, free)
 		if err != nil && !failing && s.stop.Err() == nil {
 			s.Log.Warn("cannot read the due index; trying again", zap.Error(err))
 		}
