@@ -40,25 +40,20 @@ const legMessages = 100_000
 // TestPromises is the short run, and with flags the long one.
 func TestPromises(t *testing.T) {
 	t.Parallel()
-	var mu sync.Mutex
 	totals := []map[string]int{{}, {}, {}}
-	t.Cleanup(func() { t.Logf("seed %d\n%s\n%s\n%s", *seed, table(totals[0]), table(totals[1]), table(totals[2])) })
 	legs := max(1, shareOf(*messages, legMessages))
 	for leg := range legs {
 		t.Run(fmt.Sprint("leg ", leg+1), func(t *testing.T) {
-			t.Parallel()
 			r := newRig(t, setupOf(t, *on))
 			r.leg = uint64(leg)
-			tallies := r.playLeg(shareOf(*messages, legs), shareOf(*faults, legs))
-			mu.Lock()
-			defer mu.Unlock()
-			for i, tally := range tallies {
+			for i, tally := range r.playLeg(shareOf(*messages, legs), shareOf(*faults, legs)) {
 				for name, count := range tally {
 					totals[i][name] += count
 				}
 			}
 		})
 	}
+	t.Logf("seed %d\n%s\n%s\n%s", *seed, table(totals[0]), table(totals[1]), table(totals[2]))
 }
 
 // shareOf rounds up.
