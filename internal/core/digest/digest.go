@@ -30,7 +30,10 @@ func Command(c events.Command) string {
 
 // encode is not core.Encode, whose library is free to spell a value differently one day.
 func encode(v any) []byte {
-	data, _ := events.Marshal(v) // all of it has come from JSON
+	data, err := events.Marshal(v)
+	if err != nil {
+		panic(err) // all of it has come from JSON
+	}
 	return data
 }
 
