@@ -24,7 +24,7 @@ func (b *Bus) Send(ctx context.Context, record, request string, payload []byte) 
 	case errors.Is(err, jetstream.ErrNoStreamResponse):
 		return events.Errorf(events.CodeUnavailable, "no stream takes %s; start Echo, with this prefix", b.In(record))
 	case err != nil && ctx.Err() == nil:
-		return events.Errorf(events.CodeUnavailable, "JetStream did not store the command: %v", explained(err))
+		return events.Errorf(events.CodeUnavailable, "JetStream did not acknowledge the command: %v", explained(err))
 	}
 	return err
 }
