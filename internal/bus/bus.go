@@ -67,12 +67,14 @@ type Bus struct {
 	eventStream atomic.Pointer[jetstream.Stream]
 	rounds      batch.Queue[*emission]
 	answers     *answerBox
+	// patience is roundPatience, except in tests.
+	patience time.Duration
 }
 
 // New returns a Bus on conn, which stays the caller's to close.
 func New(conn *nats.Conn, prefix string, limits Limits) (*Bus, error) {
 	js, err := jetstream.New(conn)
-	b := &Bus{Subjects: Subjects(cmp.Or(prefix, DefaultPrefix)), Conn: conn, js: js, limits: limits}
+	b := &Bus{Subjects: Subjects(cmp.Or(prefix, DefaultPrefix)), Conn: conn, js: js, limits: limits, patience: roundPatience}
 	b.rounds.Run, b.rounds.Most = b.runRound, roundRecords
 	return b, err
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/echo/echo/internal/testenv/procs"
 	"github.com/echo/echo/internal/testenv/servers"
 	"github.com/echo/echo/pkg/events"
 )
@@ -29,6 +28,7 @@ func open(t *testing.T, url string) (context.Context, *Bus) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	b := must(New(servers.Connect(t, url), "", Limits{Partitions: 1}))
+	b.patience = time.Minute // a slow machine must not turn a round into a retry
 	must(b.Partitions(ctx))
 	return ctx, b
 }
@@ -155,17 +155,12 @@ func TestFollowResumesAnywhere(t *testing.T) {
 
 func TestAWaitEndsWithItsConnection(t *testing.T) {
 	t.Parallel()
-	url := servers.NATS(t)
-	ctx, b := open(t, url)
-	_, other := open(t, url)
-	go func() {
-		_ = procs.Until(ctx, func() error { // else the wait ends with ctx, which fails the test
-			_, err := must(other.js.Stream(ctx, b.CommandStream())).GetMsg(ctx, 1)
-			return err
-		})
-		b.Conn.Close()
-	}()
-	if _, err := b.Do(ctx, "r", []byte(`{"text":"Anyone?"}`)); !errors.Is(err, nats.ErrConnectionClosed) {
+	ctx, b := open(t, servers.NATS(t))
+	_, err := b.do(ctx, "r", []byte(`{"text":"Anyone?"}`), func(*waiter) bool {
+		b.Conn.Close() // the command has been acknowledged by now
+		return false
+	})
+	if _, unsettled := errors.AsType[*Unsettled](err); !unsettled || !errors.Is(err, nats.ErrConnectionClosed) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -106,6 +106,17 @@ func TestABatchThatIsSentAgainIsStoredOnce(t *testing.T) {
 	}
 }
 
+// The publisher may find itself overtaken by its own batch, and then reads what the stream has.
+func TestABatchWhoseAnswerIsLateIsStoredOnce(t *testing.T) {
+	t.Parallel()
+	ctx, b := open(t, servers.NATS(t))
+	b.patience = 0
+	_, err := b.Emit(ctx, "r", numbered("r", 1, long), 0)
+	if err != nil && !errors.Is(err, ErrOvertaken) || eventCount(ctx, b) != long {
+		t.Errorf("%v; the stream has %d events", err, eventCount(ctx, b))
+	}
+}
+
 func TestAStreamWithoutAtomicBatchesWorksAndIsGivenThem(t *testing.T) {
 	t.Parallel()
 	ctx, b := open(t, servers.NATS(t))

@@ -123,7 +123,7 @@ func (b *Bus) ask(ctx context.Context, messages []*nats.Msg) []uint64 {
 			open++
 		}
 	}
-	patience := time.NewTimer(roundPatience)
+	patience := time.NewTimer(b.patience)
 	defer patience.Stop()
 	for open > 0 {
 		select {
