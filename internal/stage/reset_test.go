@@ -3,11 +3,13 @@ package stage_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/echo/echo/internal/core/commands"
+	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/pkg/events"
 )
@@ -128,6 +130,58 @@ func TestAMessageThatWaitsOutTheFailoverOutlivesALostDelete(t *testing.T) {
 	r.lacks(t, "Zq1xyz")
 	if left := r.messages(); len(left) != 1 || left[0].ID != "new" {
 		t.Errorf("the record has %v", left)
+	}
+}
+
+// exchange is what the proxy sends of a history, of which the record has the first so many.
+func exchange(history []string, after int) string {
+	c := events.Command{Type: events.CommandExchange, Exchange: &events.Exchange{After: after, Link: strings.Join(history[:after], "-")}}
+	for i := after; i < len(history); i++ {
+		c.Messages = append(c.Messages, events.Message{Text: history[i]})
+		c.Exchange.Notes = append(c.Exchange.Notes, events.ExchangeNote{Link: strings.Join(history[:i+1], "-")})
+	}
+	return string(must(events.Marshal(c)))
+}
+
+// Were they taken for removed, the proxy would keep the older messages from the model for good.
+func TestAProxiedConversationIsStoredAgainAfterALostDelete(t *testing.T) {
+	t.Parallel()
+	history := []string{"one", "two", "three", "four"}
+	var links []string
+	for i := range history {
+		links = append(links, strings.Join(history[:i+1], "-"))
+	}
+	for name, waiting := range map[string][]string{
+		"nothing":           nil,
+		"its next message":  {exchange(history[:3], 2)},
+		"all of it again":   {exchange(history[:3], 0)},
+		"another's message": {`{"text":"other"}`},
+		"options":           {`{"type":"configure","options":{"capacity":9}}`},
+	} {
+		r := newRig()
+		play := func(script ...string) {
+			r.commitAll(t, script...)
+			check(r.runner.Audit(ctx, "r"))
+			r.settle()
+		}
+		play(exchange(history[:2], 0))
+		kept := len(r.world.writes)
+		play(`{"type":"delete"}`)
+		r.world.goBack(kept)
+		play(waiting...)
+
+		play(exchange(history, must(r.reader.Thread(ctx, "r", links)).Matched))
+		view := must(r.reader.Thread(ctx, "r", links))
+		var live []string
+		for _, m := range r.messages() {
+			if m.Status != events.StatusRewound {
+				live = append(live, m.Text)
+			}
+		}
+		removed := slices.ContainsFunc(view.Fates, func(f threads.Fate) bool { return f.Removed })
+		if !slices.Equal(live, history) || !view.Applies || removed {
+			t.Errorf("after %s the record has %q, and the view is %+v", name, live, view)
+		}
 	}
 }
 

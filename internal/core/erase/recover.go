@@ -37,7 +37,7 @@ func Recover(tx *core.EraseTx, loss Loss) {
 }
 
 // removeOlder does for the messages before Loss.Newer what a delete would: it erases
-// them, and frees their ids.
+// them, frees their ids, and has the proxy store their conversation again.
 func removeOlder(tx *core.EraseTx, newer int) {
 	last := tx.Log.Count
 	if newer != 0 {
@@ -50,6 +50,9 @@ func removeOlder(tx *core.EraseTx, newer int) {
 		if tx.Messages.Position(e.ID) == e.N {
 			tx.IDs.Drop(e.ID)
 		}
+	}
+	if thread := &tx.Log.Thread; thread.Position(1) <= last {
+		*thread = core.Thread{Usage: thread.Usage}
 	}
 }
 
