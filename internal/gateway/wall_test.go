@@ -119,7 +119,11 @@ func (p probe) try(c caller, method, path, record, keyID string) answer {
 	fill := strings.NewReplacer("{record}", record, "{user}", "ann", "{tenant}", "acme", "{id}", keyID, "{archive_id}", "m1")
 	path, body := fill.Replace(path)+"?"+p.query, fill.Replace(p.body)
 	if strings.HasPrefix(path, "/proxy/") {
-		return c.as("sk").with("Echo-Token", c.secret()).with("Echo-User", "ann").with("Echo-Record", record).proxiedBody(completions, body)
+		a := c.as("sk").with("Echo-Token", c.secret()).with("Echo-User", "ann").with("Echo-Record", record).proxiedBody(completions, body)
+		if a.status == 200 { // the record lags behind the answer, and must not turn up in a later probe
+			holds(c.t, `"proxy":{"requests":1`, func() answer { return c.get("/v1/records/" + a.header.Get("Echo-Record")) })
+		}
+		return a
 	}
 	a := c.do(method, path, body)
 	if a.status == 200 && strings.Contains(path, "/events") && record == "demo" {
