@@ -26,6 +26,14 @@ func (r *rig) commitAll(t *testing.T, script ...string) {
 	}
 }
 
+// playAudited takes commands, has any loss noticed, and lets the record settle.
+func (r *rig) playAudited(t *testing.T, script ...string) {
+	t.Helper()
+	r.commitAll(t, script...)
+	check(r.runner.Audit(ctx, "r"))
+	r.settle()
+}
+
 func TestRecoveryGoesByWhatCameAfterTheLoss(t *testing.T) {
 	t.Parallel()
 	add := func(id, text string) string { return fmt.Sprintf(`{"id":%q,"text":"sky %s"}`, id, text) }
@@ -69,17 +77,12 @@ func TestRecoveryGoesByWhatCameAfterTheLoss(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig()
-			play := func(script ...string) {
-				r.commitAll(t, script...)
-				check(r.runner.Audit(ctx, "r"))
-				r.settle()
-			}
-			play(test.kept...)
+			r.playAudited(t, test.kept...)
 			kept := len(r.world.writes)
-			play(test.lost...)
+			r.playAudited(t, test.lost...)
 			r.world.goBack(kept)
-			play(test.waiting...)
-			play(test.later...)
+			r.playAudited(t, test.waiting...)
+			r.playAudited(t, test.later...)
 
 			got := fmt.Sprint(must(r.reader.Record(ctx, "r")).Options.Capacity)
 			for _, m := range r.messages() {
@@ -159,18 +162,13 @@ func TestAProxiedConversationIsStoredAgainAfterALostDelete(t *testing.T) {
 		"options":           {`{"type":"configure","options":{"capacity":9}}`},
 	} {
 		r := newRig()
-		play := func(script ...string) {
-			r.commitAll(t, script...)
-			check(r.runner.Audit(ctx, "r"))
-			r.settle()
-		}
-		play(exchange(history[:2], 0))
+		r.playAudited(t, exchange(history[:2], 0))
 		kept := len(r.world.writes)
-		play(`{"type":"delete"}`)
+		r.playAudited(t, `{"type":"delete"}`)
 		r.world.goBack(kept)
-		play(waiting...)
+		r.playAudited(t, waiting...)
 
-		play(exchange(history, must(r.reader.Thread(ctx, "r", links)).Matched))
+		r.playAudited(t, exchange(history, must(r.reader.Thread(ctx, "r", links)).Matched))
 		view := must(r.reader.Thread(ctx, "r", links))
 		var live []string
 		for _, m := range r.messages() {
