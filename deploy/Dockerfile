@@ -10,8 +10,8 @@ COPY internal/delay internal/delay
 COPY internal/endpoint internal/endpoint
 COPY internal/embedding internal/embedding
 COPY deploy/table deploy/table
-ARG HUB
-RUN go run ./deploy/table -hub "$HUB" /out/usr/share/echo/table
+ARG HUB TABLE=english
+RUN go run ./deploy/table -hub "$HUB" -name "$TABLE" /out/usr/share/echo/table
 
 COPY . .
 ARG TARGETOS TARGETARCH VERSION=dev

@@ -14,10 +14,15 @@ import (
 func main() {
 	log.SetFlags(0)
 	hub := flag.String("hub", "", "`URL` of a mirror of the Hugging Face hub")
+	name := flag.String("name", embedding.English, "the table: english or multilingual")
 	if flag.Parse(); flag.NArg() != 1 {
-		log.Fatal("usage: table [-hub URL] FOLDER")
+		log.Fatal("usage: table [-hub URL] [-name NAME] FOLDER")
 	}
-	cached, err := embedding.Fetch(context.Background(), embedding.FetchOptions{BaseURL: *hub})
+	source := embedding.Source{Table: *name, BaseURL: *hub}
+	if source.IsFolder() || *name == embedding.None {
+		log.Fatalf("-name %q: want english or multilingual", *name)
+	}
+	cached, err := source.Fetch(context.Background())
 	if err == nil {
 		err = os.CopyFS(flag.Arg(0), os.DirFS(cached))
 	}

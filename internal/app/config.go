@@ -92,14 +92,6 @@ func (s Streams) limits() bus.Limits {
 	}
 }
 
-// Table says where the local judge's embedding table comes from.
-type Table struct {
-	// Dir is a folder that holds it, or "none" to judge by words alone. By default
-	// the table is downloaded from Hub into the user's cache.
-	Dir string `json:"dir"`
-	Hub string `json:"hub"`
-}
-
 // Origins are joined by commas. In the file they may be a list too.
 type Origins string
 
@@ -175,7 +167,7 @@ func (c Config) validate() error {
 	if err := cmp.Or(c.Limits.Tenant.Validate(), events.Limits{RequestsPerSecond: c.Limits.RecordTokens.RequestsPerSecond}.Validate()); err != nil {
 		return fmt.Errorf("limits: %w", err)
 	}
-	if err := c.Synapse.validate(); err != nil {
+	if err := cmp.Or(c.Synapse.validate(), c.Table.validate()); err != nil {
 		return err
 	}
 	return c.validateAgents()

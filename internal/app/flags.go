@@ -26,7 +26,7 @@ var settings = []setting{
 	{"provider", "the judge's model is at gemini, anthropic, openai-responses or openai (any compatible server)", func(c *Config) *string { return &c.Synapse.Name }},
 	{"model", "`name` of the judge's model", func(c *Config) *string { return &c.Synapse.Model }},
 	{"base-url", "`URL` of the judge's model server", func(c *Config) *string { return &c.Synapse.BaseURL }},
-	{"table", "`folder` of the embedding table, or none to judge by words alone", func(c *Config) *string { return &c.Table.Dir }},
+	{"table", "the embedding `table`: english (default), multilingual, a folder that holds one, or none to go by words alone", func(c *Config) *string { return &c.Table.Dir }},
 	{"hub", "`URL` of a mirror of the Hugging Face hub", func(c *Config) *string { return &c.Table.Hub }},
 	{"metrics", "`address` for /metrics, /healthz and /readyz (default off)", func(c *Config) *string { return &c.Metrics }},
 	{"log-level", "debug, info, warn or error (default info)", func(c *Config) *string { return &c.Log.Level }},

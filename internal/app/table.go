@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -25,47 +26,72 @@ const (
 	TableOnDemand
 )
 
-// LoadTable returns the embedding table, or nil if the configuration wants none.
-// progress, which may be nil, is told of a download.
-func (c Config) LoadTable(ctx context.Context, progress func(done, total int64)) (table *embedding.Table, err error) {
-	dir := c.Table.Dir
-	switch dir {
-	case "none":
-		return nil, nil
-	case "":
-		dir, err = embedding.Fetch(ctx, embedding.FetchOptions{BaseURL: c.Table.Hub, Progress: progress})
+// Table says which embedding table the local judge and search use.
+type Table struct {
+	// Name is english, the default, or multilingual. That table is downloaded from Hub
+	// into the user's cache.
+	Name string `json:"name"`
+	// Dir is a folder that holds the table, or "none" to go by words alone. Since
+	// --table sets it, it may also be a name, which overrides Name.
+	Dir string `json:"dir"`
+	Hub string `json:"hub"`
+}
+
+func (t Table) validate() error {
+	if t.Name != "" && t.Name != embedding.English && t.Name != embedding.Multilingual {
+		return fmt.Errorf("table.name %q: want english or multilingual", t.Name)
 	}
-	if err == nil {
-		table, err = embedding.Load(dir)
-	}
+	return nil
+}
+
+// Source returns where the table comes from.
+func (t Table) Source() embedding.Source {
+	return embedding.Source{Table: cmp.Or(t.Dir, t.Name), BaseURL: t.Hub}
+}
+
+// Load returns the table, or nil if none is wanted. progress is told of a download.
+func (t Table) Load(ctx context.Context, progress func(done, total int64)) (*embedding.Table, error) {
+	source := t.Source()
+	source.Progress = progress
+	table, err := source.Open(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("the embedding table: %w", err)
 	}
+	if source.IsFolder() && t.Name != "" && table.IsMultilingual() != (t.Name == embedding.Multilingual) {
+		return nil, fmt.Errorf("the embedding table: table.name is %s, but %s holds another", t.Name, t.Dir)
+	}
 	return table, nil
+}
+
+// logProgress returns a function that logs each tenth of a download.
+func logProgress(log *zap.Logger) func(done, total int64) {
+	logged := int64(-1)
+	return func(done, total int64) {
+		if tenth := 10 * done / total; tenth != logged {
+			logged = tenth
+			log.Info("downloading the embedding table", zap.Int64("mb", done/1e6), zap.Int64("of_mb", total/1e6))
+		}
+	}
 }
 
 // prepareTable loads the table, or arranges for its loading on demand until stop is
 // called.
 func (n *Node) prepareTable(ctx context.Context, use TableUse, log *zap.Logger) (stop func(), err error) {
-	config := n.Config
-	if use == NoTable || config.Table.Dir == "none" {
+	source := n.Config.Table.Source()
+	if use == NoTable || source.Table == embedding.None {
 		return func() {}, nil
 	}
+	load := func(ctx context.Context) (*embedding.Table, error) { return n.Config.Table.Load(ctx, logProgress(log)) }
 	if use == TableAtStart {
-		n.Table, err = config.LoadTable(ctx, nil)
+		n.Table, err = load(ctx)
 		return func() {}, err
 	}
-	named := config.Table.Dir != ""
-	if named {
-		if err := embedding.Check(config.Table.Dir); err != nil {
+	if source.IsFolder() {
+		if err := embedding.Check(source.Table); err != nil {
 			return nil, fmt.Errorf("the embedding table: %w", err)
 		}
 	}
-	n.lateTable = &lateTable{
-		log:    log,
-		onDisk: func() bool { return named || embedding.Cached(embedding.FetchOptions{}) },
-		load:   func(ctx context.Context) (*embedding.Table, error) { return config.LoadTable(ctx, nil) },
-	}
+	n.lateTable = &lateTable{log: log, onDisk: source.OnDisk, load: load}
 	return n.lateTable.start(ctx), nil
 }
 

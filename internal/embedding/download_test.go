@@ -32,7 +32,7 @@ func cutOff(w http.ResponseWriter, r *http.Request) {
 }
 
 // fetchAndWaits fetches, and returns the waits that it would have made.
-func fetchAndWaits(t *testing.T, opts FetchOptions) (string, error) {
+func fetchAndWaits(t *testing.T, opts Source) (string, error) {
 	var waits []time.Duration
 	r := testRelease()
 	r.wait = func(_ context.Context, d time.Duration) error {
@@ -94,7 +94,7 @@ func TestRetriesEnd(t *testing.T) {
 				c.serve(w, r)
 			}))
 			defer server.Close()
-			waits, err := fetchAndWaits(t, FetchOptions{CacheDir: t.TempDir(), BaseURL: server.URL})
+			waits, err := fetchAndWaits(t, Source{CacheDir: t.TempDir(), BaseURL: server.URL})
 			if err == nil || !strings.Contains(err.Error(), c.want) || waits != c.waits || requests.Load() != c.requests {
 				t.Errorf("got %v after %d requests and the waits %s; want %q, %d and %s", err, requests.Load(), waits, c.want, c.requests, c.waits)
 			}
@@ -106,7 +106,7 @@ func TestAHubOutOfReachIsTriedOnce(t *testing.T) {
 	// Nothing trusts this server's certificate, so no connection comes about.
 	server := httptest.NewTLSServer(http.HandlerFunc(serveFile))
 	defer server.Close()
-	waits, err := fetchAndWaits(t, FetchOptions{CacheDir: t.TempDir(), BaseURL: server.URL})
+	waits, err := fetchAndWaits(t, Source{CacheDir: t.TempDir(), BaseURL: server.URL})
 	if err == nil || waits != "[]" || strings.Contains(err.Error(), "/main/") {
 		t.Errorf("got %v after the waits %s", err, waits)
 	}
@@ -126,8 +126,10 @@ func TestAWaitIsCancelled(t *testing.T) {
 }
 
 func TestMainMayMove(t *testing.T) {
-	if !regexp.MustCompile(`^[0-9a-f]{40}$`).MatchString(pinned.commit) {
-		t.Errorf("%q is not a commit", pinned.commit)
+	for _, r := range releases {
+		if !regexp.MustCompile(`^[0-9a-f]{40}$`).MatchString(r.commit) {
+			t.Errorf("%q is not a commit", r.commit)
+		}
 	}
 	mustFetch(t, hub(t, func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "/main/") {
@@ -138,7 +140,7 @@ func TestMainMayMove(t *testing.T) {
 }
 
 // onlyMain is a mirror that has files at main, and gives the rest to a handler.
-func onlyMain(t *testing.T, files map[string][]byte, rest http.HandlerFunc) FetchOptions {
+func onlyMain(t *testing.T, files map[string][]byte, rest http.HandlerFunc) Source {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if path.Dir(r.URL.Path) != "/maker/model/resolve/main" {
 			rest(w, r)
@@ -147,7 +149,7 @@ func onlyMain(t *testing.T, files map[string][]byte, rest http.HandlerFunc) Fetc
 		_, _ = w.Write(files[path.Base(r.URL.Path)])
 	}))
 	t.Cleanup(server.Close)
-	return FetchOptions{CacheDir: t.TempDir(), BaseURL: server.URL}
+	return Source{CacheDir: t.TempDir(), BaseURL: server.URL}
 }
 
 func TestFetchFromAMirrorThatHasOnlyMain(t *testing.T) {

@@ -10,28 +10,42 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/echo/echo/internal/delay"
 )
 
-// Model is the repository on the Hugging Face hub that Fetch downloads from.
-const Model = "sentence-transformers/all-MiniLM-L6-v2"
-
-// pinned is the table that the judge's weights were fitted to. The model's
-// layers follow its token table in the weights file, and are not downloaded.
-var pinned = release{
-	repository: Model,
-	commit:     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-	folder:     "all-MiniLM-L6-v2-caee429a",
-	files: []pinnedFile{
-		{tokenizerFile, 466247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"},
-		{weightsFile, 47689880, "caee429adb8665fb622c4c529f352c24c6a92050d1f0a752e0b19dda743ffe4c"},
+// releases are the tables that the judge's weights were fitted to. A model's layers
+// follow its token table in the weights file, and are not downloaded.
+var releases = map[string]release{
+	English: {
+		repository: "sentence-transformers/all-MiniLM-L6-v2",
+		commit:     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+		folder:     "all-MiniLM-L6-v2-caee429a",
+		files: []pinnedFile{
+			{name: tokenizerFile, size: 466247, sha256: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"},
+			{name: weightsFile, size: 47689880, sha256: "caee429adb8665fb622c4c529f352c24c6a92050d1f0a752e0b19dda743ffe4c"},
+		},
+		patience: patience,
+		wait:     delay.Sleep,
 	},
-	patience: 10 * time.Second,
-	wait:     delay.Sleep,
+	Multilingual: {
+		repository: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+		commit:     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+		folder:     "paraphrase-multilingual-MiniLM-L12-v2-9ec8903e",
+		files: []pinnedFile{
+			{name: tokenizerFile, size: 9081518, sha256: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"},
+			{name: weightsFile, size: 384875968, sha256: "9ec8903e0919030853ca27c99474091a349a4b05185b90d65d6f5b296cae6765",
+				compact: &pinnedFile{name: weightsFile, size: 97014522, sha256: "05af74f46495cb296a1afc6150a39489781fa5b5a9b5544e832e5e6fb07c18e2"}},
+		},
+		patience: patience,
+		wait:     delay.Sleep,
+	},
 }
+
+const patience = 10 * time.Second
 
 // A release is a set of files to download.
 type release struct {
@@ -51,49 +65,14 @@ type pinnedFile struct {
 	name   string
 	size   int64
 	sha256 string
-}
-
-// FetchOptions adjust Fetch. The zero value is ready to use.
-type FetchOptions struct {
-	// CacheDir is where tables are kept: by default "echo" in os.UserCacheDir.
-	CacheDir string
-	// BaseURL is the hub or a mirror of it: by default https://huggingface.co.
-	BaseURL string
-	// Progress, if set, is told of the bytes downloaded so far. The count falls back
-	// when a file is begun again. It is not called when the cache already has the
-	// table.
-	Progress func(done, total int64)
-}
-
-// Fetch returns a folder for Load that holds the table of Model, and downloads
-// what is missing or damaged. A file gets its name only once its checksum is
-// right, so any number of processes may call Fetch at once.
-func Fetch(ctx context.Context, opts FetchOptions) (dir string, err error) {
-	dir, err = pinned.fetch(ctx, opts)
-	if err != nil {
-		return "", fmt.Errorf("fetch the embedding table of %s: %w", Model, err)
-	}
-	return dir, nil
-}
-
-// Cached reports whether Fetch would download nothing.
-func Cached(opts FetchOptions) bool {
-	dir, err := pinned.dir(opts)
-	if err != nil {
-		return false
-	}
-	for _, f := range pinned.files {
-		if !f.isIn(dir) {
-			return false
-		}
-	}
-	return true
+	// compact, if set, is what compactOf makes of it. That is kept in its place.
+	compact *pinnedFile
 }
 
 // dir returns the release's folder in the cache.
-func (r release) dir(opts FetchOptions) (string, error) {
-	if opts.CacheDir != "" {
-		return filepath.Join(opts.CacheDir, r.folder), nil
+func (r release) dir(source Source) (string, error) {
+	if source.CacheDir != "" {
+		return filepath.Join(source.CacheDir, r.folder), nil
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -102,24 +81,21 @@ func (r release) dir(opts FetchOptions) (string, error) {
 	return filepath.Join(cache, "echo", r.folder), nil
 }
 
-func (r release) fetch(ctx context.Context, opts FetchOptions) (string, error) {
-	dir, err := r.dir(opts)
+func (r release) fetch(ctx context.Context, source Source) (string, error) {
+	dir, err := r.dir(source)
 	if err != nil {
 		return "", err
 	}
-	var missing []pinnedFile
+	missing := r.missingFrom(dir)
 	var done, total int64
-	for _, f := range r.files {
-		if !f.isIn(dir) {
-			missing = append(missing, f)
-			total += f.size
-		}
+	for _, f := range missing {
+		total += f.size
 	}
-	hub := strings.TrimRight(cmp.Or(opts.BaseURL, "https://huggingface.co"), "/")
+	hub := strings.TrimRight(cmp.Or(source.BaseURL, "https://huggingface.co"), "/")
 	for _, f := range missing {
 		err := r.obtain(ctx, hub, dir, f, func(received int64) {
-			if opts.Progress != nil {
-				opts.Progress(done+received, total)
+			if source.Progress != nil {
+				source.Progress(done+received, total)
 			}
 		})
 		if err != nil {
@@ -128,6 +104,10 @@ func (r release) fetch(ctx context.Context, opts FetchOptions) (string, error) {
 		done += f.size
 	}
 	return dir, nil
+}
+
+func (r release) missingFrom(dir string) []pinnedFile {
+	return slices.DeleteFunc(slices.Clone(r.files), func(f pinnedFile) bool { return f.isIn(dir) })
 }
 
 // save writes the content beside its place, and moves it there if it is right.
@@ -143,6 +123,13 @@ func (f pinnedFile) save(dir string, content io.Reader) error {
 	defer os.Remove(part.Name())
 	if err := errors.Join(f.check(io.TeeReader(content, part)), part.Chmod(0o644), part.Close()); err != nil {
 		return err
+	}
+	if f.compact != nil {
+		compact, err := compactOf(part.Name())
+		if err != nil {
+			return err
+		}
+		return f.compact.save(dir, compact)
 	}
 	// Windows refuses to replace a file that another process has just saved and
 	// is reading.
@@ -164,6 +151,9 @@ func removeAbandoned(dir string) {
 }
 
 func (f pinnedFile) isIn(dir string) bool {
+	if f.compact != nil {
+		return f.compact.isIn(dir)
+	}
 	content, err := os.Open(filepath.Join(dir, f.name))
 	if err != nil {
 		return false

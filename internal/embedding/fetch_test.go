@@ -3,7 +3,6 @@ package embedding
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -35,7 +34,7 @@ func testRelease() release {
 	r.wait = func(ctx context.Context, _ time.Duration) error { return context.Cause(ctx) }
 	for _, name := range []string{tokenizerFile, weightsFile} {
 		content := pinnedContent(name)
-		r.files = append(r.files, pinnedFile{name, int64(len(content)), fmt.Sprintf("%x", sha256.Sum256(content))})
+		r.files = append(r.files, pin(name, content))
 	}
 	return r
 }
@@ -50,7 +49,7 @@ func serveFile(w http.ResponseWriter, r *http.Request) {
 }
 
 // hub serves the weights with a handler, and the tokenizer as it should.
-func hub(t *testing.T, weights http.HandlerFunc) FetchOptions {
+func hub(t *testing.T, weights http.HandlerFunc) Source {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if path.Base(r.URL.Path) == weightsFile {
 			weights(w, r)
@@ -59,11 +58,11 @@ func hub(t *testing.T, weights http.HandlerFunc) FetchOptions {
 		}
 	}))
 	t.Cleanup(server.Close)
-	return FetchOptions{CacheDir: t.TempDir(), BaseURL: server.URL + "/"}
+	return Source{CacheDir: t.TempDir(), BaseURL: server.URL + "/"}
 }
 
 // checkFolder demands that the cache holds the named files, whole, and no other.
-func checkFolder(t *testing.T, opts FetchOptions, names ...string) {
+func checkFolder(t *testing.T, opts Source, names ...string) {
 	t.Helper()
 	dir := filepath.Join(opts.CacheDir, testRelease().folder)
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) != len(names) {
@@ -76,7 +75,7 @@ func checkFolder(t *testing.T, opts FetchOptions, names ...string) {
 	}
 }
 
-func mustFetch(t *testing.T, opts FetchOptions) string {
+func mustFetch(t *testing.T, opts Source) string {
 	t.Helper()
 	dir, err := testRelease().fetch(t.Context(), opts)
 	if err != nil {

@@ -5,20 +5,26 @@ import (
 	"flag"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/echo/echo/internal/embedding"
 	"github.com/echo/echo/internal/embedding/embeddingtest"
 )
 
-var reference = flag.String("reference", "testdata/reference.jsonl", "an output `file` of testdata/reference.py")
+var references = flag.String("references", "testdata", "a `folder` with outputs of testdata/reference.py")
 
 // tolerance allows for a table that is kept in eight bits a cell.
 const tolerance = 0.005
 
 func TestAgreesWithThePublishersLibraries(t *testing.T) {
-	table := embeddingtest.Table(t)
-	file, err := os.Open(*reference)
+	t.Run("english", func(t *testing.T) { compare(t, embeddingtest.Table(t), "english.jsonl") })
+	t.Run("multilingual", func(t *testing.T) { compare(t, embeddingtest.Multilingual(t), "multilingual.jsonl") })
+}
+
+func compare(t *testing.T, table *embedding.Table, name string) {
+	file, err := os.Open(filepath.Join(*references, name))
 	if err != nil {
 		t.Fatal(err)
 	}

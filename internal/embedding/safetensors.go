@@ -21,11 +21,14 @@ const (
 // StaticEmbedding call their token table.
 var tableNames = []string{"embeddings", "embeddings.word_embeddings.weight", "embedding.weight"}
 
+var cellBytes = map[string]int64{"F32": 4, compactType: 1}
+
 // A matrix keeps each row as bytes and a scale, in a quarter of the memory that
 // floats would take.
 type matrix struct {
-	dim    int
-	cells  []int8
+	dim int
+	// cells are signed.
+	cells  []byte
 	scales []float32
 }
 
@@ -47,6 +50,9 @@ func readMatrix(path string) (matrix, error) {
 	t, start, err := locateTable(f)
 	if err != nil {
 		return matrix{}, err
+	}
+	if t.Type == compactType {
+		return mapCompact(f, t, start)
 	}
 	data := io.NewSectionReader(f, start+t.Offsets[0], t.Offsets[1]-t.Offsets[0])
 	return quantise(bufio.NewReaderSize(data, 1<<16), int(t.Shape[0]), int(t.Shape[1]))
@@ -103,14 +109,16 @@ func findTable(tensors map[string]tensor, size int64) (tensor, error) {
 		switch {
 		case !ok:
 			continue
-		case t.Type != "F32":
+		case cellBytes[t.Type] == 0:
 			return t, fmt.Errorf("tensor %q has type %s: want F32", name, t.Type)
 		case len(t.Shape) != 2 || t.Shape[0] < 1 || t.Shape[0] > math.MaxInt32 || t.Shape[1] < 1 || t.Shape[1] > maxDim:
 			return t, fmt.Errorf("tensor %q has shape %v: want tokens by dimensions", name, t.Shape)
-		case t.Offsets[0] < 0 || t.Offsets[1] < t.Offsets[0] || t.Offsets[1]-t.Offsets[0] != 4*t.Shape[0]*t.Shape[1]:
+		case t.Offsets[0] < 0 || t.Offsets[1] < t.Offsets[0] || t.Offsets[1]-t.Offsets[0] != cellBytes[t.Type]*t.Shape[0]*t.Shape[1]:
 			return t, fmt.Errorf("tensor %q has offsets %v, which do not fit its shape %v", name, t.Offsets, t.Shape)
 		case t.Offsets[1] > size:
 			return t, fmt.Errorf("the file is cut short inside tensor %q", name)
+		case t.Type == compactType:
+			return t, checkScales(t, tensors[scalesName])
 		}
 		return t, nil
 	}
@@ -118,7 +126,7 @@ func findTable(tensors map[string]tensor, size int64) (tensor, error) {
 }
 
 func quantise(r io.Reader, rows, dim int) (matrix, error) {
-	m := matrix{dim: dim, cells: make([]int8, rows*dim), scales: make([]float32, rows)}
+	m := matrix{dim: dim, cells: make([]byte, rows*dim), scales: make([]float32, rows)}
 	raw := make([]byte, 4*dim)
 	for row := range rows {
 		if _, err := io.ReadFull(r, raw); err != nil {
@@ -140,7 +148,7 @@ func quantise(r io.Reader, rows, dim int) (matrix, error) {
 		cells, steps := m.cells[row*dim:][:dim], math.MaxInt8/peak
 		for i := range cells {
 			cell := math.Float32frombits(binary.LittleEndian.Uint32(raw[4*i:]))
-			cells[i] = int8(math.RoundToEven(float64(cell) * steps))
+			cells[i] = byte(int8(math.RoundToEven(float64(cell) * steps)))
 		}
 	}
 	return m, nil

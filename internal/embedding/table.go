@@ -14,10 +14,10 @@ const (
 	weightsFile   = "model.safetensors"
 )
 
-// A Table holds a vector for each token of a WordPiece vocabulary. It never
+// A Table holds a vector for each token of a vocabulary. It never
 // changes, and is safe for concurrent use.
 type Table struct {
-	vocabulary
+	vocabulary vocabulary
 	matrix
 }
 
@@ -33,9 +33,9 @@ func Load(dir string) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the embedding table in %s: %s: %w", dir, weightsFile, err)
 	}
-	if v.size > len(m.scales) {
+	if v.size() > len(m.scales) {
 		return nil, fmt.Errorf("load the embedding table in %s: %s has %d tokens, but %s has only %d rows",
-			dir, tokenizerFile, v.size, weightsFile, len(m.scales))
+			dir, tokenizerFile, v.size(), weightsFile, len(m.scales))
 	}
 	return &Table{v, m}, nil
 }
@@ -50,6 +50,26 @@ func Check(dir string) error {
 		return fmt.Errorf("load the embedding table in %s: %s: %w", dir, weightsFile, err)
 	}
 	return nil
+}
+
+// Tokens splits text as the publisher's tokenizer does. What the vocabulary cannot
+// spell gives no token, and "[SEP]" and its like are plain text.
+func (t *Table) Tokens(text string) []int32 { return t.vocabulary.tokens(text) }
+
+// IsMultilingual says that the table has a SentencePiece vocabulary, as that of
+// Multilingual has. It is false for a nil table.
+func (t *Table) IsMultilingual() bool {
+	if t == nil {
+		return false
+	}
+	_, is := t.vocabulary.(*unigram)
+	return is
+}
+
+// Piece returns a token's text, and the log of its share of all text. The table must be multilingual.
+func (t *Table) Piece(token int32) (text string, frequency float32) {
+	u := t.vocabulary.(*unigram)
+	return u.pieces[token], u.scores[token]
 }
 
 // Dim is the length of every vector.
@@ -77,7 +97,7 @@ func (t *Table) Add(sum []float32, tokens []int32, by float32) {
 		scale := by * t.scales[id]
 		row := t.cells[int(id)*t.dim:][:len(sum)]
 		for i, c := range row {
-			sum[i] += float32(scale * float32(c))
+			sum[i] += float32(scale * float32(int8(c)))
 		}
 	}
 }

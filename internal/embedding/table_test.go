@@ -69,7 +69,9 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 		want      string
 	}{
 		{"<html>", good, "tokenizer.json: invalid character"},
-		{strings.Replace(smallTokenizer, "WordPiece", "Unigram", 1), good, "want WordPiece"},
+		{strings.Replace(smallTokenizer, "WordPiece", "BPE", 1), good, "want WordPiece or Unigram"},
+		{`{"model":{"type":"Unigram","vocab":[["a",-1],[2,"b"]]}}`, good, "token 1 is [2 b]: want a piece and its score"},
+		{smallTokenizer, weights("embeddings", "I8", "3,8", "0,24"), `no tensor "echo.scales"`},
 		{strings.Replace(smallTokenizer, "true", "false", 1), good, "cased"},
 		{strings.Replace(smallTokenizer, ":2", ":-2", 1), good, "negative id"},
 		{strings.Replace(smallTokenizer, ":2", ":3", 1), good, "only 3 rows"},

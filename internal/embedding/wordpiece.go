@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,46 +14,28 @@ import (
 // maxWordRunes is BERT's limit: a longer word is unknown.
 const maxWordRunes = 100
 
-// A vocabulary is an uncased WordPiece tokenizer.
-type vocabulary struct {
+// A wordPiece is BERT's uncased tokenizer.
+type wordPiece struct {
 	// first holds the pieces that open a word, and later those that go on with
 	// one, without their "##".
 	first, later map[string]int32
 	// longest is the longest piece, in bytes.
 	longest int
-	// size is one more than the highest token.
-	size int
+	highest int32
 }
 
-func readVocabulary(path string) (vocabulary, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return vocabulary{}, err
-	}
-	var file struct {
-		Normalizer struct{ Lowercase *bool }
-		Model      struct {
-			Type  string
-			Vocab json.RawMessage
-		}
-	}
-	if err := json.Unmarshal(data, &file); err != nil {
-		return vocabulary{}, err
-	}
-	if file.Model.Type != "WordPiece" {
-		return vocabulary{}, fmt.Errorf("the tokenizer's type is %q: want WordPiece", file.Model.Type)
-	}
-	if lower := file.Normalizer.Lowercase; lower != nil && !*lower {
-		return vocabulary{}, errors.New("the tokenizer is cased: want an uncased one")
+func newWordPiece(spec tokenizerSpec) (*wordPiece, error) {
+	if lower := spec.Normalizer.Lowercase; lower != nil && !*lower {
+		return nil, errors.New("the tokenizer is cased: want an uncased one")
 	}
 	var ids map[string]int32
-	if err := json.Unmarshal(file.Model.Vocab, &ids); err != nil {
-		return vocabulary{}, fmt.Errorf("read the vocabulary: %w", err)
+	if err := json.Unmarshal(spec.Model.Vocab, &ids); err != nil {
+		return nil, fmt.Errorf("read the vocabulary: %w", err)
 	}
-	v := vocabulary{first: make(map[string]int32, len(ids)), later: map[string]int32{}}
+	v := &wordPiece{first: make(map[string]int32, len(ids)), later: map[string]int32{}}
 	for piece, id := range ids {
 		if id < 0 {
-			return vocabulary{}, fmt.Errorf("token %q has the negative id %d", piece, id)
+			return nil, fmt.Errorf("token %q has the negative id %d", piece, id)
 		}
 		if rest, ok := strings.CutPrefix(piece, "##"); ok {
 			v.later[rest] = id
@@ -62,15 +43,14 @@ func readVocabulary(path string) (vocabulary, error) {
 			v.first[piece] = id
 		}
 		v.longest = max(v.longest, len(piece))
-		v.size = max(v.size, int(id)+1)
+		v.highest = max(v.highest, id)
 	}
 	return v, nil
 }
 
-// Tokens splits text as BERT's uncased tokenizer does. A word that the
-// vocabulary cannot spell gives no token, and "[SEP]" and its like are plain
-// text.
-func (v *vocabulary) Tokens(text string) []int32 {
+func (v *wordPiece) size() int { return int(v.highest) + 1 }
+
+func (v *wordPiece) tokens(text string) []int32 {
 	var tokens []int32
 	for word := range strings.FieldsSeq(normalise(text)) {
 		tokens = v.appendPieces(tokens, word)
@@ -79,7 +59,7 @@ func (v *vocabulary) Tokens(text string) []int32 {
 }
 
 // appendPieces spells a word with the longest pieces first.
-func (v *vocabulary) appendPieces(tokens []int32, word string) []int32 {
+func (v *wordPiece) appendPieces(tokens []int32, word string) []int32 {
 	if utf8.RuneCountInString(word) > maxWordRunes {
 		return tokens
 	}

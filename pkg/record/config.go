@@ -37,9 +37,9 @@ type Config struct {
 	// Judge is "local", "llm" or "cascade". The default is "cascade" if there is
 	// a Synapse, and else "local".
 	Judge string
-	// Table is the folder of the local judge's embedding table, or NoTable. By
-	// default the table is downloaded once, into the user's cache; if that fails,
-	// New logs a warning and goes on as with NoTable.
+	// Table is MultilingualTable, NoTable, or the folder of an embedding table. By
+	// default the English one is downloaded once, into the user's cache; if that
+	// fails, New logs a warning and goes on as with NoTable.
 	Table string
 	// Logger gets warnings. By default they go to standard error.
 	Logger *zap.Logger
@@ -47,6 +47,10 @@ type Config struct {
 
 // NoTable as Config.Table makes the local judge go by words alone.
 const NoTable = "none"
+
+// MultilingualTable as Config.Table lets the local judge read some fifty languages.
+// The first New downloads 394 MB into the user's cache, and fails if it cannot.
+const MultilingualTable = "multilingual"
 
 // indexBytes bounds one record's search index.
 const indexBytes = 256 << 20
@@ -98,7 +102,7 @@ func localFor(dir string, log *zap.Logger) (local, error) {
 	if shared, ok := locals.byTable[dir]; ok {
 		return shared, nil
 	}
-	table, err := loadTable(dir)
+	table, err := embedding.Source{Table: dir}.Open(context.Background())
 	if err != nil && dir != "" {
 		return local{}, fmt.Errorf("the embedding table: %w", err)
 	} else if err != nil {
@@ -106,16 +110,4 @@ func localFor(dir string, log *zap.Logger) (local, error) {
 	}
 	locals.byTable[dir] = local{table, judge.NewLocal(table), extract.New()}
 	return locals.byTable[dir], nil
-}
-
-func loadTable(dir string) (table *embedding.Table, err error) {
-	switch dir {
-	case NoTable:
-		return nil, nil
-	case "":
-		if dir, err = embedding.Fetch(context.Background(), embedding.FetchOptions{}); err != nil {
-			return nil, err
-		}
-	}
-	return embedding.Load(dir)
 }

@@ -75,12 +75,12 @@ func (c *console) embeddedFlags(set *pflag.FlagSet, preset string) (start func(c
 	}
 }
 
-// loadTable goes on without a table that cannot be downloaded, but not without
-// one that the user named.
+// loadTable goes on without the default table if that cannot be downloaded, but not
+// without one that the user named.
 func (c *console) loadTable(ctx context.Context, config app.Config) (*embedding.Table, error) {
-	table, err := config.LoadTable(ctx, func(done, total int64) { c.progress.show("downloading the embedding table", done, total) })
+	table, err := config.Table.Load(ctx, func(done, total int64) { c.progress.show("downloading the embedding table", done, total) })
 	c.progress.end()
-	if err != nil && config.Table.Dir == "" && ctx.Err() == nil {
+	if err != nil && config.Table.Source().Table == "" && ctx.Err() == nil {
 		c.note("%v", err)
 		c.note("going on by words alone, which catches fewer strays; --table names a folder that holds the table, --hub a mirror")
 		return nil, nil

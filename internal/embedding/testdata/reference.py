@@ -1,7 +1,7 @@
 """Write what the publisher's libraries make of texts, for reference_test.go.
 
     pip install 'tokenizers<1' safetensors numpy
-    python reference.py MODEL_DIR < texts.jsonl > reference.jsonl
+    python reference.py MODEL_DIR < texts.jsonl > english.jsonl      # or multilingual.jsonl
 
 MODEL_DIR has the model's whole tokenizer.json and model.safetensors. Each line of
 the input is an object with a "text", so the output is an input too.
@@ -21,12 +21,12 @@ def main(folder: str) -> None:
     tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    unknown = tokenizer.token_to_id("[UNK]")
+    unknown = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
     with safe_open(f"{folder}/model.safetensors", "numpy") as weights:
         table = weights.get_tensor("embeddings.word_embeddings.weight")
     for line in sys.stdin:
         text = json.loads(line)["text"]
-        ids = [i for i in tokenizer.encode(text, add_special_tokens=False).ids if i != unknown]
+        ids = [i for i in tokenizer.encode(text, add_special_tokens=False).ids if i not in unknown]
         vector: list[float] = []
         if ids:
             mean = table[ids].mean(axis=0)

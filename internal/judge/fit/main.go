@@ -24,7 +24,7 @@ const credit = "Fitted by internal/judge/fit to: Schema-Guided Dialogue (Google,
 
 func main() {
 	data := flag.String("data", "", "the `folder` of labelled files")
-	tableDir := flag.String("table", "", "the `folder` of an embedding table (default: download "+embedding.Model+")")
+	tableDir := flag.String("table", "", "the `folder` of an embedding table (default: download it)")
 	out := flag.String("out", "", "write the weights to this `file`")
 	validate := flag.Bool("validate", true, "cross-validate, which takes most of the time")
 	flag.Parse()
@@ -42,12 +42,7 @@ func run(data, tableDir, out string, validate bool) error {
 	if err != nil {
 		return err
 	}
-	if tableDir == "" {
-		if tableDir, err = embedding.Fetch(context.Background(), embedding.FetchOptions{}); err != nil {
-			return err
-		}
-	}
-	table, err := embedding.Load(tableDir)
+	table, err := embedding.Source{Table: tableDir}.Open(context.Background())
 	if err != nil {
 		return err
 	}

@@ -24,10 +24,8 @@ func main() {
 	}
 }
 
-func run(dir, out string) (err error) {
-	if dir == "" {
-		dir, err = embedding.Fetch(context.Background(), embedding.FetchOptions{})
-	}
+func run(dir, out string) error {
+	dir, err := embedding.Source{Table: dir}.Fetch(context.Background())
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,76 @@
+package embedding
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+)
+
+// The names of the tables that can be downloaded, and of doing without one.
+const (
+	English      = "english"
+	Multilingual = "multilingual"
+	None         = "none"
+)
+
+// A Source says which table to use, and where to get it. The zero value is the English one.
+type Source struct {
+	// Table is English, Multilingual, None, or else a folder for Load.
+	Table string
+	// CacheDir is where downloads are kept: by default "echo" in os.UserCacheDir.
+	CacheDir string
+	// BaseURL is the hub or a mirror of it: by default https://huggingface.co.
+	BaseURL string
+	// Progress, if set, is told of the bytes downloaded so far. The count falls back
+	// when a file is begun again. It is not called when the cache already has the
+	// table.
+	Progress func(done, total int64)
+}
+
+func (s Source) release() (r release, known bool) {
+	r, known = releases[cmp.Or(s.Table, English)]
+	return r, known
+}
+
+// IsFolder says that the table is in a folder of the user's.
+func (s Source) IsFolder() bool {
+	_, known := s.release()
+	return !known && s.Table != None
+}
+
+// Open returns the table, or nil for None.
+func (s Source) Open(ctx context.Context) (*Table, error) {
+	if s.Table == None {
+		return nil, nil
+	}
+	dir, err := s.Fetch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return Load(dir)
+}
+
+// Fetch returns the table's folder, and downloads what is missing or damaged in the
+// cache. A file gets its name only once its checksum is right, so any number of
+// processes may call Fetch at once.
+func (s Source) Fetch(ctx context.Context) (dir string, err error) {
+	r, known := s.release()
+	if !known {
+		return s.Table, nil
+	}
+	dir, err = r.fetch(ctx, s)
+	if err != nil {
+		return "", fmt.Errorf("fetch the embedding table of %s: %w", r.repository, err)
+	}
+	return dir, nil
+}
+
+// OnDisk reports whether Fetch would download nothing.
+func (s Source) OnDisk() bool {
+	r, known := s.release()
+	if !known {
+		return true
+	}
+	dir, err := r.dir(s)
+	return err == nil && len(r.missingFrom(dir)) == 0
+}
