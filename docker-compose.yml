@@ -16,6 +16,8 @@ x-echo: &echo
   build:
     context: .
     dockerfile: deploy/Dockerfile
+    args:
+      TABLE: ${TABLE:-english}
   volumes:
     - ./deploy/echo/echo.yaml:/etc/echo/echo.yaml:ro
   depends_on:

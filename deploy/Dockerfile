@@ -1,4 +1,5 @@
 # Build from the root of the repository: docker build -f deploy/Dockerfile .
+# For other languages than English, add --build-arg TABLE=multilingual.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

@@ -57,8 +57,8 @@ func (t Table) Load(ctx context.Context, progress func(done, total int64)) (*emb
 	if err != nil {
 		return nil, fmt.Errorf("the embedding table: %w", err)
 	}
-	if source.IsFolder() && t.Name != "" && table.IsMultilingual() != (t.Name == embedding.Multilingual) {
-		return nil, fmt.Errorf("the embedding table: table.name is %s, but %s holds another", t.Name, t.Dir)
+	if source.IsFolder() && t.Name != "" && table.Kind() != t.Name {
+		return nil, fmt.Errorf("the embedding table: table.name is %s, but %s holds the %s one", t.Name, t.Dir, table.Kind())
 	}
 	return table, nil
 }

@@ -59,7 +59,7 @@ func TestOnlyTheCompactCopyIsKept(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := table.Sum(table.Tokens("sunset <s>")); !table.IsMultilingual() || !slices.Equal(got, []float32{-3, 4}) {
+	if got := table.Sum(table.Tokens("sunset <s>")); table.Kind() != Multilingual || !slices.Equal(got, []float32{-3, 4}) {
 		t.Errorf("the sum is %v, want [-3 4] from a multilingual table", got)
 	}
 	if _, err := loadFiles(t, smallUnigram, kept[:len(kept)-1]); err == nil || !strings.Contains(err.Error(), "cut short") {

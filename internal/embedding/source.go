@@ -13,6 +13,9 @@ const (
 	None         = "none"
 )
 
+// MultilingualTokens is the size of the one SentencePiece vocabulary that the judge can read.
+const MultilingualTokens = 250002
+
 // A Source says which table to use, and where to get it. The zero value is the English one.
 type Source struct {
 	// Table is English, Multilingual, None, or else a folder for Load.
@@ -47,7 +50,12 @@ func (s Source) Open(ctx context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Load(dir)
+	table, err := Load(dir)
+	if err == nil && table.Kind() == Multilingual && table.vocabulary.size() != MultilingualTokens {
+		return nil, fmt.Errorf("the table in %s has a SentencePiece vocabulary of %d tokens: want that of %s",
+			dir, table.vocabulary.size(), releases[Multilingual].repository)
+	}
+	return table, err
 }
 
 // Fetch returns the table's folder, and downloads what is missing or damaged in the

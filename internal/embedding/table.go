@@ -56,14 +56,16 @@ func Check(dir string) error {
 // spell gives no token, and "[SEP]" and its like are plain text.
 func (t *Table) Tokens(text string) []int32 { return t.vocabulary.tokens(text) }
 
-// IsMultilingual says that the table has a SentencePiece vocabulary, as that of
-// Multilingual has. It is false for a nil table.
-func (t *Table) IsMultilingual() bool {
+// Kind is None for a nil table, Multilingual for one with a SentencePiece vocabulary,
+// and else English.
+func (t *Table) Kind() string {
 	if t == nil {
-		return false
+		return None
 	}
-	_, is := t.vocabulary.(*unigram)
-	return is
+	if _, is := t.vocabulary.(*unigram); is {
+		return Multilingual
+	}
+	return English
 }
 
 // Piece returns a token's text, and the log of its share of all text. The table must be multilingual.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/echo/echo/internal/language"
 )
 
 // clauseWords bounds the work on a text that has no punctuation.
@@ -44,7 +46,8 @@ var (
 type clause struct {
 	// words are in lower case, with contractions written out, and without openers.
 	words []string
-	// start is the clause's offset in its text.
+	// text is as written, and start its offset in the whole.
+	text  string
 	start int
 	// end is the mark that ended it, or a space.
 	end rune
@@ -84,7 +87,7 @@ func clauses(text string) iter.Seq[clause] {
 				c.add(word, at)
 			}
 			if joiners[word] || mark != ' ' || len(c.words) >= clauseWords {
-				c.end = mark
+				c.end, c.text = mark, text[c.start:min(next, len(text))]
 				if len(c.words) > 0 && !yield(c) {
 					return
 				}
@@ -116,7 +119,7 @@ func (c *clause) add(word string, at int) {
 }
 
 const (
-	stops  = ".!?\n。！？।؟"
+	stops  = ".!?\n" + language.FullStops
 	pauses = ",;:()—–…，、；：،"
 )
 

@@ -1,9 +1,10 @@
 package excerpt
 
 import (
-	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/echo/echo/internal/language"
 )
 
 var (
@@ -15,16 +16,6 @@ var (
 	shared = set(`a all am an as at by do for had has have he her i in is me my no of on or so to us was we will also um ok okay oh ah hey`)
 	// pleasantries are English too.
 	pleasantries = set(`bye cheers goodbye haha later lol morning night perfect pleasure right sounds sure thank yep nope`)
-
-	// ownWords mean "my", "I am" or "I have" in other languages.
-	ownWords = set(`mein meine meinem meinen meiner unser unsere bin mon mes notre suis j'ai mis nuestro nuestra soy tengo
-		mio mia miei sono meu minha sou tenho mijn mój moja jestem benim мой моя мои меня मेरा मेरी मेरे मुझे`)
-	// ruleWords mean "never", "always" or "must".
-	ruleWords = set(`nie niemals immer keine keinen muss darf jamais toujours doit nunca siempre debe sempre deve nooit altijd
-		nigdy zawsze asla никогда всегда нельзя हमेशा मत`)
-	// Where words are not set apart, these are looked for within them.
-	ownSigns  = []string{"我的", "我是", "我有", "我对", "我對", "我叫", "我不", "我家", "私は", "私の", "僕は", "저는", "나는"}
-	ruleSigns = []string{"不要", "不能", "必须", "必須", "禁止", "务必", "请勿", "ないで", "必ず", "항상", "절대"}
 )
 
 func isEnglish(word string) bool {
@@ -33,24 +24,25 @@ func isEnglish(word string) bool {
 	return known && !shared[word]
 }
 
-// ofOtherLanguage keeps all that is not English, but for plain questions and single words.
+// ofOtherLanguage keeps all that is not English, but for courtesies, plain questions and single words.
 func (c clause) ofOtherLanguage() Durability {
-	unspaced := slices.ContainsFunc(c.words, isUnspaced)
-	if !unspaced && (c.english || c.soundsEnglish()) {
+	if !strings.ContainsFunc(c.text, isOtherScript) && (c.english || c.soundsEnglish()) {
 		return Passing
 	}
-	own, rule := c.hasAny(ownWords, ownSigns), c.hasAny(ruleWords, ruleSigns)
-	asks := c.end == '?' || c.end == '？' || c.end == '؟'
+	kinds := language.KindsIn(c.text)
+	asks := strings.ContainsRune(language.QuestionMarks, c.end)
 	switch {
-	case asks && (own || rule):
+	case asks && kinds&(language.Own|language.Rule) != 0:
 		return Possible
 	case asks:
 		return Passing
-	case rule:
+	case kinds&language.Rule != 0:
 		return Rule
-	case own:
+	case kinds&language.Own != 0:
 		return Fact
-	case len(c.words) > 1, unspaced && len(c.words[0]) > len("谢谢你"):
+	case kinds&language.Courtesy != 0 && language.AfterCourtesy(c.text) == "":
+		return Passing
+	case len(c.words) > 1, strings.ContainsFunc(c.text, isUnspaced) && len(c.words[0]) > len("谢谢你"):
 		return Possible
 	}
 	return Passing
@@ -62,16 +54,10 @@ func (c clause) soundsEnglish() bool {
 	return idioms.at(c, 0) || c.word(0) == "i" && (auxiliaries[second] || musing[second] || wanting[second] || liking[second])
 }
 
-func (c clause) hasAny(words wordSet, signs []string) bool {
-	return slices.ContainsFunc(c.words, func(word string) bool {
-		within := func(sign string) bool { return strings.Contains(word, sign) }
-		return words[word] || isUnspaced(word) && slices.ContainsFunc(signs, within)
-	})
+// isOtherScript is true from Cyrillic on. Greek letters are common in English formulas.
+func isOtherScript(r rune) bool {
+	return r >= 0x400 && unicode.IsLetter(r) && !unicode.In(r, unicode.Latin, unicode.Common)
 }
 
-// isUnspaced says that word is of a script in which it may be a whole phrase.
-func isUnspaced(word string) bool {
-	return strings.ContainsFunc(word, func(r rune) bool {
-		return r >= 0x0E00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Hangul)
-	})
-}
+// isUnspaced says that r is of a script in which a word may be a whole phrase.
+func isUnspaced(r rune) bool { return language.Unspaced(r) || unicode.Is(unicode.Hangul, r) }

@@ -4,9 +4,9 @@ import "github.com/echo/echo/internal/core/topic"
 
 // What follows is for the program in ./fit.
 
-// Resemblances counts the first verdict features, which say how like its topic a
-// message is. More of any must not make a stray more likely.
-const Resemblances = 13
+// Resemblances counts the first verdict features, which say how like an answer a
+// message is, and how like its topic. More of any must not make a stray more likely.
+const Resemblances = 17
 
 // With returns the same judge with other weights.
 func (l *Local) With(w Weights) *Local {

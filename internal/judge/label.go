@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/language"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -24,8 +26,21 @@ const (
 )
 
 // HasTopic is false for a greeting, an offer of help and the like.
-func (*Local) HasTopic(text string) bool {
-	words := cutUnspaced(split(text))
+func (l *Local) HasTopic(text string) bool { return hasTopic(l.labelWords(text)) }
+
+// labelWords returns the words of a text that a label may be made of.
+func (l *Local) labelWords(text string) []word {
+	text = language.WithoutCourtesy(text[:min(len(text), maxTextBytes)])
+	words := l.reader.cutUnspaced(split(text))
+	for i := 0; i < len(words) && l.reader.multilingual; i++ {
+		if first, _ := utf8.DecodeRuneInString(words[i].key); !language.Unspaced(first) {
+			words[i] = l.reader.glossed(words[i])
+		}
+	}
+	return words
+}
+
+func hasTopic(words []word) bool {
 	for i, w := range words {
 		if !w.class.has(functional|courtesy|foreign|number) && !isAddressed(words, i) && len(w.key) > 1 {
 			return true
@@ -74,10 +89,11 @@ func (l *Local) phrases(lines []core.Line) []phrase {
 	var all []string
 	mentions := map[string]int{}
 	for _, line := range lines[:min(len(lines), labelLines)] {
-		if !l.HasTopic(line.Text) {
+		words := l.labelWords(line.Text)
+		if !hasTopic(words) {
 			continue
 		}
-		found := findPhrases(line.Text)
+		found := findPhrases(words)
 		for i, p := range found {
 			p.order = len(phrases)
 			p.score *= (1 - 0.55*flag(line.Role == events.RoleAssistant)) * (1 - 0.4*saturate(i, 6))
@@ -93,7 +109,7 @@ func (l *Local) phrases(lines []core.Line) []phrase {
 		p := &phrases[i]
 		var best float32
 		for _, w := range p.words {
-			best = max(best, (0.5+l.reader.term(w).weight)*saturate(mentions[stem(w.key)], 1.5))
+			best = max(best, (0.5+l.reader.sense(w.key).weight)*saturate(mentions[stem(w.key)], 1.5))
 		}
 		p.score *= best * (1 + embedding.Dot(l.embed(p.String()), centre))
 	}

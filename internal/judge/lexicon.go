@@ -30,20 +30,26 @@ const (
 	timeWord
 	number
 	light
+	order
+	plea
 	courtesy
 	foreign
 	filler
+	// subject is no class of the lexicon, but that of a gloss that names something.
+	subject
 
 	// functional words say nothing of a subject, and weak ones little.
 	functional = timeWord - 1
 	weak       = timeWord | number | light
+	// form has the classes that say how a message is put.
+	form = functional | weak | order | plea
 )
 
 var classNames = map[string]class{
 	"plain": plain, "self": self, "own": own, "we": we, "you": you, "pointer": pointer, "other": other,
 	"definite": definite, "indefinite": indefinite, "wh": wh, "auxiliary": auxiliary, "link": link,
 	"reply": reply, "thanks": thanks, "farewell": farewell, "greeting": greeting, "wish": wish, "aside": aside,
-	"time": timeWord, "number": number, "light": light, "courtesy": courtesy, "foreign": foreign, "filler": filler,
+	"time": timeWord, "number": number, "light": light, "order": order, "plea": plea, "courtesy": courtesy, "foreign": foreign, "filler": filler,
 }
 
 //go:embed lexicon.txt

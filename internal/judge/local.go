@@ -15,9 +15,12 @@ import (
 const (
 	// strayBar is what makes a stray at the middle sensitivity. The ends of the
 	// scale move it by sensitivityReach, and strictness lowers it by strictStep.
-	strayBar         = 0.4
+	strayBar         = 0.65
 	sensitivityReach = 3.0
 	strictStep       = 0.4
+	// multilingualStep raises it in a dialogue for that table, which misses some of the words that
+	// mark a reply, most of all in a language that it was not fitted to.
+	multilingualStep = 0.65
 	// shiftBar is what changes the topic, and shiftDoubt how near to it is unsure.
 	shiftBar   = 0.0
 	shiftDoubt = 0.3
@@ -50,15 +53,11 @@ type Local struct {
 	readings *lru.Cache[[2]uint64, *reading]
 }
 
-// NewLocal returns a judge that uses the table of embedding.Model. With a nil
-// table it judges by words alone, and less well.
+// NewLocal returns a judge that uses the English or the multilingual table. With a
+// nil table it judges by words alone, and less well.
 func NewLocal(table *embedding.Table) *Local {
 	readings, _ := lru.New[[2]uint64, *reading](cachedReadings) // fails only for a size below 1
-	l := &Local{reader: newReader(table), weights: fitted().Table, readings: readings}
-	if table == nil {
-		l.weights = fitted().Words
-	}
-	return l
+	return &Local{reader: newReader(table), weights: fitted(table.Kind()), readings: readings}
 }
 
 // textSeeds make the key of a text, which is not kept: it may be long, or erased.
@@ -75,8 +74,9 @@ func (l *Local) read(text string) *reading {
 }
 
 // Weigh says how a message stands to the talk before it. A message that names
-// nothing is never a stray. Nor is one that is not in English, or follows talk
-// that is not, but the opinion on it is unsure.
+// nothing is never a stray, and nor is a plain answer. Without the multilingual table the
+// same holds for one that is not in English, or follows talk that is not, but the
+// opinion on it is unsure.
 func (l *Local) Weigh(q topic.Case) topic.Opinion {
 	s := l.scene(q)
 	o := l.verdict(s, q)
@@ -101,11 +101,17 @@ func (l *Local) verdict(s *scene, q topic.Case) topic.Opinion {
 		return topic.Opinion{}
 	}
 	bar := strayBar + float32(sensitivityReach*(1-2*q.Sensitivity)) - strictStep*flag(q.Strict)
+	if s.multilingual && !s.isMonologue(m, s.topic(m)) {
+		bar += multilingualStep
+	}
 	odds, covered := l.strayOdds(s, m)
 	if !covered {
-		return topic.Opinion{Unsure: true}
+		return topic.Opinion{Unsure: true, Foreign: l.reader.table != nil && s.isForeign(m)}
 	}
 	margin := odds - bar
+	if s.answers(m, s.topic(m)) {
+		return topic.Opinion{Unsure: doubt.holds(margin)}
+	}
 	return topic.Opinion{Stray: margin > 0, Unsure: doubt.holds(margin) || lastingDoubt.holds(margin) && l.doubted(s, bar)}
 }
 

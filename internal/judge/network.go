@@ -1,9 +1,8 @@
 package judge
 
 import (
-	_ "embed"
+	"embed"
 	"encoding/json"
-	"sync"
 
 	"github.com/echo/echo/internal/embedding"
 )
@@ -32,26 +31,21 @@ func (n *Network) Score(features []float32) float32 {
 
 // Weights are what the program in ./fit finds.
 type Weights struct {
+	Credit string `json:"credit"`
 	// Verdicts gives the odds that a message is a stray, and Shifts that a streak of
 	// messages is a new topic.
 	Verdicts Network `json:"verdicts"`
 	Shifts   Network `json:"shifts"`
 }
 
-// A WeightsFile is the content of weights.json.
-type WeightsFile struct {
-	Credit string `json:"credit"`
-	// Table is for judging with the embedding table, and Words without.
-	Table Weights `json:"table"`
-	Words Weights `json:"words"`
-}
+//go:embed weights/*.json
+var weightFiles embed.FS
 
-//go:embed weights.json
-var weightsJSON []byte
-
-var fitted = sync.OnceValue(func() (f WeightsFile) {
-	if err := json.Unmarshal(weightsJSON, &f); err != nil {
-		panic("judge: the embedded weights.json is damaged: " + err.Error())
+// fitted returns the weights for a table, by its name.
+func fitted(table string) (w Weights) {
+	data, _ := weightFiles.ReadFile("weights/" + table + ".json")
+	if err := json.Unmarshal(data, &w); err != nil {
+		panic("judge: the embedded weights for the table " + table + " are damaged: " + err.Error())
 	}
-	return f
-})
+	return w
+}

@@ -13,10 +13,9 @@ type phrase struct {
 	score float32
 }
 
-// findPhrases lists a text's phrases, scored by how likely each is to be a noun.
-func findPhrases(text string) []phrase {
+// findPhrases lists the words' phrases, scored by how likely each is to be a noun.
+func findPhrases(words []word) []phrase {
 	var phrases []phrase
-	words := cutUnspaced(split(text))
 	for start := 0; start < len(words); start++ {
 		if !isTelling(words, start) {
 			continue

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/echo/echo/internal/core/topic"
+	"github.com/echo/echo/internal/embedding"
 	"github.com/echo/echo/internal/embedding/embeddingtest"
 	"github.com/echo/echo/internal/judge/fit/play"
 	"github.com/echo/echo/internal/testenv"
@@ -25,7 +26,7 @@ func (r *recorder) Weigh(q topic.Case) topic.Opinion {
 	return r.opinions[len(r.opinions)-1]
 }
 
-func questionsOf(t testing.TB, file string) *recorder {
+func questionsOf(t testing.TB, table *embedding.Table, file string) *recorder {
 	data, err := os.ReadFile(testenv.Data(t, file))
 	records, order := map[string][]events.Message{}, []string{}
 	for lines := json.NewDecoder(bytes.NewReader(data)); err == nil && lines.More(); {
@@ -35,7 +36,7 @@ func questionsOf(t testing.TB, file string) *recorder {
 		}
 		records[m.Record] = append(records[m.Record], events.Message{Role: m.Role, Author: m.Author, Text: m.Text})
 	}
-	r := &recorder{Local: NewLocal(embeddingtest.Table(t))}
+	r := &recorder{Local: NewLocal(table)}
 	for i := 0; i < len(order) && err == nil; i++ {
 		_, err = play.Record(records[order[i]], events.DefaultSettings(), r)
 	}
@@ -46,7 +47,11 @@ func questionsOf(t testing.TB, file string) *recorder {
 }
 
 func TestOpinionsDoNotDependOnTheCaches(t *testing.T) {
-	warm := questionsOf(t, "shifts-chitchat.jsonl")
+	compareWithColdCaches(t, questionsOf(t, embeddingtest.Table(t), "shifts-chitchat.jsonl"))
+	compareWithColdCaches(t, questionsOf(t, embeddingtest.Multilingual(t), "pertinence-languages.jsonl"))
+}
+
+func compareWithColdCaches(t *testing.T, warm *recorder) {
 	for i, q := range warm.questions {
 		if i%7 != 0 {
 			continue
@@ -62,8 +67,12 @@ func TestOpinionsDoNotDependOnTheCaches(t *testing.T) {
 // BenchmarkWeigh judges each message of a file under NSATE2, with caches that hold
 // only what came before it.
 func BenchmarkWeigh(b *testing.B) {
-	for _, file := range []string{"pertinence", "shifts-tasks", "shifts-chitchat", "recall-messages"} {
-		r := questionsOf(b, file+".jsonl")
+	for _, file := range []string{"pertinence", "shifts-tasks", "shifts-chitchat", "recall-messages", "pertinence-languages"} {
+		table := embeddingtest.Table(b)
+		if file == "pertinence-languages" {
+			table = embeddingtest.Multilingual(b)
+		}
+		r := questionsOf(b, table, file+".jsonl")
 		b.Run(file, func(b *testing.B) {
 			for b.Loop() {
 				r.readings.Purge()

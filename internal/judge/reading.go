@@ -32,12 +32,17 @@ type reading struct {
 	id     uint64
 	memory memory
 	words  int
-	// classes holds those of all words, and opening that of the first.
-	classes, opening class
+	// classes holds those of all words, and opening that of the first, and openings
+	// those of each sentence's first.
+	classes, opening, openings class
 	// asks says that the text has a question, and endsAsking that it ends in one.
 	asks, endsAsking bool
 	// introduces says that it starts with "I am", and asks for nothing.
 	introduces bool
+	// orders says that it starts or ends with a verb such as "show".
+	orders bool
+	// lead is the hash of the first word.
+	lead uint64
 	// sentences counts those that start, and strong the terms that are not weak.
 	sentences, strong int
 	// terms are the heaviest first, and stems are sorted.
@@ -47,14 +52,14 @@ type reading struct {
 	vector packed
 	mass   float32
 	sketch sketch
-	language
+	spelling
 }
 
 // readingIDs counts the readings that were ever made.
 var readingIDs atomic.Uint64
 
 func (rd *reader) read(text string) *reading {
-	words := split(text)
+	words := rd.split(text)
 	r := &reading{id: readingIDs.Add(1), words: len(words)}
 	for i, w := range words {
 		r.noteForm(w)
@@ -77,6 +82,10 @@ func (rd *reader) read(text string) *reading {
 	}
 	if len(words) > 1 && !r.classes.has(wish) {
 		r.introduces = words[0].key == "im" || words[0].key == "i" && words[1].key == "am"
+	}
+	if len(words) > 0 {
+		r.lead = hashStem(words[0].key)
+		r.orders = (words[0].class | words[len(words)-1].class).has(order)
 	}
 	sum := rd.sum(r.terms)
 	r.mass = float32(math.Sqrt(float64(length(sum))))
@@ -108,16 +117,19 @@ func (r *reading) noteForm(w word) {
 		r.sentences++
 	}
 	r.classes |= w.class
+	if w.opens {
+		r.openings |= w.class
+	}
 	r.asks = r.asks || w.asks
 	r.endsAsking = w.asks
 }
 
 func (rd *reader) term(w word) term {
-	s := rd.sense(w.key)
 	if w.class.has(weak) {
-		return term{sense: s, weight: weakWeight}
+		return term{sense: w.sense, weight: weakWeight}
 	}
-	return term{sense: s, weight: s.weight, name: w.isName()}
+	// A capital marks no name in German, and most scripts have none.
+	return term{sense: w.sense, weight: w.sense.weight, name: w.isName() && !rd.multilingual}
 }
 
 func (r *reading) asked() []term { return r.terms[:min(len(r.terms), askedTerms)] }

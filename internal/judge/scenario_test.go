@@ -88,6 +88,10 @@ func TestScenarios(t *testing.T) {
 	runScenarios(t, NewLocal(embeddingtest.Table(t)), "scenarios.txt")
 }
 
+func TestMultilingualScenarios(t *testing.T) {
+	runScenarios(t, NewLocal(embeddingtest.Multilingual(t)), "multilingual.txt")
+}
+
 func TestOtherLanguagesAreKept(t *testing.T) {
 	t.Run("words", func(t *testing.T) { runScenarios(t, NewLocal(nil), "languages.txt") })
 	t.Run("table", func(t *testing.T) { runScenarios(t, NewLocal(embeddingtest.Table(t)), "languages.txt") })

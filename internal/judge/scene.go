@@ -17,6 +17,8 @@ type scene struct {
 	recent int
 	// away says that the topic is not the anchor.
 	away bool
+	// multilingual says that the table covers other languages than English.
+	multilingual bool
 }
 
 type sceneLine struct {
@@ -30,7 +32,7 @@ type sceneLine struct {
 }
 
 func (l *Local) scene(q topic.Case) *scene {
-	s := &scene{lines: make([]sceneLine, 0, len(q.Anchor.Lines)+len(q.Topic.Lines)+len(q.Recent)+1)}
+	s := &scene{multilingual: l.reader.multilingual, lines: make([]sceneLine, 0, len(q.Anchor.Lines)+len(q.Topic.Lines)+len(q.Recent)+1)}
 	add := func(line core.Line) *sceneLine {
 		at, found := slices.BinarySearchFunc(s.lines, line.N, func(l sceneLine, n int) int { return cmp.Compare(l.N, n) })
 		if !found {
@@ -72,7 +74,7 @@ type group struct {
 	// norm is the length of the sum of their vectors, each times its mass, and
 	// cohesion the mean cosine between two of them.
 	norm, cohesion float32
-	language
+	spelling
 }
 
 // topic groups the topic's lines before end.
@@ -105,7 +107,7 @@ func (s *scene) group(from, end int, wanted func(*sceneLine) bool) *group {
 		}
 		own += l.mass * l.mass
 		g.lines = append(g.lines, i)
-		g.add(l.language)
+		g.add(l.spelling)
 	}
 	g.norm = float32(math.Sqrt(float64(own + 2*max(0, shared))))
 	g.cohesion = shared / (weight + 1)
@@ -123,7 +125,7 @@ func (s *scene) roughCosines(i int) []float32 {
 	return l.rough
 }
 
-// covered says whether line i and its context are both in English.
+// covered says whether line i and its context are in a language that the judge knows.
 func (s *scene) covered(i int, context *group) bool {
-	return len(context.lines) > 0 && context.english() && s.lines[i].english()
+	return len(context.lines) > 0 && (s.multilingual || context.english() && s.lines[i].english())
 }

@@ -12,8 +12,10 @@ import (
 func (s *scene) verdictFeatures(i int, context *group, t *tie) []float32 {
 	// In one person's statements nothing is a reply, so resemblance counts for more.
 	alone := flag(s.isMonologue(i, context))
-	f := append(make([]float32, 0, 64), alone*min(t.centre, 0.4), alone*min(t.best, 0.5),
+	f := s.appendAnswer(make([]float32, 0, 96), i, context)
+	f = append(f, alone*min(t.centre, 0.4), alone*min(t.best, 0.5),
 		t.centre, t.mean, t.peak, t.first, t.latest, t.matched, t.best, t.second, t.answered, t.steady, t.repeated, t.novel, alone)
+	f = s.appendOpening(f, i, context, t)
 	f = s.lines[i].appendForm(s.appendTrail(f, i, context, t))
 	return s.appendTalk(f, i, context)
 }
@@ -39,6 +41,25 @@ func (s *scene) appendTrail(f []float32, i int, context *group, t *tie) []float3
 	return append(f, 1, max(0, trail.centre-t.centre), max(0, trail.best-t.best))
 }
 
+// appendOpening says how much line i is like the start of another talk, which greets,
+// asks for something, and has more that is new than the talk's lines have in all.
+func (s *scene) appendOpening(f []float32, i int, context *group, t *tie) []float32 {
+	m := &s.lines[i]
+	var fresh, all, usual float32
+	for k, term := range m.asked() {
+		all += term.weight
+		fresh += term.weight * (1 - t.match[k])
+	}
+	for _, j := range context.lines {
+		usual += float32(s.lines[j].strong) / float32(len(context.lines))
+	}
+	// In a language whose greeting has no gloss, the talk's first word may be one.
+	restarts := m.lead == s.lines[0].lead && (m.opening.has(greeting) || !m.opening.has(functional))
+	strong, greets := float32(m.strong), flag(m.classes.has(greeting))
+	return append(f, greets, greets*saturate(strong, 4), flag(restarts), flag(m.orders), saturate(strong, 8),
+		strong/(strong+usual+0.1), strong/float32(m.words+1), fresh/askedTerms, fresh/(all+0.1))
+}
+
 func (s *scene) isMonologue(i int, context *group) bool {
 	return !slices.ContainsFunc(context.lines, func(j int) bool {
 		l := &s.lines[j]
@@ -60,7 +81,7 @@ func (r *reading) appendForm(f []float32) []float32 {
 	for _, c := range [...]class{reply | thanks, link, wh, auxiliary, self, pointer, definite | own} {
 		f = append(f, flag(r.opening.has(c)))
 	}
-	for _, c := range [...]class{self, own, we, you, pointer, other, definite, indefinite, reply, thanks | farewell, wish, timeWord, number} {
+	for _, c := range [...]class{self, own, we, you, pointer, other, definite, indefinite, reply, thanks | farewell, wish, timeWord, number, order, wh, link} {
 		f = append(f, flag(r.classes.has(c)))
 	}
 	return f

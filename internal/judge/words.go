@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/echo/echo/internal/language"
 )
 
 // maxTextBytes bounds the work and memory that one text can take.
@@ -19,6 +21,8 @@ type word struct {
 	opens, joined bool
 	// asks says that a question mark follows.
 	asks bool
+	// sense is set by a reader.
+	sense *sense
 }
 
 func split(text string) []word {
@@ -31,14 +35,14 @@ func split(text string) []word {
 		}
 		gap := text[:start]
 		if len(words) > 0 {
-			words[len(words)-1].asks = strings.ContainsAny(gap, "?？")
+			words[len(words)-1].asks = strings.ContainsAny(gap, language.QuestionMarks)
 		}
 		if text = text[start:]; text == "" {
 			return words
 		}
 		end := wordEnd(text)
 		w := newWord(text[:end])
-		w.opens = len(words) == 0 || len(gap) > 1 && strings.ContainsAny(gap, ".!?") || strings.Contains(gap, "\n")
+		w.opens = len(words) == 0 || len(gap) > 1 && strings.ContainsAny(gap, ".!?") || strings.ContainsAny(gap, "\n"+language.FullStops)
 		w.joined = len(words) > 0 && (gap == " " || gap == "-")
 		words, text = append(words, w), text[end:]
 	}
@@ -53,7 +57,7 @@ func wordEnd(text string) int {
 	for i, r := range text {
 		switch {
 		case startsWord(r):
-			if unspaced(r) != unspaced(first) {
+			if language.Unspaced(r) != language.Unspaced(first) {
 				return i
 			}
 		case r == '\'' || r == '’':
@@ -65,11 +69,6 @@ func wordEnd(text string) int {
 		}
 	}
 	return len(text)
-}
-
-// unspaced is true for the letters of Chinese and Japanese.
-func unspaced(r rune) bool {
-	return r >= 0x2E80 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana))
 }
 
 func newWord(text string) word {

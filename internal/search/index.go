@@ -19,6 +19,8 @@ const (
 	termBytes       = 104
 	tokenBytes      = 16
 	correctingBytes = 40
+	stemBytes       = 64
+	relativeBytes   = 12
 	postingBytes    = 8
 )
 
@@ -40,6 +42,9 @@ type index struct {
 	postings []postings
 	// tokens finds those forms that are one token of the table's.
 	tokens map[int32]int32
+	// relatives finds terms by a stem in one of languages, which are the others that messages seem to be in.
+	relatives map[string][]relative
+	languages languageSet
 
 	lexicon lexicon
 	// The user's messages have gists, and so have their statements: the traits and the others.
@@ -119,7 +124,7 @@ type posting struct {
 func newIndex(table *embedding.Table) *index {
 	return &index{
 		places: map[string]int32{}, terms: map[string]int32{}, forms: map[string]int32{}, tokens: map[int32]int32{},
-		correcting: map[int32][]int32{}, lexicon: newLexicon(table), bytes: indexBytes,
+		relatives: map[string][]relative{}, correcting: map[int32][]int32{}, lexicon: newLexicon(table), bytes: indexBytes,
 	}
 }
 
@@ -136,6 +141,9 @@ func (x *index) add(place int32, d reading) {
 	x.docs[at].time, x.docs[at].length, x.docs[at].role = d.Time.UnixMilli(), int32(length), roleOf(d.Role)
 	for _, word := range d.words {
 		x.post(word, at, false)
+	}
+	for _, in := range d.inflections {
+		x.addInflection(in)
 	}
 	for word := range wordsOf(d.Author) {
 		x.post(word, at, true)

@@ -29,8 +29,8 @@ const shortWords = 20
 func (t *tally) weighWords() {
 	for i := range t.q.words {
 		w := &t.q.words[i]
-		if w.term != none {
-			w.messages = t.messages(w.term)
+		for _, term := range w.terms {
+			w.messages = min(w.messages+t.messages(term), t.live)
 		}
 		w.scale = commonWeight + float32((1-commonWeight)*w.specificity)
 		w.rarity, w.evidence = t.rarity(w.messages), t.evidenceOf(w.specificity, w.messages)
@@ -48,8 +48,8 @@ func (t *tally) addWord(place int) {
 	t.word++
 	t.place = int16(place)
 	w, first := &t.q.words[place], len(t.terms)
-	if w.term != none {
-		t.addTerm(w.term, w.worth(), true)
+	for _, term := range w.terms {
+		t.addTerm(term, w.worth(), true)
 	}
 	isFrequent := float32(w.messages) > max(frequentShare*float32(t.live), frequentMessages)
 	if w.isDate || isFrequent || place >= maxAlikeWords {
@@ -88,7 +88,7 @@ func (t *tally) addTerm(term int32, worth match, exact bool) {
 		m.score *= count * (saturation + 1) / (count + base + float32(perLength*float32(p.length)))
 		c := t.touch(p.doc)
 		c.offer(t.word, m)
-		if exact {
+		if exact && (c.shared == 0 || c.lastShared != t.place) {
 			c.shared, c.lastShared = c.shared+1, t.place
 		}
 		if p.author {

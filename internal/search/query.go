@@ -43,8 +43,9 @@ type query struct {
 
 type queryWord struct {
 	word
-	// term is none if the index lacks it.
-	term int32
+	// term is none if the index lacks it. terms are it, and its inflections in other languages than English.
+	term  int32
+	terms []int32
 	// isDate says that it may be part of the period's name, which a message need not repeat.
 	isDate bool
 	// isOwned says that the query names it as the user's.
@@ -66,7 +67,7 @@ func (x *index) read(r request) *query {
 	q.period, q.isDated = periodOf(q.phrase, r.now)
 	var subject []word
 	belongings := q.phrase.belongings()
-	seen := map[queryTerm]bool{}
+	seen, stems := map[queryTerm]bool{}, queryStems(r.text, x.languages)
 	for text := range wordsOf(r.text) {
 		term := x.lookUp(text)
 		if seen[term] || r.unasked && smallTalk[text] {
@@ -75,7 +76,9 @@ func (x *index) read(r request) *query {
 		seen[term] = true
 		w := x.lexicon.weigh(text)
 		isDate := q.isDated && isDateWord(text)
-		q.words = append(q.words, queryWord{word: w, term: term.number, isDate: isDate, isOwned: slices.Contains(belongings, text)})
+		q.words = append(q.words, queryWord{
+			word: w, term: term.number, terms: x.termsOf(term.number, stems[text]), isDate: isDate, isOwned: slices.Contains(belongings, text),
+		})
 		q.specificity = max(q.specificity, w.specificity)
 		isName := term.number != none && x.postings[term.number].author
 		q.namesAuthor = q.namesAuthor || isName

@@ -12,7 +12,8 @@ import (
 // the time, and needs no lock.
 type reading struct {
 	Doc
-	words []string
+	words       []string
+	inflections []inflection
 	// Only a user's message has these.
 	gist    *gist
 	clauses []clause
@@ -28,7 +29,7 @@ type clause struct {
 }
 
 func (l lexicon) read(d Doc) reading {
-	r := reading{Doc: d, words: slices.Collect(wordsOf(d.Text))}
+	r := reading{Doc: d, words: slices.Collect(wordsOf(d.Text)), inflections: l.inflectionsOf(d.Text)}
 	if d.Role != events.RoleUser {
 		return r
 	}

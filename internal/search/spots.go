@@ -25,28 +25,30 @@ type spotter struct {
 	roots []string
 	alike map[int32]spot
 	gists []*gist
+	// query and its words serve to find their inflections.
+	query string
+	words []word
 	// statements counts those that have been compared with gists.
 	statements int
 	spots      []spot
 }
 
 func newSpotter(l lexicon, query string) *spotter {
-	s := &spotter{lexicon: l, alike: map[int32]spot{}}
-	var words []word
+	s := &spotter{lexicon: l, alike: map[int32]spot{}, query: query}
 	for text := range wordsOf(query) {
 		if root := stem(text); !slices.Contains(s.roots, root) {
-			s.roots, words = append(s.roots, root), append(words, l.weigh(text))
+			s.roots, s.words = append(s.roots, root), append(s.words, l.weigh(text))
 		}
-		if len(words) == maxAlikeWords {
+		if len(s.words) == maxAlikeWords {
 			break
 		}
 	}
-	for part, w := range words {
+	for part, w := range s.words {
 		for token, cosine := range w.alike() {
 			s.alike[token] = spot{part: part, worth: alikeWeight * cosine}
 		}
 	}
-	if g := l.gistOf(words); g != nil {
+	if g := l.gistOf(s.words); g != nil {
 		s.gists = append(l.gistsOfSentences(query), g)
 	}
 	return s
@@ -54,11 +56,15 @@ func newSpotter(l lexicon, query string) *spotter {
 
 // scan returns a text's spots, in order.
 func (s *spotter) scan(text string) []spot {
-	sentence := 0
+	sentence, inflected := 0, s.inflectedIn(text)
 	for from := 0; from < len(text); {
 		to, next, endsSentence := nextPiece(text, from)
 		for word := range wordsOf(text[from:to]) {
-			if found, ok := s.match(word); ok {
+			found, ok := inflected[word]
+			if !ok {
+				found, ok = s.match(word)
+			}
+			if ok {
 				found.sentence, found.from, found.to = sentence, from, to
 				s.spots = append(s.spots, found)
 			}
@@ -73,9 +79,28 @@ func (s *spotter) scan(text string) []spot {
 	return s.spots
 }
 
+// inflectedIn returns a spot for each word of a text that shares a stem with the query, in another language than English.
+func (s *spotter) inflectedIn(text string) map[string]spot {
+	inflections := s.lexicon.inflectionsOf(text)
+	if inflections == nil {
+		return nil
+	}
+	found, stems := map[string]spot{}, queryStems(s.query, allLanguages)
+	for part, w := range s.words {
+		for _, asked := range stems[w.text] {
+			for _, in := range inflections {
+				if in.stem == asked.stem && in.languages&asked.languages != 0 {
+					found[in.word] = spot{part: part, worth: 1}
+				}
+			}
+		}
+	}
+	return found
+}
+
 func (s *spotter) match(word string) (spot, bool) {
-	// To stem is slow, and changes a word's end only.
-	mayMatch := slices.ContainsFunc(s.roots, func(root string) bool { return strings.HasPrefix(word, root[:(len(root)+1)/3]) })
+	// To stem is slow, and in English changes a word's end only.
+	mayMatch := word[0] >= utf8.RuneSelf || slices.ContainsFunc(s.roots, func(root string) bool { return strings.HasPrefix(word, root[:(len(root)+1)/3]) })
 	if mayMatch {
 		if part := slices.Index(s.roots, stem(word)); part >= 0 {
 			return spot{part: part, worth: 1}, true

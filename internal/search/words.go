@@ -6,11 +6,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/blevesearch/snowballstem"
-	"github.com/blevesearch/snowballstem/english"
-	"github.com/blevesearch/snowballstem/russian"
 	"github.com/clipperhouse/uax29/v2/words"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/echo/echo/internal/language"
 )
 
 // maxWordBytes is how much of a word counts. Longer ones are encoded data.
@@ -108,8 +107,7 @@ func separator(r rune) bool {
 // unspaced reports whether r's script puts no space between words, or, as
 // Korean, none before their endings.
 func unspaced(r rune) bool {
-	return r >= 0xE00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul,
-		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+	return language.Unspaced(r) || unicode.Is(unicode.Hangul, r)
 }
 
 func fold(text string) string {
@@ -125,19 +123,4 @@ func fold(text string) string {
 		}
 		return unicode.ToLower(r)
 	}, norm.NFKD.String(text)))
-}
-
-// stem takes a word in Cyrillic for Russian, and any other for English.
-func stem(word string) string {
-	r, _ := utf8.DecodeRuneInString(word)
-	if unspaced(r) {
-		return word
-	}
-	env := snowballstem.NewEnv(word)
-	if unicode.Is(unicode.Cyrillic, r) {
-		russian.Stem(env)
-	} else {
-		english.Stem(env)
-	}
-	return env.Current()
 }

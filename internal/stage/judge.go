@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -53,5 +54,6 @@ func New(kind string, judge Judge, summariser Summariser, model Advisor, log *za
 	default:
 		return Topic{}, Archive{}, fmt.Errorf("judge %q: want local, llm or cascade", kind)
 	}
-	return Topic{Judge: judge, Advisor: model, ReviewAll: kind == "llm", Log: log}, Archive{Summariser: summariser, Advisor: model, Log: log}, nil
+	topics := Topic{Judge: judge, Advisor: model, ReviewAll: kind == "llm", Log: log, toldOfLanguage: new(sync.Once)}
+	return topics, Archive{Summariser: summariser, Advisor: model, Log: log}, nil
 }

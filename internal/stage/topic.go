@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -23,6 +24,8 @@ type Topic struct {
 	// ReviewAll has Advisor review every user message and topic change.
 	ReviewAll bool
 	Log       *zap.Logger
+	// toldOfLanguage is set by New.
+	toldOfLanguage *sync.Once
 }
 
 // Part implements Stage.
@@ -33,7 +36,7 @@ func (Topic) Reads() []core.Part { return core.TopicParts }
 
 // Pass implements Stage.
 func (t Topic) Pass(ctx context.Context, pass *Pass) (Next, error) {
-	j := &passJudge{Topic: t, reviews: map[reviewKey]review{}, labels: map[string]string{}}
+	j := &passJudge{Topic: t, record: pass.Record, reviews: map[reviewKey]review{}, labels: map[string]string{}}
 	for {
 		j.openCases, j.openLabels = nil, nil
 		tx := pass.BeginTopic()
@@ -46,9 +49,9 @@ func (t Topic) Pass(ctx context.Context, pass *Pass) (Next, error) {
 		case !pass.Claimed():
 			return Next{}, ErrNeedsClaim
 		case len(j.openCases) > 0:
-			j.askReviews(ctx, pass.Record) // labels wait: a review may undo their topic
+			j.askReviews(ctx) // labels wait: a review may undo their topic
 		default:
-			j.askLabels(ctx, pass.Record)
+			j.askLabels(ctx)
 		}
 		if ctx.Err() != nil {
 			return Next{}, context.Cause(ctx)
@@ -60,6 +63,7 @@ func (t Topic) Pass(ctx context.Context, pass *Pass) (Next, error) {
 // what it has yet to be asked.
 type passJudge struct {
 	Topic
+	record                   string
 	reviews                  map[reviewKey]review
 	labels                   map[string]string
 	openCases                []topic.Case
@@ -89,12 +93,26 @@ func (j *passJudge) Opinion(c topic.Case) (topic.Opinion, topic.Credit) {
 		return reviewed.opinion, topic.Credit{Model: true}
 	}
 	local, ok := safely(j.Log, func() topic.Opinion { return j.Judge.Weigh(c) })
+	if local.Foreign {
+		j.tellOfLanguage()
+	}
 	decisive := c.Message.Role == events.RoleUser || (c.ShiftAfter > 0 && local.Streak >= c.ShiftAfter)
 	wantsReview := local.Unsure || !ok || (j.ReviewAll && decisive)
 	if j.Advisor != nil && !asked && wantsReview {
 		j.openCases = append(j.openCases, c)
 	}
 	return local, topic.Credit{Fallback: asked, Failed: !ok}
+}
+
+// tellOfLanguage warns once in a program's life, since the remedy is the same for all records.
+func (j *passJudge) tellOfLanguage() {
+	if j.toldOfLanguage == nil {
+		return
+	}
+	j.toldOfLanguage.Do(func() {
+		j.Log.Warn("a record is not in English, which the local judge cannot filter with the English table; "+
+			"for other languages pass --table multilingual, or set table.name: multilingual", zap.String("record", j.record))
+	})
 }
 
 func (j *passJudge) HasTopic(text string) bool {
@@ -117,14 +135,14 @@ func (j *passJudge) Label(lines []core.Line, strict bool) string {
 	return label
 }
 
-func (j *passJudge) askReviews(ctx context.Context, record string) {
+func (j *passJudge) askReviews(ctx context.Context) {
 	opinions, usage, err := j.Advisor.Review(ctx, j.openCases)
 	j.verdictUsage = j.verdictUsage.Plus(usage)
 	if err == nil && len(opinions) != len(j.openCases) {
 		err = fmt.Errorf("%d opinions for %d messages", len(opinions), len(j.openCases))
 	}
 	if err != nil {
-		warnOfModel(ctx, j.Log, "verdicts", record, err)
+		warnOfModel(ctx, j.Log, "verdicts", j.record, err)
 	}
 	for i, c := range j.openCases {
 		if err != nil {
@@ -135,12 +153,12 @@ func (j *passJudge) askReviews(ctx context.Context, record string) {
 	}
 }
 
-func (j *passJudge) askLabels(ctx context.Context, record string) {
+func (j *passJudge) askLabels(ctx context.Context) {
 	for _, request := range j.openLabels {
 		label, usage, err := j.Advisor.Label(ctx, request.lines, request.strict)
 		j.labelUsage = j.labelUsage.Plus(usage)
 		if err != nil {
-			warnOfModel(ctx, j.Log, "a label", record, err)
+			warnOfModel(ctx, j.Log, "a label", j.record, err)
 			label = ""
 		}
 		j.labels[request.key] = label

@@ -25,13 +25,14 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"echoctl": cl
 func TestScripts(t *testing.T) {
 	table, model := embeddingtest.Dir(t), httptest.NewServer(http.HandlerFunc(askThenAnswer))
 	t.Cleanup(model.Close)
+	multilingual := embeddingtest.MultilingualDir(t)
 	examples, err := filepath.Abs("../../../examples")
 	if err != nil {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){"up": up}, Setup: func(env *testscript.Env) error {
 		// No script reaches the default address of NATS.
-		env.Vars = append(env.Vars, "ECHO_TABLE="+table, "EXAMPLES="+examples, "MODEL="+model.URL, "ECHO_NATS="+model.Listener.Addr().String())
+		env.Vars = append(env.Vars, "ECHO_TABLE="+table, "MULTILINGUAL="+multilingual, "EXAMPLES="+examples, "MODEL="+model.URL, "ECHO_NATS="+model.Listener.Addr().String())
 		stop := new(func() {})
 		env.Values["stop"] = stop
 		env.Defer(func() { (*stop)() })

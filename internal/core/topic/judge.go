@@ -61,6 +61,8 @@ type Opinion struct {
 	Returns bool
 	// Unsure asks for a model's opinion, if there is one to be had.
 	Unsure bool
+	// Foreign says that the talk is in a language that another table would cover.
+	Foreign bool
 }
 
 const (

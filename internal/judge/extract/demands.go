@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/echo/echo/internal/excerpt"
+	"github.com/echo/echo/internal/language"
 )
 
 const (
@@ -18,6 +19,10 @@ const (
 // request matches a sentence that asks for something to be done.
 var request = regexp.MustCompile(`(?i)\b(i|we)('d|’d| would| am| are| must)?( \w+ly| therefore| hereby| now)? ` +
 	`(demand|insist|expect|request|require|want|need|ask|like|appreciate)(ing)?\b|\b(please|kindly) \w+ \w|^(could|can|will) you\b`)
+
+func isRequest(sentence string) bool {
+	return request.MatchString(sentence) || language.KindsIn(sentence)&language.Request != 0
+}
 
 // demandsIn returns the rules, the requests and the facts that a writer states, in that
 // order. Of each kind, those near either end come first.
@@ -35,7 +40,7 @@ func demandsIn(all []string) []point {
 		switch durability := excerpt.DurabilityOf(sentence); {
 		case durability == excerpt.Rule && !isCourtesy(sentence):
 			rules = append(rules, point{shortened(sentence), i, true})
-		case len(requests) < mostRequests && request.MatchString(sentence) && !isCourtesy(sentence):
+		case len(requests) < mostRequests && isRequest(sentence) && !isCourtesy(sentence):
 			requests = append(requests, point{fromRequest(sentence), i, true})
 		case len(facts) < mostFacts && durability == excerpt.Fact && !isCourtesy(sentence):
 			facts = append(facts, point{shortened(sentence), i, false})
@@ -58,7 +63,10 @@ func fromRequest(sentence string) string {
 	if len(sentence) <= pointBytes {
 		return sentence
 	}
-	return clipBytes(sentence[request.FindStringIndex(sentence)[0]:], leadBytes)
+	if at := request.FindStringIndex(sentence); at != nil {
+		sentence = sentence[at[0]:]
+	}
+	return clipBytes(sentence, leadBytes)
 }
 
 // endsFirst returns n-1, 0, n-2, 1 and so on.

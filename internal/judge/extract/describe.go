@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/echo/echo/internal/language"
 	"github.com/echo/echo/internal/tokenizer"
 )
 
@@ -68,7 +69,7 @@ func describeText(text string, limit int) string {
 func outlineOf(text string) outline {
 	text = unescaped(strings.TrimSpace(text))
 	ends := withoutCode(endsOf(text))
-	all := sentences(ends)
+	all := pastCourtesies(sentences(ends))
 	return outline{
 		lead:   leadOf(tokenizer.ClipBytes(text, headBytes)),
 		points: slices.Concat(errorsIn(text), demandsIn(all), amountsIn(ends, len(all))),
@@ -99,7 +100,7 @@ var (
 		`(?:func(?: \([^)\n]*\))?|def|class|function|fn|type|struct|interface|CREATE TABLE) (\w+)\s*(?:[({:<\[=]|struct|interface|extends)`)
 	// courtesy matches a sentence that opens or closes a letter or a reply.
 	courtesy = regexp.MustCompile(`(?i)^(dear|to whom|greetings|good (morning|afternoon|evening|day)|(i |we )?(hope|trust) (this|that this|you|all)|` +
-		`(many )?thanks? (you )?(\w+ much )?(for|in advance)|(kind|best|warm) regards|yours|sehr geehrte|madame, monsieur|estimad[oa])\b|` +
+		`(many )?thanks? (you )?(\w+ much )?(for|in advance)|(kind|best|warm) regards|yours)\b|` +
 		`(?i)\b(let (me|us) know|you('d|’d| would) like|^if so|feel free|hesitate|look forward)\b`)
 )
 
@@ -132,6 +133,9 @@ func opensWithProse(text string) bool {
 // firstTelling returns the first sentence that says something, in prose if that
 // comes soon. One that only announces what follows comes with the next.
 func firstTelling(all []string) string {
+	if business := pastCourtesies(all); len(business) > 0 {
+		all = business
+	}
 	tells := func(s string) bool { return len(weigh(s).terms) >= leadTerms && !isCourtesy(s) }
 	at := slices.IndexFunc(all[:min(len(all), leadSentences)], func(s string) bool { return tells(s) && isProse(s) })
 	if at < 0 {
@@ -144,6 +148,18 @@ func firstTelling(all []string) string {
 		return all[at] + " " + all[at+1]
 	}
 	return all[at]
+}
+
+// pastCourtesies takes other languages' greetings and thanks off the starts of sentences, and
+// leaves out those that are nothing else.
+func pastCourtesies(all []string) []string {
+	rests := make([]string, 0, len(all))
+	for _, sentence := range all {
+		if rest := language.AfterCourtesy(sentence); rest != "" {
+			rests = append(rests, rest)
+		}
+	}
+	return rests
 }
 
 // isCourtesy spares a sentence that goes on to its business.

@@ -63,6 +63,18 @@ func TestDescribe(t *testing.T) {
 		{"a complaint", "Dear Sir or Madam,\nI hope this letter finds you in good health. The kettle arrived with a cracked lid. " + padding +
 			"I therefore request a full refund by Friday. I look forward to your reply.", 48,
 			"The kettle arrived with a cracked lid. I therefore request a full refund by Friday"},
+		{"a German letter", "Sehr geehrte Damen und Herren,\nich hoffe, es geht Ihnen gut. Der Wasserkocher kam mit gerissenem Deckel an. " +
+			strings.Repeat("Das Wetter war die ganze Woche mild. ", 50) + "Ich verlange eine Rückerstattung bis Freitag.\nMit freundlichen Grüßen\nEva Roth", 48,
+			"Der Wasserkocher kam mit gerissenem Deckel an. Ich verlange eine Rückerstattung bis Freitag"},
+		{"a French letter", "Madame, Monsieur, la bouilloire est arrivée cassée. " + strings.Repeat("Le temps est resté doux. ", 50) +
+			"Je vous demande un remboursement. Veuillez agréer mes salutations distinguées.", 48,
+			"la bouilloire est arrivée cassée. Je vous demande un remboursement"},
+		{"a Hindi letter", "आदरणीय महोदय,\nआशा है आप कुशल होंगे। केतली टूटी हुई पहुँची। " + strings.Repeat("मौसम पूरे हफ़्ते अच्छा रहा। ", 50) +
+			"कृपया पैसे वापस करें। धन्यवाद।", 48, "केतली टूटी हुई पहुँची. कृपया पैसे वापस करें"},
+		{"a Japanese letter", "ご担当者様\nいつもお世話になっております。電気ケトルが割れて届きました。" + strings.Repeat("今週は天気が穏やかでした。", 50) +
+			"金曜日までに返金してください。どうぞよろしくお願いいたします。", 48, "電気ケトルが割れて届きました. 金曜日までに返金してください"},
+		{"a Russian letter", "Здравствуйте, уважаемая служба поддержки! Чайник пришёл с треснувшей крышкой. " + strings.Repeat("Погода была мягкой. ", 50) +
+			"Требую вернуть деньги. С уважением, Анна", 48, "Чайник пришёл с треснувшей крышкой. Требую вернуть деньги"},
 		{"no words", "...", 48, "Message"},
 	} {
 		if got := New().Describe(c.text, c.limit); got != c.want {
@@ -187,6 +199,27 @@ func TestLastingSentencesOutliveAllElse(t *testing.T) {
 			if !slices.Contains(strings.Split(got, "\n"), "user: "+want) {
 				t.Errorf("limit %d: %q is missing from:\n%s", limit, want, got)
 			}
+		}
+	}
+}
+
+func TestOtherLanguagesDemandsOutliveTheirGreetings(t *testing.T) {
+	for greeting, demand := range map[string]string{
+		"Sehr geehrte Damen und Herren, ": "rufen Sie mich nie vor Mittag an.",
+		"Bonjour ! ":                      "J'exige un remboursement complet.",
+		"नमस्ते। ":                        "दोपहर से पहले फ़ोन मत कीजिए।",
+		"お世話になっております。":                    "午前中は電話しないでください。",
+		"尊敬的客服，":                          "我要求全额退款。",
+		"안녕하세요. ":                         "오전에는 전화하지 마세요.",
+		"Merhaba, ":                       "öğleden önce beni aramayın.",
+		"السلام عليكم، ":                  "أطالب باسترداد المبلغ.",
+	} {
+		if got := New().Summarise("", []core.Line{{Text: greeting + demand}}, 400); got != "user: "+demand {
+			t.Errorf("got %q, want %q", got, demand)
+		}
+		got := New().Summarise("", append([]core.Line{{Text: greeting + demand}}, wants(200)...), 100)
+		if !strings.Contains(got, demand) {
+			t.Errorf("%q is missing from:\n%s", demand, got)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/echo/echo/internal/excerpt"
+	"github.com/echo/echo/internal/language"
 )
 
 // seed changes no result: hashes are only compared for equality.
@@ -68,7 +69,7 @@ func weightOf(word string, opensSentence bool) float64 {
 		return 5
 	case numeric, unicode.IsUpper(first) && !opensSentence:
 		return 2
-	case dense(first):
+	case language.Unspaced(first):
 		return 1
 	}
 	return math.Min(float64(utf8.RuneCountInString(word)), 10) / 5

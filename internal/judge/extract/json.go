@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/echo/echo/internal/language"
 	"github.com/echo/echo/internal/tokenizer"
 )
 
@@ -134,7 +135,7 @@ func show(value string, room int) string {
 	switch {
 	case len(value) <= valueBytes:
 		return strings.TrimRight(oneLine(value), ". ")
-	case room < leastValueTokens || !strings.ContainsAny(value, " \n") && !strings.ContainsFunc(value, dense):
+	case room < leastValueTokens || !strings.ContainsAny(value, " \n") && !strings.ContainsFunc(value, language.Unspaced):
 		return "" // a part of a link or a key is of no use
 	}
 	if nested := describeJSON(pairsOf(value), room); nested != "" {

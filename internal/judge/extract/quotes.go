@@ -26,7 +26,7 @@ func quotesOf(line core.Line) []string {
 	if cmp.Or(line.Role, events.RoleUser) == events.RoleUser {
 		lasting = lastingSentences(line.Text)
 	}
-	head := sentences(tokenizer.ClipBytes(line.Text, lineBytes))
+	head := pastCourtesies(sentences(tokenizer.ClipBytes(line.Text, lineBytes)))
 	chosen := append(informing(head, lasting), lasting...)
 	placeOf := func(sentence string) uint { return uint(slices.Index(head, sentence)) } // those beyond it come last
 	slices.SortStableFunc(chosen, func(a, b string) int { return cmp.Compare(placeOf(a), placeOf(b)) })
@@ -78,7 +78,7 @@ func informing(all, taken []string) []string {
 // Of too many it prefers those near either end, since a pasted document stands between
 // its sender's own words.
 func lastingSentences(text string) []string {
-	all := sentences(withoutCode(text))
+	all := pastCourtesies(sentences(withoutCode(text)))
 	var lasting, told []candidate
 	for i, sentence := range all {
 		c := candidate{sentence, -float64(min(i, len(all)-1-i))}

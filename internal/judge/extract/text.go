@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/echo/echo/internal/language"
 	"github.com/echo/echo/internal/tokenizer"
 )
 
@@ -28,22 +29,17 @@ var (
 		out perfect please question re really right s see she should so some sorry sounds still such sure t than thank
 		thanks that the their them then there these they things think this those to today too up us ve very want was
 		we welcome well were what when where which who why will with would yeah yep yes you your
-		你好 您好 谢谢 好的 再见`)
+		好的`)
 	firstPerson   = set("i my me we our")
 	abbreviations = set("dr mr mrs ms prof st vs no e.g i.e approx")
 )
 
-// dense reports whether r is of a script that is written without spaces.
-func dense(r rune) bool {
-	return r >= 0x0E00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
-}
-
-// words yields the words of text, and of a dense script each two characters.
+// words yields the words of text, and of a script without spaces each two characters.
 func words(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start, length, wasDense := 0, 0, false
 		for i, r := range text {
-			isDense := dense(r)
+			isDense := language.Unspaced(r)
 			inWord := isDense || unicode.IsLetter(r) || unicode.IsDigit(r) || r > unicode.MaxASCII && unicode.IsMark(r)
 			if length > 0 && (!inWord || isDense != wasDense || isDense && length == 2) {
 				if !yield(text[start:i]) {
@@ -76,10 +72,10 @@ func sentences(text string) []string {
 		start = end
 	}
 	for i, r := range text {
-		switch r {
-		case '\n', '。', '！', '？', '।':
+		switch {
+		case r == '\n', r >= utf8.RuneSelf && strings.ContainsRune(language.FullStops, r):
 			cut(i + utf8.RuneLen(r))
-		case '.', '!', '?':
+		case r == '.', r == '!', r == '?':
 			if strings.HasPrefix(text[i+1:], " ") && (r != '.' || !abbreviated(text[start:i])) {
 				cut(i + 1)
 			}
@@ -107,7 +103,7 @@ func wholeWords(start, text string) string {
 	if len(start) == len(text) {
 		return start
 	}
-	boundary := func(r rune) bool { return r == ' ' || dense(r) }
+	boundary := func(r rune) bool { return r == ' ' || language.Unspaced(r) }
 	if next, _ := utf8.DecodeRuneInString(text[len(start):]); boundary(next) {
 		return start
 	}

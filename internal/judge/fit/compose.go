@@ -143,18 +143,21 @@ func (p *composer) notesWithStrays(times int) []record {
 	return records
 }
 
+// taskFields are those of talks.txt that the public dialogues are in too.
+var taskFields = []string{"booking", "travel", "money", "food", "shopping"}
+
 // tasksWithStrays replaces the strays of the pertinence file with other kinds.
 func (p *composer) tasksWithStrays() []record {
 	var records []record
 	for _, r := range p.pertinence {
-		r = slices.DeleteFunc(slices.Clone(r), func(m message) bool { return m.OffTopic })
+		r = withoutStrays(r)
 		if twin := p.any(p.pertinence); twin[0].Subject == r[0].Subject && len(twin[0].Text) > 40 {
 			// A fresh request on the same subject looks like a stray, and is none.
 			twin = record{twin[0]}
 			twin[0].thread = r[0].thread
 			r = slices.Concat(r, twin)
 		}
-		r = p.insert(r, p.stray("booking", "travel", "money", "food", "shopping"))
+		r = p.insert(r, p.stray(taskFields...))
 		r = p.insert(r, p.thread(p.any(p.asides)))
 		records = append(records, r)
 	}
@@ -173,6 +176,10 @@ func (p *composer) chatsWithStrays() []record {
 		records = append(records, p.insert(p.insert(r, p.thread(p.any(p.requests))), p.thread(p.any(p.requests))))
 	}
 	return records
+}
+
+func withoutStrays(r record) record {
+	return slices.DeleteFunc(slices.Clone(r), func(m message) bool { return m.OffTopic })
 }
 
 // joinedTalks follows each talk with two others, or with another and then the

@@ -4,8 +4,11 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/echo/echo/pkg/events"
@@ -25,45 +28,69 @@ type message struct {
 // A record is a conversation.
 type record []message
 
-// A corpus is all that there is to fit or to measure on.
-type corpus struct {
-	pertinence, tasks, chitchat []record
-	// talks and asides come from talks.txt.
-	talks, asides []record
+// language and field are the two parts of a subject such as "de/pizza".
+func (r record) language() string { return path.Dir(r[0].Subject) }
+func (r record) field() string    { return strings.ToLower(path.Base(r[0].Subject)) }
+
+// byLanguage returns the codes of the records' languages, in order, and the records of each.
+func byLanguage(records []record) (codes []string, of map[string][]record) {
+	of = map[string][]record{}
+	for _, r := range records {
+		of[r.language()] = append(of[r.language()], r)
+	}
+	return slices.Sorted(maps.Keys(of)), of
 }
 
-func readCorpus(dir string) (corpus, error) {
+// A corpus is all that there is to fit or to measure on.
+type corpus struct {
+	pertinence, support, tasks, chitchat []record
+	// languages are dialogues with strays, in other languages than English.
+	languages []record
+	// talks and asides come from talks.txt.
+	talks, asides []record
+	// others and otherAsides come from others.txt.
+	others, otherAsides []record
+}
+
+func readCorpus(dir string, multilingual bool) (corpus, error) {
 	var c corpus
-	for name, into := range map[string]*[]record{
-		"pertinence.jsonl": &c.pertinence, "shifts-tasks.jsonl": &c.tasks, "shifts-chitchat.jsonl": &c.chitchat,
-	} {
+	files := map[string]*[]record{
+		"pertinence.jsonl": &c.pertinence, "support.jsonl": &c.support, "shifts-tasks.jsonl": &c.tasks, "shifts-chitchat.jsonl": &c.chitchat,
+	}
+	if multilingual {
+		files["pertinence-languages.jsonl"] = &c.languages
+	}
+	for name, into := range files {
 		records, err := readRecords(filepath.Join(dir, name))
 		if err != nil {
 			return c, err
 		}
 		*into = records
 	}
-	c.talks, c.asides = readTalks()
+	c.talks, c.asides = readTalks(talksText)
+	if multilingual {
+		c.others, c.otherAsides = readTalks(othersText)
+	}
 	return c, nil
 }
 
 // readRecords reads a file in which each record's messages stand together.
-func readRecords(path string) ([]record, error) {
-	f, err := os.Open(path)
+func readRecords(name string) ([]record, error) {
+	f, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	var records []record
-	var name string
+	var current string
 	thread := 0
 	for d, n := json.NewDecoder(f), 1; d.More(); n++ {
 		var m message
 		if err := d.Decode(&m); err != nil {
-			return nil, fmt.Errorf("%s: message %d: %w", path, n, err)
+			return nil, fmt.Errorf("%s: message %d: %w", name, n, err)
 		}
-		if records == nil || m.Record != name {
-			records, name = append(records, nil), m.Record
+		if records == nil || m.Record != current {
+			records, current = append(records, nil), m.Record
 		}
 		if m.Shift {
 			thread++
@@ -74,23 +101,27 @@ func readRecords(path string) ([]record, error) {
 		records[len(records)-1] = append(records[len(records)-1], m)
 	}
 	if len(records) < folds {
-		return nil, fmt.Errorf("%s has %d records: want at least %d", path, len(records), folds)
+		return nil, fmt.Errorf("%s has %d records: want at least %d", name, len(records), folds)
 	}
 	return records, nil
 }
 
-//go:embed talks.txt
-var talksText string
+var (
+	//go:embed talks.txt
+	talksText string
+	//go:embed others.txt
+	othersText string
+)
 
-func readTalks() (talks, asides []record) {
+func readTalks(text string) (talks, asides []record) {
 	var field string
-	for line := range strings.Lines(talksText) {
+	for line := range strings.Lines(text) {
 		m := message{Role: events.RoleUser, Text: strings.TrimSpace(line), Subject: field}
 		switch mark, rest, _ := strings.Cut(m.Text, " "); mark {
 		case "", "#":
 			continue
 		case "=":
-			if field = rest; field != "aside" {
+			if field = rest; path.Base(field) != "aside" {
 				talks = append(talks, nil)
 			}
 			continue
@@ -99,60 +130,11 @@ func readTalks() (talks, asides []record) {
 		case "-":
 			m.Author, m.Text = "second", rest
 		}
-		if field == "aside" {
+		if path.Base(field) == "aside" {
 			asides = append(asides, record{m})
 		} else {
 			talks[len(talks)-1] = append(talks[len(talks)-1], m)
 		}
 	}
 	return talks, asides
-}
-
-const folds = 5
-
-// split holds out one fold: of pertinence by subject, of the rest by record.
-func (c corpus) split(fold int) (train, test corpus) {
-	bySubject := subjectFolds(c.pertinence)
-	part := func(records []record, foldOf func(int) int) (train, test []record) {
-		for i, r := range records {
-			if foldOf(i) == fold {
-				test = append(test, r)
-			} else {
-				train = append(train, r)
-			}
-		}
-		return train, test
-	}
-	byRecord := func(i int) int { return i % folds }
-	train.pertinence, test.pertinence = part(c.pertinence, func(i int) int { return bySubject[c.pertinence[i][0].Subject] })
-	train.tasks, test.tasks = part(c.tasks, byRecord)
-	train.chitchat, test.chitchat = part(c.chitchat, byRecord)
-	train.talks, test.talks = part(c.talks, byRecord)
-	train.asides, test.asides = part(c.asides, byRecord)
-	return train, test
-}
-
-// subjectFolds gives each subject, as it appears, to the smallest fold.
-func subjectFolds(records []record) map[string]int {
-	counts := map[string]int{}
-	for _, r := range records {
-		counts[r[0].Subject]++
-	}
-	foldOf := map[string]int{}
-	var sizes [folds]int
-	for _, r := range records {
-		subject := r[0].Subject
-		if _, done := foldOf[subject]; done {
-			continue
-		}
-		smallest := 0
-		for fold, size := range sizes {
-			if size < sizes[smallest] {
-				smallest = fold
-			}
-		}
-		foldOf[subject] = smallest
-		sizes[smallest] += counts[subject]
-	}
-	return foldOf
 }

@@ -16,11 +16,6 @@ type source struct {
 	loose bool
 }
 
-var (
-	forVerdicts = restraint{falling: judge.Resemblances, decay: 0.001}
-	forShifts   = restraint{decay: 0.005}
-)
-
 // fit finds both networks. Each is first fitted to the cases that perfect
 // opinions lead to, and then also to those that its own lead to.
 func fit(j *judge.Local, c corpus) judge.Weights {
@@ -30,21 +25,46 @@ func fit(j *judge.Local, c corpus) judge.Weights {
 	// The shifts-tasks file shares the subjects of the pertinence file, so it is
 	// kept from the verdicts: a held-out subject must be unseen.
 	strays := []source{
-		{c.pertinence, 1.5, false}, {p.tasksWithStrays(), 0.8, false}, {p.chatsWithStrays(), 0.7, false}, {p.talksWithStrays(8), 0.8, false},
+		{c.pertinence, 1.5, false}, {p.tasksWithStrays(), 0.8, false}, {p.tasksWithOpenings(), 1, false},
+		{c.support, 1, false}, {p.greetedAgain(p.supportWithStrays()), 1, false},
+		{p.chatsWithStrays(), 0.7, false}, {p.talksWithStrays(8), 0.8, false},
 		{p.notesWithStrays(8), 0.8, false}, {p.talksWithDigressions(2), 0.6, false}, {p.scatteredTalks(2), 0.6, false},
+	}
+	forVerdicts := restraint{falling: judge.Resemblances, decay: 0.001, members: 3}
+	if len(c.languages) > 0 {
+		// More members steady the odds in a language that is left out. The English table
+		// does worse for talk without marks.
+		forVerdicts.members = 6
+		strays = append(strays, source{p.greetedAgain(p.othersWithStrays(12)), 1.5, false})
+		strays = append(strays, evenly(p.greetedAgain(c.languages), 8000)...)
+		for i := range strays {
+			strays[i].records = someUnmarked(strays[i].records)
+		}
 	}
 	examples := verdictExamples(j, strays, false)
 	w.Verdicts = train(examples, forVerdicts)
 	w.Verdicts = train(append(examples, verdictExamples(j.With(w), strays, true)...), forVerdicts)
 
+	forShifts := restraint{decay: 0.005, members: 3}
 	shifts := []source{
-		{c.tasks, 1, false}, {c.chitchat, 1.2, true}, {c.pertinence, 0.5, false},
-		{p.joinedTalks(5), 1, false}, {p.scatteredTalks(4), 1.5, false}, {p.talksWithStrays(3), 1, false},
+		{c.tasks, 1, false}, {c.chitchat, 1.6, true}, {c.pertinence, 2, false}, {c.support, 0.3, false},
+		{p.joined(slices.Repeat(c.others, 4)), 1.5, false}, {p.othersWithStrays(3), 1, false},
+		{p.joinedTalks(5), 1, false}, {p.scatteredTalks(4), 1.5, false}, {p.talksWithStrays(3), 1.5, false},
 	}
+	shifts = slices.Concat(shifts, evenly(p.joined(c.languages), 2000), evenly(c.languages, 700))
 	examples = shiftExamples(j.With(w), shifts, false)
 	w.Shifts = train(examples, forShifts)
 	w.Shifts = train(append(examples, shiftExamples(j.With(w), shifts, true)...), forShifts)
 	return w
+}
+
+// evenly returns a source for each language, which counts as so many messages of weight 1.
+func evenly(records []record, messages float32) (sources []source) {
+	codes, of := byLanguage(records)
+	for _, code := range codes {
+		sources = append(sources, source{records: of[code], weight: messages / float32(len(slices.Concat(of[code]...)))})
+	}
+	return sources
 }
 
 func verdictExamples(j *judge.Local, sources []source, closedLoop bool) []example {

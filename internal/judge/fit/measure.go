@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/echo/echo/internal/judge"
 	"github.com/echo/echo/internal/judge/fit/play"
@@ -63,10 +64,14 @@ func pk(r record, out []play.Outcome) float64 {
 	return share(wrong, len(r)-k)
 }
 
+func (t *tally) f1() float64        { return share(2*t.caught, t.caught+t.dropped+t.strays) }
+func (t *tally) keptShare() float64 { return 1 - share(t.dropped, t.onTopic) }
+
 func (t *tally) verdicts() string {
-	return fmt.Sprintf("F1 %.3f  caught %.3f  kept %.3f",
-		share(2*t.caught, t.caught+t.dropped+t.strays), share(t.caught, t.strays), 1-share(t.dropped, t.onTopic))
+	return fmt.Sprintf("F1 %.3f  caught %.3f  %s", t.f1(), share(t.caught, t.strays), t.kept())
 }
+
+func (t *tally) kept() string { return fmt.Sprintf("kept %.3f", t.keptShare()) }
 
 func (t *tally) changes() string {
 	return fmt.Sprintf("Pk %.3f  boundary F1 %.3f", t.pk/float64(t.records), share(2*t.hits, t.found+t.shifts))
@@ -98,11 +103,15 @@ type measure struct {
 	figures func(*tally) string
 }
 
-func measures() []measure {
+func measures(c corpus) []measure {
 	pertinence := func(p *composer) []record { return p.pertinence }
+	support := func(p *composer) []record { return p.support }
 	list := []measure{
 		{"pertinence, NSNMT2", pertinence, nsnmt2, (*tally).verdicts},
 		{"pertinence, NSATE2", pertinence, nsate2, (*tally).verdicts},
+		{"support, NSNMT2", support, nsnmt2, (*tally).kept},
+		{"support, NSATE2", support, nsate2, (*tally).kept},
+		{"support with strays, NSNMT2", (*composer).supportWithStrays, nsnmt2, (*tally).verdicts},
 		{"shifts-tasks, NSATE2", func(p *composer) []record { return p.tasks }, nsate2, (*tally).changes},
 		{"shifts-chitchat, NSATE2", func(p *composer) []record { return p.chitchat }, nsate2, (*tally).changes},
 		{"cascade on pertinence, NSNMT2", pertinence, nsnmt2, (*tally).calls},
@@ -118,21 +127,76 @@ func measures() []measure {
 		ru.Sensitivity = sensitivity
 		list = append(list, measure{fmt.Sprint("pertinence, sensitivity ", sensitivity), pertinence, ru, (*tally).verdicts})
 	}
+	if len(c.others) > 0 {
+		list = append(list,
+			measure{"other languages with strays, NSNMT2", func(p *composer) []record { return p.othersWithStrays(8) }, nsnmt2, (*tally).verdicts},
+			measure{"other languages joined, NSATE2", func(p *composer) []record { return p.joined(slices.Repeat(p.others, 4)) }, nsate2, (*tally).changes})
+	}
+	return append(list, languageMeasures(c)...)
+}
+
+// languageMeasures has the verdicts in each language of the public data.
+func languageMeasures(c corpus) (list []measure) {
+	codes, _ := byLanguage(c.languages)
+	for _, settings := range []events.Settings{nsnmt2, nsate2} {
+		for _, code := range codes {
+			records := func(p *composer) []record { return inLanguage(code, p.languages) }
+			list = append(list, measure{languageName(code, settings), records, settings, (*tally).verdicts})
+		}
+	}
 	return list
 }
 
+// languageShiftMeasures has the changes of topic in each. A fold by subject has too few subjects to join.
+func languageShiftMeasures(c corpus) (list []measure) {
+	codes, _ := byLanguage(c.languages)
+	for _, code := range codes {
+		records := func(p *composer) []record { return p.joined(inLanguage(code, p.languages)) }
+		list = append(list, measure{code + " joined, NSATE2", records, nsate2, (*tally).changes})
+	}
+	return list
+}
+
+func inLanguage(code string, records []record) []record {
+	_, of := byLanguage(records)
+	return of[code]
+}
+
+func languageName(code string, settings events.Settings) string {
+	return "language " + code + ", " + settings.Topic
+}
+
 // A report has a tally for each measure.
-type report []tally
+type report struct {
+	measures []measure
+	tallies  []tally
+}
+
+func newReport(measures []measure) report { return report{measures, make([]tally, len(measures))} }
 
 func (r report) add(j *judge.Local, c corpus) {
-	for i, m := range measures() {
-		r[i].add(j, m.records(newComposer(c)), m.rules)
+	for i, m := range r.measures {
+		r.tallies[i].add(j, m.records(newComposer(c)), m.rules)
 	}
 }
 
 func (r report) print(title string) {
 	fmt.Println(title)
-	for i, m := range measures() {
-		fmt.Printf("  %-36s %s\n", m.name, m.figures(&r[i]))
+	for i, m := range r.measures {
+		fmt.Printf("  %-36s %s\n", m.name, m.figures(&r.tallies[i]))
+	}
+	r.printMeanOfLanguages(nsnmt2)
+	r.printMeanOfLanguages(nsate2)
+}
+
+func (r report) printMeanOfLanguages(settings events.Settings) {
+	var f1, kept, n float64
+	for i, m := range r.measures {
+		if strings.HasPrefix(m.name, "language ") && m.rules.Topic == settings.Topic {
+			f1, kept, n = f1+r.tallies[i].f1(), kept+r.tallies[i].keptShare(), n+1
+		}
+	}
+	if n > 0 {
+		fmt.Printf("  %-36s F1 %.3f  kept %.3f\n", "mean of the languages, "+settings.Topic, f1/n, kept/n)
 	}
 }

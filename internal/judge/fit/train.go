@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/echo/echo/internal/embedding"
 	"github.com/echo/echo/internal/judge"
@@ -16,8 +17,6 @@ type example struct {
 }
 
 const (
-	// A network is the mean of several members, each trained from its own seed.
-	members     = 3
 	memberUnits = 8
 	steps       = 2500
 	batch       = 64
@@ -30,6 +29,8 @@ type restraint struct {
 	falling int
 	// decay pulls each weight toward 0.
 	decay float32
+	// The network is the mean of so many members, each trained from its own seed.
+	members int
 }
 
 // train fits a network by logistic loss.
@@ -44,12 +45,12 @@ func train(examples []example, r restraint) judge.Network {
 		scaled[i].features[len(mean)] = 1
 	}
 	var n judge.Network
-	for seed := range uint64(members) {
+	for seed := range uint64(r.members) {
 		m := trainMember(scaled, r, rand.New(rand.NewPCG(seed, 7)))
-		n.Bias = round(n.Bias + m.bias()/members)
+		n.Bias = round(n.Bias + m.bias()/float32(r.members))
 		for u := range memberUnits {
 			in := m.unit(u)
-			unit := judge.Unit{Bias: in[len(mean)], Out: round(sign(u) / members)}
+			unit := judge.Unit{Bias: in[len(mean)], Out: round(sign(u) / float32(r.members))}
 			for k := range mean {
 				unit.In = append(unit.In, round(in[k]/deviation[k]))
 				unit.Bias -= unit.In[k] * mean[k]
@@ -90,7 +91,7 @@ func (m member) unit(u int) []float32 {
 	return m[u*width:][:width]
 }
 
-// trainMember runs Adam with a falling rate.
+// trainMember runs Adam with a falling rate, on examples that are drawn by their weights.
 func trainMember(examples []example, r restraint, rng *rand.Rand) member {
 	size := memberUnits*len(examples[0].features) + 1
 	m, gradient := make(member, size), make(member, size)
@@ -98,10 +99,17 @@ func trainMember(examples []example, r restraint, rng *rand.Rand) member {
 		m[i] = float32(rng.NormFloat64()) * 0.05
 	}
 	momentum, energy := make([]float32, size), make([]float32, size)
+	var total float64
+	cumulative := make([]float64, len(examples))
+	for i, e := range examples {
+		total += float64(e.weight)
+		cumulative[i] = total
+	}
 	for step := range steps {
 		clear(gradient)
 		for range batch {
-			m.addGradient(gradient, examples[rng.IntN(len(examples))])
+			at, _ := slices.BinarySearch(cumulative, rng.Float64()*total)
+			m.addGradient(gradient, examples[at])
 		}
 		pace := rate * float32(steps-step) / steps * min(1, float32(step+1)/100)
 		for i := range m {
@@ -135,7 +143,6 @@ func (m member) addGradient(gradient member, e example) {
 	if e.yes {
 		miss--
 	}
-	miss *= e.weight
 	gradient[len(gradient)-1] += miss
 	for u, a := range active {
 		if a > 0 {

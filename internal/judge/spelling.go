@@ -1,25 +1,29 @@
 package judge
 
-import "unicode/utf8"
+import (
+	"unicode/utf8"
 
-// A language counts the evidence that a text is in English, the one language
-// that the table and the lexicon cover. English has to be shown, so a language
+	"github.com/echo/echo/internal/language"
+)
+
+// A spelling counts the evidence that a text is in English, the one language
+// that the English table and the lexicon cover. English has to be shown, so a language
 // that the lexicon has never heard of does not pass for it.
-type language struct {
+type spelling struct {
 	// spelled counts all words but numbers and names. Of those, common ones are
 	// in the English lexicon, known ones there or whole in the table, and alien
 	// ones are another language's or have a letter that English lacks.
 	spelled, common, known, alien int
 }
 
-func (l *language) count(w word, whole bool) {
+func (l *spelling) count(w word, whole bool) {
 	switch {
 	case w.class.has(number):
 		return
 	case !isASCII(w.key):
 		first, _ := utf8.DecodeRuneInString(w.key)
 		n := 1
-		if unspaced(first) {
+		if language.Unspaced(first) {
 			n = (utf8.RuneCountInString(w.key) + 1) / 2
 		}
 		l.alien += n
@@ -41,14 +45,14 @@ func (l *language) count(w word, whole bool) {
 	l.spelled++
 }
 
-func (l *language) add(more language) {
+func (l *spelling) add(more spelling) {
 	l.spelled += more.spelled
 	l.common += more.common
 	l.known += more.known
 	l.alien += more.alien
 }
 
-func (l language) english() bool {
+func (l spelling) english() bool {
 	if l.alien > 0 && 3*l.alien >= 2*l.common {
 		return false
 	}
@@ -62,4 +66,12 @@ func isASCII(s string) bool {
 		}
 	}
 	return true
+}
+
+// isForeign says that line i and the topic before it are both plainly in another language
+// than English. Code and names are not English either, but have no alien words.
+func (s *scene) isForeign(i int) bool {
+	const leastAlien = 3
+	talk, line := s.topic(i).spelling, s.lines[i].spelling
+	return !talk.english() && !line.english() && talk.alien+line.alien >= leastAlien
 }
