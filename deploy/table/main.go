@@ -7,6 +7,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"path/filepath"
 
 	"github.com/echo/echo/internal/embedding"
 )
@@ -22,11 +23,19 @@ func main() {
 	if source.IsFolder() || *name == embedding.None {
 		log.Fatalf("-name %q: want english or multilingual", *name)
 	}
-	cached, err := source.Fetch(context.Background())
-	if err == nil {
-		err = os.CopyFS(flag.Arg(0), os.DirFS(cached))
+	err := put(source, flag.Arg(0))
+	if search := source.ForSearch(); err == nil && search.Table != source.Table {
+		err = put(search, filepath.Join(flag.Arg(0), search.Table))
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func put(source embedding.Source, folder string) error {
+	cached, err := source.Fetch(context.Background())
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(folder, os.DirFS(cached))
 }

@@ -24,9 +24,9 @@ type Node struct {
 	Log    *zap.Logger
 	Store  store.Store
 	Bus    *bus.Bus
-	// Table is nil if the judge and search go by words alone, or until they ask
-	// for it with [Node.TableOnDemand].
-	Table *embedding.Table
+	// Tables are nil if the judge and search go by words alone, or until they ask
+	// for one with [Node.TableOnDemand].
+	Tables embedding.Tables
 	// Reader is set by Run if a role searches.
 	Reader *reads.Reader
 

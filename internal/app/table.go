@@ -19,9 +19,11 @@ type TableUse int
 const (
 	// NoTable is for a role that neither judges nor searches.
 	NoTable TableUse = iota
-	// TableAtStart is for a role that does not start without it.
+	// TableToJudge is for a role that judges, and does not start without it.
+	TableToJudge
+	// TableAtStart is for a role that searches, and does not start without it.
 	TableAtStart
-	// TableOnDemand is for a role that can work without it, and calls
+	// TableOnDemand is for a role that can search without it, and calls
 	// [Node.TableOnDemand] when it has a use for it.
 	TableOnDemand
 )
@@ -44,23 +46,9 @@ func (t Table) validate() error {
 	return nil
 }
 
-// Source returns where the table comes from.
-func (t Table) Source() embedding.Source {
-	return embedding.Source{Table: cmp.Or(t.Dir, t.Name), BaseURL: t.Hub}
-}
-
-// Load returns the table, or nil if none is wanted. progress is told of a download.
-func (t Table) Load(ctx context.Context, progress func(done, total int64)) (*embedding.Table, error) {
-	source := t.Source()
-	source.Progress = progress
-	table, err := source.Open(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("the embedding table: %w", err)
-	}
-	if source.IsFolder() && t.Name != "" && table.Kind() != t.Name {
-		return nil, fmt.Errorf("the embedding table: table.name is %s, but %s holds the %s one", t.Name, t.Dir, table.Kind())
-	}
-	return table, nil
+// Source returns where the table comes from. progress is told of a download.
+func (t Table) Source(progress func(done, total int64)) embedding.Source {
+	return embedding.Source{Table: cmp.Or(t.Dir, t.Name), Kind: t.Name, BaseURL: t.Hub, Progress: progress}
 }
 
 // logProgress returns a function that logs each tenth of a download.
@@ -77,29 +65,34 @@ func logProgress(log *zap.Logger) func(done, total int64) {
 // prepareTable loads the table, or arranges for its loading on demand until stop is
 // called.
 func (n *Node) prepareTable(ctx context.Context, use TableUse, log *zap.Logger) (stop func(), err error) {
-	source := n.Config.Table.Source()
-	if use == NoTable || source.Table == embedding.None {
-		return func() {}, nil
-	}
-	load := func(ctx context.Context) (*embedding.Table, error) { return n.Config.Table.Load(ctx, logProgress(log)) }
-	if use == TableAtStart {
-		n.Table, err = load(ctx)
-		return func() {}, err
-	}
-	if source.IsFolder() {
-		if err := embedding.Check(source.Table); err != nil {
-			return nil, fmt.Errorf("the embedding table: %w", err)
+	source := n.Config.Table.Source(logProgress(log))
+	search := source.ForSearch()
+	switch {
+	case use == NoTable || source.Table == embedding.None:
+	case use == TableToJudge:
+		n.Tables.Judge, err = source.Open(ctx)
+	case use == TableAtStart:
+		n.Tables.Search, err = search.Open(ctx)
+	default:
+		if search.IsFolder() {
+			err = embedding.Check(search.Table)
+		}
+		if err == nil {
+			n.lateTable = &lateTable{log: log, onDisk: search.OnDisk, load: search.Open}
+			return n.lateTable.start(ctx), nil
 		}
 	}
-	n.lateTable = &lateTable{log: log, onDisk: source.OnDisk, load: load}
-	return n.lateTable.start(ctx), nil
+	if err != nil {
+		return nil, fmt.Errorf("the embedding table: %w", err)
+	}
+	return func() {}, nil
 }
 
-// TableOnDemand returns the embedding table, or nil while there is none. It may wait
+// TableOnDemand returns search's table, or nil while there is none. It may wait
 // for the table to be read from the disk, but never for a download.
 func (n *Node) TableOnDemand(ctx context.Context) *embedding.Table {
 	if n.lateTable == nil {
-		return n.Table
+		return n.Tables.Search
 	}
 	return n.lateTable.get(ctx)
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -129,6 +130,7 @@ func (f pinnedFile) save(dir string, content io.Reader) error {
 		if err != nil {
 			return err
 		}
+		defer debug.FreeOSMemory() // or the copy on the heap would add to the program's peak
 		return f.compact.save(dir, compact)
 	}
 	// Windows refuses to replace a file that another process has just saved and

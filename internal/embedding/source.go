@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 )
 
 // The names of the tables that can be downloaded, and of doing without one.
@@ -20,6 +22,8 @@ const MultilingualTokens = 250002
 type Source struct {
 	// Table is English, Multilingual, None, or else a folder for Load.
 	Table string
+	// Kind, if set, is English or Multilingual, and what a folder must hold.
+	Kind string
 	// CacheDir is where downloads are kept: by default "echo" in os.UserCacheDir.
 	CacheDir string
 	// BaseURL is the hub or a mirror of it: by default https://huggingface.co.
@@ -41,6 +45,35 @@ func (s Source) IsFolder() bool {
 	return !known && s.Table != None
 }
 
+// ForSearch returns the source of search's table. Search knows meanings in English alone, so beside
+// the multilingual table it takes the English one: of a folder, that in the subfolder "english".
+func (s Source) ForSearch() Source {
+	if s.Table == Multilingual {
+		s.Table = English
+	} else if within := filepath.Join(s.Table, English); s.IsFolder() && isFile(filepath.Join(within, weightsFile)) {
+		s.Table, s.Kind = within, English
+	}
+	return s
+}
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Tables are the judge's table and search's. They are mostly the same, and nil for None.
+type Tables struct{ Judge, Search *Table }
+
+// OpenBoth returns the tables of s and of s.ForSearch.
+func (s Source) OpenBoth(ctx context.Context) (Tables, error) {
+	judge, err := s.Open(ctx)
+	if err != nil || s.ForSearch().Table == s.Table {
+		return Tables{judge, judge}, err
+	}
+	search, err := s.ForSearch().Open(ctx)
+	return Tables{judge, search}, err
+}
+
 // Open returns the table, or nil for None.
 func (s Source) Open(ctx context.Context) (*Table, error) {
 	if s.Table == None {
@@ -51,11 +84,16 @@ func (s Source) Open(ctx context.Context) (*Table, error) {
 		return nil, err
 	}
 	table, err := Load(dir)
-	if err == nil && table.Kind() == Multilingual && table.vocabulary.size() != MultilingualTokens {
+	switch {
+	case err != nil:
+		return nil, err
+	case s.IsFolder() && s.Kind != "" && table.Kind() != s.Kind:
+		return nil, fmt.Errorf("%s holds the %s table, but the %s one is asked for", dir, table.Kind(), s.Kind)
+	case table.Kind() == Multilingual && table.vocabulary.size() != MultilingualTokens:
 		return nil, fmt.Errorf("the table in %s has a SentencePiece vocabulary of %d tokens: want that of %s",
 			dir, table.vocabulary.size(), releases[Multilingual].repository)
 	}
-	return table, err
+	return table, nil
 }
 
 // Fetch returns the table's folder, and downloads what is missing or damaged in the

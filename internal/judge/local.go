@@ -40,8 +40,9 @@ var doubt, lastingDoubt = band{-2.75, 1}, band{-5, 3}
 
 const doubtLines = 10
 
-// cachedReadings holds the lines of about a thousand conversations, in some 50 MB.
-const cachedReadings = 32768
+// cachedReadings holds the lines of about a thousand conversations, in some 50 MB. The
+// multilingual table and its longer readings leave room for fewer.
+const cachedReadings, cachedMultilingualReadings = 32768, 8192
 
 // Local judges with a static embedding table and two small fitted models. It
 // always gives the same answer to the same case, and is safe for concurrent
@@ -56,7 +57,11 @@ type Local struct {
 // NewLocal returns a judge that uses the English or the multilingual table. With a
 // nil table it judges by words alone, and less well.
 func NewLocal(table *embedding.Table) *Local {
-	readings, _ := lru.New[[2]uint64, *reading](cachedReadings) // fails only for a size below 1
+	size := cachedReadings
+	if table.Kind() == embedding.Multilingual {
+		size = cachedMultilingualReadings
+	}
+	readings, _ := lru.New[[2]uint64, *reading](size) // fails only for a size below 1
 	return &Local{reader: newReader(table), weights: fitted(table.Kind()), readings: readings}
 }
 

@@ -49,7 +49,7 @@ type Config struct {
 const NoTable = "none"
 
 // MultilingualTable as Config.Table lets the local judge read some fifty languages.
-// The first New downloads 394 MB into the user's cache, and fails if it cannot.
+// The first New downloads 442 MB into the user's cache, and fails if it cannot.
 const MultilingualTable = "multilingual"
 
 // indexBytes bounds one record's search index.
@@ -86,7 +86,7 @@ func New(config Config) (*Record, error) {
 
 // local is what all records with one Config.Table share.
 type local struct {
-	table      *embedding.Table
+	table      *embedding.Table // search's
 	judge      *judge.Local
 	summariser *extract.Summariser
 }
@@ -102,12 +102,12 @@ func localFor(dir string, log *zap.Logger) (local, error) {
 	if shared, ok := locals.byTable[dir]; ok {
 		return shared, nil
 	}
-	table, err := embedding.Source{Table: dir}.Open(context.Background())
+	tables, err := embedding.Source{Table: dir}.OpenBoth(context.Background())
 	if err != nil && dir != "" {
 		return local{}, fmt.Errorf("the embedding table: %w", err)
 	} else if err != nil {
 		log.Warn("the embedding table cannot be had; Echo judges by words alone", zap.Error(err))
 	}
-	locals.byTable[dir] = local{table, judge.NewLocal(table), extract.New()}
+	locals.byTable[dir] = local{tables.Search, judge.NewLocal(tables.Judge), extract.New()}
 	return locals.byTable[dir], nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -47,7 +48,7 @@ func (c *console) embeddedFlags(set *pflag.FlagSet, preset string) (start func(c
 		if err != nil {
 			return nil, err
 		}
-		table, err := c.loadTable(ctx, config)
+		tables, err := c.loadTables(ctx, config)
 		if err != nil {
 			return nil, err
 		}
@@ -56,16 +57,16 @@ func (c *console) embeddedFlags(set *pflag.FlagSet, preset string) (start func(c
 		if err != nil {
 			return nil, err
 		}
-		topic, archive, err := stage.New(config.Judge, judge.NewLocal(table), extract.New(), model, log)
+		topic, archive, err := stage.New(config.Judge, judge.NewLocal(tables.Judge), extract.New(), model, log)
 		store := memory.New()
 		e := &embedded{
 			inline: stage.Inline{Store: store, Stages: []stage.Stage{topic, archive}, Defaults: config.Settings().With(options), Log: log},
-			reader: &reads.Reader{Store: store, Finder: search.New(table, config.SearchBytes())}, judge: "local", batchSize: 1,
+			reader: &reads.Reader{Store: store, Finder: search.New(tables.Search, config.SearchBytes())}, judge: "local", batchSize: 1,
 		}
 		if topic.Advisor != nil {
 			e.judge = cmp.Or(config.Judge, "cascade")
 		}
-		if table == nil {
+		if tables.Judge == nil {
 			e.judge = "words-only " + e.judge
 		}
 		if *backlog {
@@ -75,17 +76,27 @@ func (c *console) embeddedFlags(set *pflag.FlagSet, preset string) (start func(c
 	}
 }
 
-// loadTable goes on without the default table if that cannot be downloaded, but not
+// loadTables goes on without the default table if that cannot be downloaded, but not
 // without one that the user named.
-func (c *console) loadTable(ctx context.Context, config app.Config) (*embedding.Table, error) {
-	table, err := config.Table.Load(ctx, func(done, total int64) { c.progress.show("downloading the embedding table", done, total) })
+func (c *console) loadTables(ctx context.Context, config app.Config) (embedding.Tables, error) {
+	source := config.Table.Source(func(done, total int64) {
+		c.progress.show("downloading the embedding table", done, total)
+		if done == total {
+			c.progress.end() // another may follow
+		}
+	})
+	tables, err := source.OpenBoth(ctx)
 	c.progress.end()
-	if err != nil && config.Table.Source().Table == "" && ctx.Err() == nil {
-		c.note("%v", err)
-		c.note("going on by words alone, which catches fewer strays; --table names a folder that holds the table, --hub a mirror")
-		return nil, nil
+	if err == nil {
+		return tables, nil
 	}
-	return table, err
+	err = fmt.Errorf("the embedding table: %w", err)
+	if source.Table != "" || ctx.Err() != nil {
+		return tables, err
+	}
+	c.note("%v", err)
+	c.note("going on by words alone, which catches fewer strays; --table names a folder that holds the table, --hub a mirror")
+	return tables, nil
 }
 
 // warnings returns a log that tells of a model's failures, but not of each.

@@ -48,7 +48,7 @@ func upCommand(c *console) *cobra.Command {
 		if o.Log, err = o.Config.Logger(); err != nil {
 			return err
 		}
-		if o.Table, err = c.loadTable(ctx, o.Config); err != nil {
+		if o.Tables, err = c.loadTables(ctx, o.Config); err != nil {
 			return err
 		}
 		var httpURL string

@@ -26,7 +26,7 @@ import (
 type Options struct {
 	Config app.Config
 	Log    *zap.Logger
-	Table  *embedding.Table
+	Tables embedding.Tables
 	Roles  []app.Role
 	// Dir holds the streams, and the store unless Config.Redis is set.
 	Dir string
@@ -51,7 +51,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if _, err := stage.NeedsUpgrade(ctx, file); err != nil {
 		return fmt.Errorf("open %s: %w", o.Dir, err) // before NATS touches a later release's streams
 	}
-	n := &app.Node{Config: o.Config, Log: o.Log, Table: o.Table, Store: file}
+	n := &app.Node{Config: o.Config, Log: o.Log, Tables: o.Tables, Store: file}
 	if o.Config.Redis != "" {
 		if n.Store, err = o.Config.OpenRedis(ctx, o.Log); err != nil {
 			return err

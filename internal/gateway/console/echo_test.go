@@ -54,7 +54,7 @@ func (e *echo) start(t *testing.T) *echo {
 	gateway := gateway.With(func(url string) { e.url = url })
 	go func() {
 		done <- up.Run(ctx, up.Options{
-			Config: e.config, Log: zap.NewNop(), Table: e.table, Dir: e.dir, Listen: "127.0.0.1:0", Ready: func(url string) { ready <- url },
+			Config: e.config, Log: zap.NewNop(), Tables: embedding.Tables{Judge: e.table, Search: e.table}, Dir: e.dir, Listen: "127.0.0.1:0", Ready: func(url string) { ready <- url },
 			Roles: []app.Role{ingest.Role, topicworker.Role, archiveworker.Role, agentworker.With(e.tools...), gateway},
 		})
 	}()

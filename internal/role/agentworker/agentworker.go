@@ -32,7 +32,9 @@ func With(own ...tool.Tool) app.Role {
 	}
 }
 
-func newFinder(n *app.Node) reads.Searcher { return search.New(n.Table, n.Config.SearchBytes()) }
+func newFinder(n *app.Node) reads.Searcher {
+	return search.New(n.Tables.Search, n.Config.SearchBytes())
+}
 
 func run(ctx context.Context, n *app.Node, own []tool.Tool, ready func()) error {
 	w := n.Worker("agent-worker")

@@ -52,7 +52,9 @@ func With(listening func(url string)) app.Role {
 	}
 }
 
-func newFinder(n *app.Node) reads.Searcher { return search.New(n.Table, n.Config.SearchBytes()) }
+func newFinder(n *app.Node) reads.Searcher {
+	return search.New(n.Tables.Search, n.Config.SearchBytes())
+}
 
 // listen starts a server that passes the proxy's requests upstream, which needs nothing of n
 // but its configuration and log. run gives it the rest.
@@ -94,7 +96,7 @@ func serve(ctx context.Context, n *app.Node, server *gateway.Server, config gate
 		return err
 	}
 	defer stopAdmin()
-	config.Reader, config.Searcher, config.Bus = n.Reader, search.New(n.Table, n.Config.SearchBytes()), n.Bus
+	config.Reader, config.Searcher, config.Bus = n.Reader, search.New(n.Tables.Search, n.Config.SearchBytes()), n.Bus
 	p := proxy.New(ctx, proxy.Config{Leads: n.Store, Records: n.Reader, Bus: n.Bus, Defaults: n.Config.Defaults, Log: n.Log.Named("proxy")})
 	defer p.Close(publishGrace)
 	config.Proxy = p.Serve

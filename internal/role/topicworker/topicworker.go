@@ -14,7 +14,7 @@ import (
 var Role = app.Role{
 	Name:    "topic-worker",
 	Purpose: "Finds each record's topic, and gives each message a verdict.",
-	Table:   app.TableAtStart,
+	Table:   app.TableToJudge,
 	Run:     run,
 }
 
@@ -24,7 +24,7 @@ func run(ctx context.Context, n *app.Node, ready func()) error {
 		return err
 	}
 	w := n.Worker("topic-worker")
-	topic, _, err := stage.New(n.Config.Judge, judge.NewLocal(n.Table), nil, model, w.Log)
+	topic, _, err := stage.New(n.Config.Judge, judge.NewLocal(n.Tables.Judge), nil, model, w.Log)
 	if err != nil {
 		return err
 	}
