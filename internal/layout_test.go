@@ -20,7 +20,7 @@ const module = "github.com/echo/echo/"
 // rows is the order of docs/architecture.md. A package may import from earlier
 // rows, and from its own folder.
 var rows = [][]string{
-	{"pkg/events", "pkg/synapse", "internal/tokenizer", "internal/delay", "internal/batch"},
+	{"pkg/events", "pkg/synapse", "internal/tokenizer", "internal/delay", "internal/batch", "internal/language"},
 	{"pkg/tool", "internal/endpoint", "internal/rawjson", "internal/jsontree"},
 	{"internal/provider", "internal/excerpt"},
 	{"internal/lookup"},

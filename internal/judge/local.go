@@ -20,7 +20,7 @@ const (
 	strictStep       = 0.4
 	// multilingualStep raises it in a dialogue for that table, which misses some of the words that
 	// mark a reply, most of all in a language that it was not fitted to.
-	multilingualStep = 0.65
+	multilingualStep = 0.7
 	// shiftBar is what changes the topic, and shiftDoubt how near to it is unsure.
 	shiftBar   = 0.0
 	shiftDoubt = 0.3

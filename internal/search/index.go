@@ -43,8 +43,8 @@ type index struct {
 	// tokens finds those forms that are one token of the table's.
 	tokens map[int32]int32
 	// relatives finds terms by a stem in one of languages, which are the others that messages seem to be in.
-	relatives map[string][]relative
-	languages languageSet
+	relatives                 map[string][]relative
+	languages, clearLanguages languageSet
 
 	lexicon lexicon
 	// The user's messages have gists, and so have their statements: the traits and the others.

@@ -30,6 +30,8 @@ const (
 type inflection struct {
 	word, stem string
 	languages  languageSet
+	// isClear says that its text is clearly in those.
+	isClear bool
 }
 
 // accentedWords yields a text's runs of letters in lower case. Stemmers need their accents.
@@ -39,7 +41,7 @@ func accentedWords(text string) iter.Seq[string] {
 
 // languagesOf returns those that have about the most function words in a text, unless English has more.
 // They are clear if English has fewer.
-func languagesOf(text string) (languages languageSet, clear bool) {
+func languagesOf(text string) (languages languageSet, isClear bool) {
 	var counts [len(otherLanguages)]int
 	words, english := 0, 0
 	for word := range accentedWords(tokenizer.ClipBytes(text, sampleBytes)) {
@@ -68,7 +70,11 @@ func languagesOf(text string) (languages languageSet, clear bool) {
 
 // stemsOf returns a word's stems in some languages, each once. It is also stemmed as it is
 // typed without accents.
-func stemsOf(accented string, languages languageSet, leastLetters int) []inflection {
+func stemsOf(accented string, languages languageSet, isClear bool) []inflection {
+	leastLetters := leastStem
+	if !isClear {
+		leastLetters = leastUnclearStem
+	}
 	var found []inflection
 	word := fold(accented)
 	first, _ := utf8.DecodeRuneInString(word)
@@ -85,23 +91,18 @@ func stemsOf(accented string, languages languageSet, leastLetters int) []inflect
 			if at >= 0 {
 				found[at].languages |= 1 << i
 			} else if utf8.RuneCountInString(root) >= leastLetters {
-				found = append(found, inflection{word, root, 1 << i})
+				found = append(found, inflection{word, root, 1 << i, isClear})
 			}
 		}
 	}
 	return found
 }
 
-// inflectionsOf returns those of a message's words. Unless its language is clear, words that
-// the table knows for English have none.
+// inflectionsOf returns those of a message's words. Unless its language is clear, English words have none.
 func (l lexicon) inflectionsOf(text string) (found []inflection) {
-	languages, clear := languagesOf(text)
+	languages, isClear := languagesOf(text)
 	if languages == 0 {
 		return nil
-	}
-	leastLetters := leastStem
-	if !clear {
-		leastLetters = leastUnclearStem
 	}
 	seen := map[string]bool{}
 	for word := range accentedWords(text) {
@@ -109,25 +110,36 @@ func (l lexicon) inflectionsOf(text string) (found []inflection) {
 			continue
 		}
 		seen[word] = true
-		if clear || len(l.weigh(word).tokens) != 1 {
-			found = append(found, stemsOf(word, languages, leastLetters)...)
+		if isClear || !l.isEnglish(word) {
+			found = append(found, stemsOf(word, languages, isClear)...)
 		}
 	}
 	return found
 }
 
-// queryStems returns the stems of a query's first words, by the word as wordsOf gives it.
-func queryStems(text string, languages languageSet) map[string][]inflection {
+// isEnglish is true for a function word, and for one that is whole in the table.
+func (l lexicon) isEnglish(word string) bool {
+	return stopWords[word] || len(l.weigh(word).tokens) == 1
+}
+
+// queryStems returns the stems of a query's first words, by the word as wordsOf gives it. An
+// English word has them only in the languages that some text is clearly in.
+func (l lexicon) queryStems(text string, languages, clearLanguages languageSet) map[string][]inflection {
 	if languages == 0 {
 		return nil
 	}
 	stems := map[string][]inflection{}
 	for word := range accentedWords(text) {
+		folded, wanted := fold(word), languages
+		if _, seen := stems[folded]; seen || stopWords[folded] {
+			continue
+		}
+		if l.isEnglish(word) {
+			wanted = clearLanguages
+		}
+		stems[folded] = stemsOf(word, wanted, true)
 		if len(stems) == maxAlikeWords {
 			break
-		}
-		if _, seen := stems[fold(word)]; !seen {
-			stems[fold(word)] = stemsOf(word, languages, leastStem)
 		}
 	}
 	return stems
@@ -146,6 +158,9 @@ func (x *index) addInflection(in inflection) {
 		return
 	}
 	x.languages |= in.languages
+	if in.isClear {
+		x.clearLanguages |= in.languages
+	}
 	relatives := x.relatives[in.stem]
 	if at := slices.IndexFunc(relatives, func(r relative) bool { return r.term == term }); at >= 0 {
 		relatives[at].languages |= in.languages

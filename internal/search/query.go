@@ -67,7 +67,7 @@ func (x *index) read(r request) *query {
 	q.period, q.isDated = periodOf(q.phrase, r.now)
 	var subject []word
 	belongings := q.phrase.belongings()
-	seen, stems := map[queryTerm]bool{}, queryStems(r.text, x.languages)
+	seen, stems := map[queryTerm]bool{}, x.lexicon.queryStems(r.text, x.languages, x.clearLanguages)
 	for text := range wordsOf(r.text) {
 		term := x.lookUp(text)
 		if seen[term] || r.unasked && smallTalk[text] {

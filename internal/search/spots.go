@@ -85,7 +85,7 @@ func (s *spotter) inflectedIn(text string) map[string]spot {
 	if inflections == nil {
 		return nil
 	}
-	found, stems := map[string]spot{}, queryStems(s.query, allLanguages)
+	found, stems := map[string]spot{}, s.lexicon.queryStems(s.query, allLanguages, allLanguages)
 	for part, w := range s.words {
 		for _, asked := range stems[w.text] {
 			for _, in := range inflections {

@@ -51,7 +51,7 @@ func fit(j *judge.Local, c corpus) judge.Weights {
 		{p.joined(slices.Repeat(c.others, 4)), 1.5, false}, {p.othersWithStrays(3), 1, false},
 		{p.joinedTalks(5), 1, false}, {p.scatteredTalks(4), 1.5, false}, {p.talksWithStrays(3), 1.5, false},
 	}
-	shifts = slices.Concat(shifts, evenly(p.joined(c.languages), 2000), evenly(c.languages, 700))
+	shifts = slices.Concat(shifts, evenly(p.joined(c.languages), 2000), evenly(c.languages, 5000))
 	examples = shiftExamples(j.With(w), shifts, false)
 	w.Shifts = train(examples, forShifts)
 	w.Shifts = train(append(examples, shiftExamples(j.With(w), shifts, true)...), forShifts)

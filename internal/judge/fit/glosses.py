@@ -35,8 +35,8 @@ EXPRESSIVE = {"reply", "thanks", "farewell", "greeting"}
 # These classes hold other languages' words too, or serve labels alone.
 FOR_LABELS = {"courtesy", "foreign", "filler"}
 # As tokens, these are mostly parts of other words.
-FRAGMENTS = {"s", "t", "d", "m", "ll", "re", "ve", "u", "ur", "ya", "k", "um", "uh", "ty", "sup", "yo", "im", "ha", "ah"}
-FRAGMENTS |= {"aw", "ones", "hes", "pm"}
+FRAGMENTS = {"s", "t", "d", "m", "ll", "re", "ve", "u", "ur", "ya", "k", "um"}
+FRAGMENTS |= {"uh", "ty", "sup", "yo", "im", "ha", "ah", "aw", "ones", "hes", "pm"}
 # A subject is among the commonest English words, and moves the model this far from its mean.
 COMMON_WORDS, LEAST_LENGTH = 16000, 2.5
 
