@@ -106,15 +106,16 @@ func (l *Local) verdict(s *scene, q topic.Case) topic.Opinion {
 		return topic.Opinion{}
 	}
 	bar := strayBar + float32(sensitivityReach*(1-2*q.Sensitivity)) - strictStep*flag(q.Strict)
-	if s.multilingual && !s.isMonologue(m, s.topic(m)) {
+	talk := s.topic(m)
+	if s.multilingual && !s.isMonologue(m, talk) {
 		bar += multilingualStep
 	}
 	odds, covered := l.strayOdds(s, m)
 	if !covered {
-		return topic.Opinion{Unsure: true, Foreign: l.reader.table != nil && s.isForeign(m)}
+		return topic.Opinion{Unsure: true, Foreign: l.reader.table != nil && s.isForeign(m, talk)}
 	}
 	margin := odds - bar
-	if s.answers(m, s.topic(m)) {
+	if s.answers(m, talk) {
 		return topic.Opinion{Unsure: doubt.holds(margin)}
 	}
 	return topic.Opinion{Stray: margin > 0, Unsure: doubt.holds(margin) || lastingDoubt.holds(margin) && l.doubted(s, bar)}

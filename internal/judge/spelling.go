@@ -68,10 +68,10 @@ func isASCII(s string) bool {
 	return true
 }
 
-// isForeign says that line i and the topic before it are both plainly in another language
+// isForeign says that line i and its context are both plainly in another language
 // than English. Code and names are not English either, but have no alien words.
-func (s *scene) isForeign(i int) bool {
+func (s *scene) isForeign(i int, context *group) bool {
 	const leastAlien = 3
-	talk, line := s.topic(i).spelling, s.lines[i].spelling
+	talk, line := context.spelling, s.lines[i].spelling
 	return !talk.english() && !line.english() && talk.alien+line.alien >= leastAlien
 }
