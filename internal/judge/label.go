@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/embedding"
 	"github.com/echo/echo/internal/language"
@@ -30,7 +32,7 @@ func (l *Local) HasTopic(text string) bool { return hasTopic(l.labelWords(text))
 
 // labelWords returns the words of a text that a label may be made of.
 func (l *Local) labelWords(text string) []word {
-	text = language.WithoutCourtesy(text[:min(len(text), maxTextBytes)])
+	text = language.WithoutCourtesy(norm.NFKC.String(text[:min(len(text), maxTextBytes)]))
 	words := l.reader.cutUnspaced(split(text))
 	for i := 0; i < len(words) && l.reader.multilingual; i++ {
 		if first, _ := utf8.DecodeRuneInString(words[i].key); !language.Unspaced(first) {

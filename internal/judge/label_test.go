@@ -19,6 +19,7 @@ func TestLabelsSkipGreetings(t *testing.T) {
 		"いつもお世話になっております。京都のホテルです。":                                                          "京都, ホテル",
 		"您好，我的笔记本电脑无法连接无线网络":                                                                "笔记本电脑, 连接无线网络",
 		"สวัสดีครับ แบตเตอรี่ของฉันหมดเร็วมาก":                                              "แบตเตอรี่",
+		"Viele Gru\u0308ße, die Waschmaschine\u00a0streikt.":                                "Waschmaschine streikt",
 		"Hello! How do I repot an orchid?":                                                  "repot, orchid",
 	} {
 		if got := j.Label([]core.Line{{Text: text}}, false); got != want {
