@@ -67,10 +67,11 @@ type Tables struct{ Judge, Search *Table }
 // OpenBoth returns the tables of s and of s.ForSearch.
 func (s Source) OpenBoth(ctx context.Context) (Tables, error) {
 	judge, err := s.Open(ctx)
-	if err != nil || s.ForSearch().Table == s.Table {
+	other := s.ForSearch()
+	if err != nil || other.Table == s.Table {
 		return Tables{judge, judge}, err
 	}
-	search, err := s.ForSearch().Open(ctx)
+	search, err := other.Open(ctx)
 	return Tables{judge, search}, err
 }
 

@@ -42,7 +42,7 @@ func (c clause) ofOtherLanguage() Durability {
 		return Fact
 	case kinds&language.Courtesy != 0 && language.AfterCourtesy(c.text) == "":
 		return Passing
-	case len(c.words) > 1, strings.ContainsFunc(c.text, isUnspaced) && len(c.words[0]) > len("谢谢你"):
+	case len(c.words) > 1, strings.ContainsFunc(c.text, language.Unsplit) && len(c.words[0]) > len("谢谢你"):
 		return Possible
 	}
 	return Passing
@@ -58,6 +58,3 @@ func (c clause) soundsEnglish() bool {
 func isOtherScript(r rune) bool {
 	return r >= 0x400 && unicode.IsLetter(r) && !unicode.In(r, unicode.Latin, unicode.Common)
 }
-
-// isUnspaced says that r is of a script in which a word may be a whole phrase.
-func isUnspaced(r rune) bool { return language.Unspaced(r) || unicode.Is(unicode.Hangul, r) }

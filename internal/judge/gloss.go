@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/echo/echo/internal/embedding"
-	"github.com/echo/echo/internal/language"
 )
 
 // glossFile says what each token of the multilingual table means in English, so that
@@ -56,7 +55,7 @@ const (
 func (rd *reader) splitGlossed(text string) []word {
 	var words []word
 	for _, w := range split(text) {
-		if first, _ := utf8.DecodeRuneInString(w.key); language.Unspaced(first) {
+		if w.isUnspaced() {
 			words = rd.appendPieces(words, w)
 		} else {
 			words = append(words, rd.glossed(w))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -35,7 +34,7 @@ func (l *Local) labelWords(text string) []word {
 	text = language.WithoutCourtesy(norm.NFKC.String(text[:min(len(text), maxTextBytes)]))
 	words := l.reader.cutUnspaced(split(text))
 	for i := 0; i < len(words) && l.reader.multilingual; i++ {
-		if first, _ := utf8.DecodeRuneInString(words[i].key); !language.Unspaced(first) {
+		if !words[i].isUnspaced() {
 			words[i] = l.reader.glossed(words[i])
 		}
 	}

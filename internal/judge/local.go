@@ -110,7 +110,7 @@ func (l *Local) verdict(s *scene, q topic.Case) topic.Opinion {
 	if s.multilingual && !s.isMonologue(m, talk) {
 		bar += multilingualStep
 	}
-	odds, covered := l.strayOdds(s, m)
+	odds, covered := l.strayOdds(s, m, talk)
 	if !covered {
 		return topic.Opinion{Unsure: true, Foreign: l.reader.table != nil && s.isForeign(m, talk)}
 	}
@@ -125,7 +125,7 @@ func (l *Local) verdict(s *scene, q topic.Case) topic.Opinion {
 func (l *Local) doubted(s *scene, bar float32) bool {
 	for i := s.last() - 1; i >= max(2, s.recent, s.last()-doubtLines); i-- {
 		if s.lines[i].mayStray() {
-			if odds, covered := l.strayOdds(s, i); covered && doubt.holds(odds-bar) {
+			if odds, covered := l.strayOdds(s, i, s.topic(i)); covered && doubt.holds(odds-bar) {
 				return true
 			}
 		}
@@ -134,8 +134,7 @@ func (l *Local) doubted(s *scene, bar float32) bool {
 }
 
 // strayOdds is the log-odds that line i fits neither the topic nor the anchor.
-func (l *Local) strayOdds(s *scene, i int) (odds float32, covered bool) {
-	topic := s.topic(i)
+func (l *Local) strayOdds(s *scene, i int, topic *group) (odds float32, covered bool) {
 	if !s.covered(i, topic) {
 		return 0, false
 	}

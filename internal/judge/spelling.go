@@ -1,10 +1,6 @@
 package judge
 
-import (
-	"unicode/utf8"
-
-	"github.com/echo/echo/internal/language"
-)
+import "unicode/utf8"
 
 // A spelling counts the evidence that a text is in English, the one language
 // that the English table and the lexicon cover. English has to be shown, so a language
@@ -21,9 +17,8 @@ func (l *spelling) count(w word, whole bool) {
 	case w.class.has(number):
 		return
 	case !isASCII(w.key):
-		first, _ := utf8.DecodeRuneInString(w.key)
 		n := 1
-		if language.Unspaced(first) {
+		if w.isUnspaced() {
 			n = (utf8.RuneCountInString(w.key) + 1) / 2
 		}
 		l.alien += n

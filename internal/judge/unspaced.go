@@ -4,8 +4,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/echo/echo/internal/language"
 )
 
 // maxUnspacedRunes is the longest piece of Chinese in a label. Scripts of letters get twice as many.
@@ -33,9 +31,8 @@ func (rd *reader) cutUnspaced(words []word) []word {
 	cut := make([]word, 0, len(words))
 	spaced := false
 	for _, w := range words {
-		first, _ := utf8.DecodeRuneInString(w.text)
 		w.joined = w.joined && spaced
-		if spaced = !language.Unspaced(first); spaced {
+		if spaced = !w.isUnspaced(); spaced {
 			cut = append(cut, w)
 			continue
 		}

@@ -98,6 +98,12 @@ func isCode(text string) bool {
 	return digits >= 3 || '0' <= text[0] && text[0] <= '9'
 }
 
+// isUnspaced is true for a run of a script without spaces.
+func (w word) isUnspaced() bool {
+	first, _ := utf8.DecodeRuneInString(w.text)
+	return language.Unspaced(first)
+}
+
 // isName is true for a word with a capital inside a sentence.
 func (w word) isName() bool {
 	first, _ := utf8.DecodeRuneInString(w.text)

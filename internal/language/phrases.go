@@ -154,3 +154,6 @@ func Unspaced(r rune) bool {
 	return r >= 0x0E00 && (r == 'ー' ||
 		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
 }
+
+// Unsplit is Unspaced, and also true for Korean, which puts no space before a word's endings.
+func Unsplit(r rune) bool { return Unspaced(r) || unicode.Is(unicode.Hangul, r) }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/echo/echo/internal/embedding"
+	"github.com/echo/echo/internal/language"
 )
 
 const (
@@ -59,7 +60,7 @@ func (l lexicon) weigh(text string) word {
 		return word{text: text}
 	case size == len(text):
 		return word{text: text, specificity: 0.15}
-	case unspaced(first):
+	case language.Unsplit(first):
 		return word{text: text, specificity: 0.4}
 	case l.table == nil || !isPlain || len(text) < 3:
 		// Common words are short.

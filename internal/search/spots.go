@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/echo/echo/internal/language"
 )
 
 // A spot is a place in a text that matches a part of a query: one of its words, or its subject.
@@ -147,7 +149,7 @@ func nextPiece(text string, from int) (to, next int, endsSentence bool) {
 			break
 		}
 		to, last = to+size, r
-		isLong := to-from >= maxWordBytes && (separator(r) || unspaced(r))
+		isLong := to-from >= maxWordBytes && (separator(r) || language.Unsplit(r))
 		if isLong || strings.ContainsRune(wideStops, r) {
 			break
 		}

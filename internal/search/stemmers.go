@@ -44,6 +44,8 @@ import (
 	"github.com/blevesearch/snowballstem/swedish"
 	"github.com/blevesearch/snowballstem/tamil"
 	"github.com/blevesearch/snowballstem/turkish"
+
+	"github.com/echo/echo/internal/language"
 )
 
 // A stemmer takes a word in lower case.
@@ -91,7 +93,7 @@ func stem(word string) string {
 	if r < utf8.RuneSelf {
 		return stemEnglish(word)
 	}
-	if unspaced(r) {
+	if language.Unsplit(r) {
 		return word
 	}
 	for script, cut := range byScript {
@@ -132,14 +134,14 @@ type languageSet uint32
 
 const allLanguages languageSet = 1<<len(otherLanguages) - 1
 
-func (s languageSet) has(language int) bool { return s&(1<<language) != 0 }
+func (s languageSet) has(i int) bool { return s&(1<<i) != 0 }
 
 // functionWords has the languages of each.
 var functionWords = sync.OnceValue(func() map[string]languageSet {
 	sets := map[string]languageSet{}
-	for i, language := range otherLanguages {
+	for i, other := range otherLanguages {
 		words := analysis.NewTokenMap()
-		_ = words.LoadBytes(language.functionWords) // reading bytes cannot fail
+		_ = words.LoadBytes(other.functionWords) // reading bytes cannot fail
 		for word := range words {
 			sets[strings.ToLower(word)] |= 1 << i
 		}

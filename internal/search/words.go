@@ -63,7 +63,7 @@ func (w *wordWalk) emit(word string) {
 }
 
 func (w *wordWalk) segment(s string) {
-	if r, _ := utf8.DecodeRuneInString(s); unspaced(r) {
+	if r, _ := utf8.DecodeRuneInString(s); language.Unsplit(r) {
 		w.characters(s)
 		return
 	}
@@ -102,12 +102,6 @@ func (w *wordWalk) characters(s string) {
 
 func separator(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
-}
-
-// unspaced reports whether r's script puts no space between words, or, as
-// Korean, none before their endings.
-func unspaced(r rune) bool {
-	return language.Unspaced(r) || unicode.Is(unicode.Hangul, r)
 }
 
 func fold(text string) string {

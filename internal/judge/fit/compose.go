@@ -173,9 +173,13 @@ func (p *composer) chatsWithStrays() []record {
 		for i := range r {
 			r[i].Role, r[i].Author, r[i].open, r[i].Shift = events.RoleUser, r[i].Role, r[i].Shift, false
 		}
-		records = append(records, p.insert(p.insert(r, p.thread(p.any(p.requests))), p.thread(p.any(p.requests))))
+		records = append(records, p.withTwoRequests(r))
 	}
 	return records
+}
+
+func (p *composer) withTwoRequests(r record) record {
+	return p.insert(p.insert(r, p.thread(p.any(p.requests))), p.thread(p.any(p.requests)))
 }
 
 func withoutStrays(r record) record {

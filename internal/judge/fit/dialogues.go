@@ -13,7 +13,7 @@ import (
 func (p *composer) supportWithStrays() []record {
 	var records []record
 	for _, r := range p.support {
-		records = append(records, p.insert(p.insert(r, p.thread(p.any(p.requests))), p.thread(p.any(p.requests))))
+		records = append(records, p.withTwoRequests(r))
 	}
 	return records
 }

@@ -3,7 +3,7 @@
 //
 //	go run ./internal/judge/fit -data DIR [-table multilingual] [-out internal/judge/weights]
 //
-// DIR holds pertinence.jsonl, shifts-tasks.jsonl and shifts-chitchat.jsonl,
+// DIR holds the pertinence, support and shifts files,
 // which docs/quality.md describes.
 package main
 
