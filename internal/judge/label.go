@@ -110,7 +110,7 @@ func (l *Local) phrases(lines []core.Line) []phrase {
 		p := &phrases[i]
 		var best float32
 		for _, w := range p.words {
-			best = max(best, (0.5+l.reader.sense(w.key).weight)*saturate(mentions[stem(w.key)], 1.5))
+			best = max(best, (0.5+l.reader.term(w).weight)*saturate(mentions[stem(w.key)], 1.5))
 		}
 		p.score *= best * (1 + embedding.Dot(l.embed(p.String()), centre))
 	}

@@ -33,7 +33,7 @@ func TestGreetingsHaveNoTopic(t *testing.T) {
 		for _, text := range []string{
 			"Hi, how can I help you today?", "Sehr geehrte Damen und Herren,", "Hallo Frau Weber!", "Hallo, wie kann ich Ihnen helfen?",
 			"Bonjour, comment puis-je vous aider ?", "¡Hola! ¿En qué puedo ayudarte hoy?", "Привет! Чем могу помочь?", "您好！有什么可以帮您的吗？",
-			"こんにちは！何かお手伝いできますか？", "नमस्ते, मैं आपकी क्या मदद कर सकता हूँ?", "안녕하세요, 무엇을 도와드릴까요?", "สวัสดีครับ",
+			"こんにちは！何かお手伝いできますか？", "नमस्ते, मैं आपकी क्या मदद कर सकता हूँ?", "안녕하세요, 무엇을 도와드릴까요?", "สวัสดีครับ", "Halo, apa kabar?", "Jambo!",
 		} {
 			if j.HasTopic(text) {
 				t.Errorf("table %s: %q has a topic", j.reader.table.Kind(), text)

@@ -125,6 +125,9 @@ func (r *reading) noteForm(w word) {
 }
 
 func (rd *reader) term(w word) term {
+	if w.sense == nil {
+		w.sense = rd.sense(w.key)
+	}
 	if w.class.has(weak) {
 		return term{sense: w.sense, weight: weakWeight}
 	}

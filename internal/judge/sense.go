@@ -70,18 +70,11 @@ func meanOf(table *embedding.Table, from, end, step int) []float32 {
 	return mean
 }
 
-// split returns a text's words, each with its sense unless it is a function word.
 func (rd *reader) split(text string) []word {
 	if rd.multilingual {
 		return rd.splitGlossed(text)
 	}
-	words := split(text)
-	for i, w := range words {
-		if !w.class.has(functional) {
-			words[i].sense = rd.sense(w.key)
-		}
-	}
-	return words
+	return split(text)
 }
 
 func (rd *reader) sense(key string) *sense {

@@ -21,7 +21,7 @@ type word struct {
 	opens, joined bool
 	// asks says that a question mark follows.
 	asks bool
-	// sense is set by a reader.
+	// sense is set once the word is glossed.
 	sense *sense
 }
 

@@ -15,6 +15,7 @@ func TestKindsIn(t *testing.T) {
 		"Merci de rembourser":                      Request,
 		"전화하지 마세요":                                 Rule,
 		norm.NFD.String("Đừng gọi, vui lòng"):      Rule | Request,
+		"Ich esse nie Fleisch":                     Rule,
 		"Gemeinde und Zimmer":                      0,
 		"The salutation is in the takkie's manual": 0,
 	} {
