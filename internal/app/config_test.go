@@ -35,6 +35,30 @@ func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	}
 }
 
+func TestVariablesGiveNumbersAndWordsHaveAnyCase(t *testing.T) {
+	t.Setenv("FILTER", "False")
+	t.Setenv("DIGITS", "007")
+	c := ok(loadConfig(t, `
+judge: LOCAL
+token: ${DIGITS}
+grace: ${GRACE:-5s}
+concurrency: ${UNSET_NAME:-}
+defaults:
+  capacity: ${CAP:-30}
+  filter: ${FILTER}
+  preset: Thrifty
+  cache: {read: "${READ:-0.5}"}
+upstreams: {a: {url: "http://a", options: {max_tokens: "${MOST:-900}"}}}
+agents: {a: {off_topic: Refuse, model: {provider: OpenAI, base_url: "http://a", rate: "${RATE:-2}", extra_body: {name: Kept, seed: "1"}}}}
+`, "--log-format", "JSON"))
+	s, a := c.Settings(), c.Agents["a"]
+	got := fmt.Sprintln(c.Judge, c.Token, s.Capacity, s.Filter, s.Compaction, s.Cache.Read, *c.Upstreams["a"].Options.MaxTokens,
+		a.OffTopic, a.Model.Name, a.Model.Rate, a.Model.ExtraBody["name"], a.Model.ExtraBody["seed"] == "1", c.Log.Format)
+	if got != "local 007 30 false stepped 0.5 900 refuse openai 2 Kept true json\n" {
+		t.Error(got)
+	}
+}
+
 func TestUpstreamsAreMergedByName(t *testing.T) {
 	t.Setenv("ECHO_UPSTREAM", "a=http://environment, b=http://environment")
 	c := ok(loadConfig(t, "upstreams: {a: {url: 'http://file', options: {max_tokens: 900}}, openai: {options: {preset: classic}}}",

@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -35,7 +36,7 @@ func decodeFile(data []byte, config *Config) error {
 	if err != nil {
 		return err
 	}
-	tree, err = expand(tree)
+	tree, err = prepare(tree, reflect.TypeOf(config))
 	if err != nil {
 		return err
 	}
@@ -96,32 +97,80 @@ func shapeOf(t reflect.Type) string {
 	return "a whole number"
 }
 
-// expand replaces ${NAME} and ${NAME:-default} in strings from the environment.
-// It works on parsed values, so a variable's text is never read as YAML.
-func expand(value any) (any, error) {
-	var err error
+// wordKeys take one of a few words, in any letter case.
+var wordKeys = []string{"judge", "provider", "preset", "compaction", "off_topic", "transport", "level", "format", "name", "reasoning_effort"}
+
+// prepare fits a parsed value to the type that it is meant for, which is nil if that is unknown.
+// It expands variables here, after the parsing, so that a variable's text is never read as YAML.
+func prepare(value any, t reflect.Type) (_ any, err error) {
+	for t != nil && t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
 	switch v := value.(type) {
 	case string:
-		value = variable.ReplaceAllStringFunc(v, func(reference string) string {
-			parts := variable.FindStringSubmatch(reference)
-			text, set := os.LookupEnv(parts[1])
-			if text == "" && parts[2] != "" {
-				return parts[2][len(":-"):]
-			} else if !set {
-				err = fmt.Errorf("the environment variable %s is not set", parts[1])
-			}
-			return text
-		})
+		text, err := expand(v)
+		return scalarOf(text, t), err
 	case []any:
 		for i := 0; i < len(v) && err == nil; i++ {
-			v[i], err = expand(v[i])
+			v[i], err = prepare(v[i], nil) // no list holds numbers
 		}
 	case map[string]any:
 		for key := range v {
-			if v[key], err = expand(v[key]); err != nil {
+			if v[key], err = prepare(v[key], typeAt(t, key)); err != nil {
 				return nil, fmt.Errorf("%s: %w", key, err)
+			}
+			if word, ok := v[key].(string); ok && t != nil && t.Kind() == reflect.Struct && slices.Contains(wordKeys, key) {
+				v[key] = asWord(word)
 			}
 		}
 	}
 	return value, err
+}
+
+func asWord(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+// typeAt returns the type of a key's value, or nil.
+func typeAt(t reflect.Type, key string) reflect.Type {
+	switch {
+	case t == nil:
+	case t.Kind() == reflect.Map:
+		return t.Elem()
+	case t.Kind() == reflect.Struct:
+		for _, field := range reflect.VisibleFields(t) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); strings.EqualFold(name, key) {
+				return field.Type
+			}
+		}
+	}
+	return nil
+}
+
+// scalarOf reads a text as the number or the truth value that its key takes, and an empty one as
+// not set. What is neither stays text, for the decoder to refuse.
+func scalarOf(text string, t reflect.Type) any {
+	if t == nil || !slices.Contains([]reflect.Kind{reflect.Bool, reflect.Int, reflect.Int64, reflect.Float64}, t.Kind()) {
+		return text
+	}
+	switch word := asWord(text); {
+	case word == "":
+		return nil
+	case t != reflect.TypeFor[Duration]() && json.Valid([]byte(word)):
+		return json.RawMessage(word)
+	}
+	return text
+}
+
+// expand replaces ${NAME} and ${NAME:-default} from the environment.
+func expand(text string) (_ string, err error) {
+	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
+		parts := variable.FindStringSubmatch(reference)
+		value, set := os.LookupEnv(parts[1])
+		if value == "" && parts[2] != "" {
+			return parts[2][len(":-"):]
+		} else if !set {
+			err = fmt.Errorf("the environment variable %s is not set", parts[1])
+		}
+		return value
+	})
+	return text, err
 }

@@ -62,6 +62,9 @@ func Flags(set *pflag.FlagSet, names ...string) (load func() (Config, error)) {
 		for _, s := range settings {
 			field := s.field(&config)
 			*field = cmp.Or(*given[s.flag], environment(s.flag), *field)
+			if slices.Contains(wordKeys, strings.TrimPrefix(s.flag, "log-")) {
+				*field = asWord(*field)
+			}
 		}
 		fromEnvironment := strings.Fields(strings.ReplaceAll(environment(upstreamFlag), ",", " "))
 		if err := config.setUpstreams("ECHO_UPSTREAM", fromEnvironment); err != nil {

@@ -10,9 +10,9 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// Shapes that are often sent as a provider's, and that Echo does not read.
+// Shapes that are often sent as a provider's, though only a file may hold them.
 const (
-	shapeAISDK     = "the AI SDK"
+	ShapeAISDK     = "the AI SDK"
 	shapeLangChain = "LangChain"
 )
 
@@ -34,7 +34,7 @@ func CheckShape(message gjson.Result, format string) error {
 		switch clue.Shape {
 		case format:
 			continue
-		case shapeAISDK, shapeLangChain:
+		case ShapeAISDK, shapeLangChain:
 			return Invalid("%s belongs to %s's own messages: send the provider's message, or Echo's text and tool_calls", clue.What, clue.Shape)
 		}
 		return Invalid("%s belongs to the format %s", clue.What, clue.Shape)
@@ -85,7 +85,7 @@ func shapeOfField(message gjson.Result, key string, value gjson.Result) string {
 	case "candidates":
 		return events.FormatGemini
 	case "toolCalls", "toolCallId", "toolInvocations":
-		return shapeAISDK
+		return ShapeAISDK
 	case "parts":
 		return shapeOfParts(message, value)
 	case "output":
@@ -103,7 +103,7 @@ func shapeOfParts(message, parts gjson.Result) string {
 	case rawjson.Has(message.Get("content")): // the parts repeat it
 		return ""
 	case parts.Get("0.type").Exists():
-		return shapeAISDK
+		return ShapeAISDK
 	}
 	return events.FormatGemini
 }
@@ -118,7 +118,7 @@ func shapeOfType(message gjson.Result, kind string) string {
 	case "human", "ai", "system", "tool", "constructor":
 		return shapeLangChain
 	case "tool-call", "tool-result":
-		return shapeAISDK
+		return ShapeAISDK
 	case "tool_use", "tool_result", "server_tool_use", "thinking":
 		return events.FormatAnthropic
 	case "reasoning", "item_reference":
@@ -146,7 +146,7 @@ func shapeOfPart(part gjson.Result) string {
 		}
 		return events.FormatAnthropic
 	case "reasoning", "redacted-reasoning", "step-start":
-		return shapeAISDK
+		return ShapeAISDK
 	case "tool_call":
 		return shapeLangChain
 	case "input_audio":
@@ -163,12 +163,12 @@ func shapeOfPart(part gjson.Result) string {
 		case has("base64", "source_type", "mime_type"):
 			return shapeLangChain
 		case has("image", "data", "url", "mediaType"):
-			return shapeAISDK
+			return ShapeAISDK
 		}
 	}
 	switch {
 	case strings.HasPrefix(kind, "tool-"):
-		return shapeAISDK
+		return ShapeAISDK
 	case strings.HasSuffix(kind, "_tool_use"), strings.HasSuffix(kind, "_tool_result"):
 		return events.FormatAnthropic
 	}

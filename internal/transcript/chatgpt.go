@@ -2,19 +2,20 @@ package transcript
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/echo/echo/internal/provider"
-	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
 func parseChatGPT(v value, root gjson.Result) (conversation, error) {
-	c := conversation{name: rawjson.First(root, "conversation_id", "id").String(), heading: Heading{Title: titleOf(root.Get("title"))}}
+	c := identified(rawjson.First(root, "conversation_id", "id").String())
+	c.heading.Title = titleOf(root.Get("title"))
 	branch, err := currentBranch(root)
 	if err != nil {
 		return c, atLine(v.line, err)
@@ -25,8 +26,8 @@ func parseChatGPT(v value, root gjson.Result) (conversation, error) {
 		if !ok {
 			continue
 		}
-		if at := node.Get("create_time"); rawjson.Has(at) && m.Time.UnmarshalJSON([]byte(at.Raw)) != nil {
-			return c, atLine(v.lineAt(at.Index), provider.Invalid("create_time %.40s: want epoch seconds, as a number", at.Raw))
+		if m.Time, err = timeOf(node.Get("create_time")); err != nil {
+			return c, atLine(v.lineAt(node.Index), err)
 		}
 		switch last := len(c.items) - 1; {
 		case len(m.ToolCalls) > 0:
@@ -82,10 +83,7 @@ func currentBranch(root gjson.Result) ([]gjson.Result, error) {
 // chatGPTMessage reports false for what is empty, and for the model's thoughts.
 func chatGPTMessage(node gjson.Result) (events.Message, bool) {
 	content := node.Get("content")
-	m := events.Message{Role: strings.ToLower(node.Get("author.role").Str), Text: chatGPTText(content)}
-	if id := node.Get("id").String(); id != "" {
-		m.ID = provider.SafeID(id, formats.MaxIDBytes)
-	}
+	m := events.Message{ID: safeID(node.Get("id").String()), Role: strings.ToLower(node.Get("author.role").Str), Text: chatGPTText(content)}
 	switch content.Get("content_type").Str {
 	case "thoughts", "reasoning_recap":
 		return m, false
@@ -114,5 +112,30 @@ func chatGPTText(content gjson.Result) string {
 		}
 		texts = append(texts, text)
 	}
-	return provider.JoinTexts(texts)
+	return withoutMarkers(provider.JoinTexts(texts))
+}
+
+// ChatGPT's page draws a citation or a card in place of a marker: a kind and its fields, set off
+// by characters for private use. Two more of those bracket a cited passage.
+var (
+	marker      = regexp.MustCompile(` ?\x{e200}[^\x{e200}\x{e201}]*\x{e201}`)
+	looseMarker = regexp.MustCompile(`[\x{e203}\x{e204}\x{e206}]`)
+)
+
+// withoutMarkers leaves of each marker the words that it stands for in its sentence.
+func withoutMarkers(text string) string {
+	if !strings.Contains(text, "\ue200") {
+		return text
+	}
+	return marker.ReplaceAllStringFunc(looseMarker.ReplaceAllString(text, ""), func(match string) string {
+		space, inner, _ := strings.Cut(strings.TrimSuffix(match, "\ue201"), "\ue200")
+		fields := append(strings.Split(inner, "\ue202"), "")
+		switch kind := fields[0]; {
+		case strings.HasSuffix(kind, "entity"):
+			return space + gjson.Get(fields[1], "1").String()
+		case kind == "url", kind == "link_title", kind == "video":
+			return space + fields[1]
+		}
+		return ""
+	})
 }

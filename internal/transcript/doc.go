@@ -1,3 +1,3 @@
-// Package transcript reads and writes files of conversations: Echo's own, the request
-// bodies of each provider, ShareGPT's, and ChatGPT's exports.
+// Package transcript reads and writes files of conversations: Echo's own, each provider's request
+// bodies, chat products' exports, coding agents' logs, libraries' saved messages, and tables.
 package transcript

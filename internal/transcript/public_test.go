@@ -59,6 +59,19 @@ func TestRecordedRequestsRoundTrip(t *testing.T) {
 	}
 }
 
+func TestPublicLogs(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]string{"claude-code.jsonl": "uauatauatau", "codex.jsonl": "uata"} {
+		roles := ""
+		for _, item := range read(t, publicFile(t, "../logs/"+name)) {
+			roles += item.Message.Role[:1]
+		}
+		if roles != want {
+			t.Errorf("%s has the roles %s, want %s", name, roles, want)
+		}
+	}
+}
+
 func render(t testing.TB, messages []events.Message, format string) []byte {
 	t.Helper()
 	var c events.Context

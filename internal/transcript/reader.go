@@ -2,14 +2,10 @@ package transcript
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,24 +14,37 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/echo/echo/internal/provider"
-	"github.com/echo/echo/internal/provider/formats"
 	"github.com/echo/echo/internal/rawjson"
 	"github.com/echo/echo/pkg/events"
 )
 
 // Formats of a file, beside those that [events] names.
 const (
-	FormatText     = "text"
-	FormatShareGPT = "sharegpt"
-	FormatChatGPT  = "chatgpt"
+	FormatText       = "text"
+	FormatCSV        = "csv"
+	FormatShareGPT   = "sharegpt"
+	FormatChatGPT    = "chatgpt"
+	FormatClaude     = "claude"
+	FormatClaudeCode = "claude-code"
+	FormatCodex      = "codex"
+	FormatAISDK      = "ai-sdk"
+	FormatLangChain  = "langchain"
 )
 
 // Formats lists what [Options.Format] may be.
 func Formats() []string {
 	return []string{
-		events.FormatEcho, FormatText, events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic,
-		events.FormatGemini, FormatShareGPT, FormatChatGPT,
+		events.FormatEcho, FormatText, FormatCSV, events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic, events.FormatGemini,
+		FormatShareGPT, FormatChatGPT, FormatClaude, FormatClaudeCode, FormatCodex, FormatAISDK, FormatLangChain,
 	}
+}
+
+// CheckFormat returns an [*events.Error] unless [Options.Format] may be this.
+func CheckFormat(format string) error {
+	if format != "" && !slices.Contains(Formats(), strings.ToLower(format)) {
+		return provider.Invalid("format %.40q: want one of %s", format, strings.Join(Formats(), ", "))
+	}
+	return nil
 }
 
 // Options configure a [Reader].
@@ -54,11 +63,15 @@ type Options struct {
 // Item is one message of a file.
 type Item struct {
 	Record string
+	// Firm says that the file names the record, or has a unique id for it. Otherwise another
+	// file may have the same name for another conversation.
+	Firm bool
 	// Heading is the record's, as far as the file has told by here.
 	Heading
 	// Message is expanded, has an id, and is a valid command.
 	Message events.Message
-	// Line is where the message starts, from 1.
+	// File is left to the caller. Line is where the message starts, from 1.
+	File string
 	Line int
 	// Last marks the end of a conversation that the file gives in one value.
 	Last bool
@@ -68,14 +81,17 @@ type Item struct {
 	Labels map[string]string
 }
 
-// Reader reads the messages of a file. It holds one conversation at a time.
+// Reader reads the messages of a file. It holds one conversation at a time, or one agent's log.
 type Reader struct {
 	scan    scanner
 	options Options
-	started bool
-	text    bool
-	queue   []Item
-	err     error
+	// parse gives the next conversations. With an error it may still give those before it.
+	parse  func() ([]conversation, error)
+	parsed []conversation
+	queue  []Item
+	err    error
+	// whole says that the last value was a whole conversation, and so the next is meant as one.
+	whole bool
 	// loose is the record of messages that stand outside any conversation.
 	loose string
 	// named counts the conversations that asked for each record id.
@@ -94,55 +110,113 @@ func NewReader(r io.Reader, o Options) *Reader {
 		scan: scanner{in: bufio.NewReaderSize(decoded, 64<<10), line: 1}, options: o,
 		named: map[string]int{}, history: map[string][sha256.Size]byte{}, headings: map[string]Heading{},
 	}
-	if o.Format != "" && !slices.Contains(Formats(), o.Format) {
-		reader.err = provider.Invalid("format %.40q: want one of %s", o.Format, strings.Join(Formats(), ", "))
-	}
+	reader.parse, reader.err = reader.begin, CheckFormat(o.Format)
 	return reader
 }
 
-// Next returns the next message, and [io.EOF] after the last. Any other error
-// names the line and ends the reading; it is an [*events.Error] if the file's
-// content is at fault. A conversation with an error yields no message.
+// Skipped is the error of a conversation that cannot be read. It yields no message, and the
+// reading goes on after it.
+type Skipped struct {
+	Record string
+	Cause  error
+}
+
+func (s *Skipped) Error() string {
+	return fmt.Sprintf("skipped conversation %s: %v", s.Record, s.Cause)
+}
+func (s *Skipped) Unwrap() error { return s.Cause }
+
+// Next returns the next message, and [io.EOF] after the last. Any other error names the line,
+// and ends the reading unless it is a [*Skipped]. It holds an [*events.Error] if the file's
+// content is at fault, with the code unknown_field for a shape that Echo does not know.
 func (r *Reader) Next() (Item, error) {
 	for len(r.queue) == 0 {
-		if r.err != nil {
+		if len(r.parsed) == 0 && r.err != nil {
 			return Item{}, r.err
 		}
-		r.queue, r.err = r.read()
+		if len(r.parsed) == 0 {
+			r.parsed, r.err = r.parse()
+			continue
+		}
+		c := r.parsed[0]
+		r.parsed = r.parsed[1:]
+		record := r.recordOf(c) // also for a faulty one, so that mending it renames no other
+		var err error
+		r.queue, err = r.admit(record, c)
+		if err != nil && !c.loose {
+			return Item{}, &Skipped{Record: record, Cause: err}
+		} else if err != nil {
+			r.parsed, r.err = nil, err // the ids of the record's later messages depend on this one
+		}
 	}
 	item := r.queue[0]
 	r.queue = r.queue[1:]
 	return item, nil
 }
 
-func (r *Reader) read() ([]Item, error) {
-	if !r.started {
-		c, err := r.scan.peek()
-		if err != nil {
-			return nil, err
-		}
-		r.started = true
-		r.text = r.options.Format == FormatText || r.options.Format == "" && c != '{' && c != '['
+// begin finds out whether the file is JSON, a table or text.
+func (r *Reader) begin() ([]conversation, error) {
+	first, err := r.scan.peek()
+	format := r.options.Format
+	switch {
+	case err != nil:
+		return nil, err
+	case format == FormatCSV:
+		return nil, r.beginTable()
+	case format == FormatText:
+		r.parse = r.parseText
+	case format == "" && first != '{' && first != '[':
+		return r.parseFirstLine()
+	default:
+		r.parse = r.parseJSON
 	}
-	if r.text {
-		return r.readText()
-	}
+	return nil, nil
+}
+
+func (r *Reader) parseJSON() ([]conversation, error) {
 	v, err := r.scan.next()
 	if err != nil {
 		return nil, err
 	}
 	labels := takeLabels(&v, r.options.Labels)
-	c, err := parseConversation(v, r.options.Format)
-	if err != nil {
-		return nil, err
+	root := gjson.Parse(v.text)
+	format := cmp.Or(r.options.Format, shapeOf(root))
+	var c conversation
+	switch format {
+	case "":
+		c.loose, err = !r.whole, atLine(v.line, unknownShape(root))
+	case FormatClaudeCode:
+		return readLog(&r.scan, v, newClaudeLog())
+	case FormatCodex:
+		return readLog(&r.scan, v, &codexLog{})
+	case events.FormatResponses:
+		c, err = parseResponses(r.withRestOfReply(v))
+	default:
+		c, err = parseConversation(v, root, format)
 	}
-	items, err := r.admit(c)
-	if len(items) > 0 && c.loose {
-		items[0].Labels = labels
-	} else if len(items) > 0 {
-		items[len(items)-1].Last = true
+	c.fault, r.whole = err, !c.loose
+	if c.loose && len(c.items) > 0 {
+		c.items[0].Labels = labels
 	}
-	return items, err
+	return []conversation{c}, nil
+}
+
+func parseConversation(v value, root gjson.Result, format string) (conversation, error) {
+	switch format {
+	case events.FormatEcho:
+		return parseEcho(v, root)
+	case FormatShareGPT:
+		return parseShareGPT(v, root)
+	case FormatChatGPT:
+		return parseChatGPT(v, root)
+	case FormatClaude:
+		return parseClaude(v, root)
+	case FormatAISDK:
+		return parseSaved(v, root, aiSDKMessages)
+	case FormatLangChain:
+		return parseSaved(v, root, langChainMessages)
+	}
+	return parseRequest(v, root, format)
 }
 
 // takeLabels removes the named fields from v. That moves the offsets in it, which
@@ -157,122 +231,4 @@ func takeLabels(v *value, names []string) (labels map[string]string) {
 		}
 	}
 	return labels
-}
-
-// jsonLine matches the start of an object or of one of its fields.
-var jsonLine = regexp.MustCompile(`^(\[?\s*\{\s*("|$)|"\w+"\s*:)`)
-
-func (r *Reader) readText() ([]Item, error) {
-	text, err := r.scan.textLine()
-	if err != nil {
-		return nil, err
-	}
-	if r.options.Format == "" && jsonLine.MatchString(text) {
-		return nil, badJSON(r.scan.line, "this looks like JSON, but the file does not start with { or [; if it is plain text, give the format text")
-	}
-	m := events.Message{Role: events.RoleUser, Text: text}
-	return r.admit(conversation{loose: true, items: []Item{{Message: m, Line: r.scan.line}}})
-}
-
-// admit gives a conversation's messages their record and ids, and checks them.
-func (r *Reader) admit(c conversation) ([]Item, error) {
-	record := r.recordOf(c)
-	var items []Item
-	for _, item := range c.items {
-		heading, err := r.head(record, c.heading)
-		if err != nil {
-			return nil, atLine(item.Line, err)
-		}
-		pieces, err := r.expand(record, item.Message)
-		if err != nil {
-			return nil, atLine(item.Line, err)
-		}
-		for _, piece := range pieces {
-			items = append(items, Item{Record: record, Heading: heading, Message: piece, Line: item.Line, Rewound: item.Rewound})
-		}
-	}
-	return items, nil
-}
-
-func (r *Reader) recordOf(c conversation) string {
-	c.name = strings.Clone(c.name) // the id is kept, and would keep the whole conversation with it
-	switch {
-	case !c.loose:
-		return r.newRecord(cmp.Or(c.name, r.options.Record))
-	case c.name != "":
-		r.named[c.name] = max(r.named[c.name], 1)
-		return c.name
-	case r.loose == "":
-		r.loose = provider.SafeID(r.options.Record, formats.MaxIDBytes)
-		r.named[r.loose] = max(r.named[r.loose], 1)
-	}
-	return r.loose
-}
-
-// newRecord returns a valid id that no earlier conversation of the file has.
-func (r *Reader) newRecord(name string) string {
-	base := provider.SafeID(name, formats.MaxIDBytes)
-	record := base
-	for r.named[record] > 0 {
-		r.named[base]++
-		record = provider.SafeID(fmt.Sprintf("%s-%d", base, r.named[base]), formats.MaxIDBytes)
-	}
-	r.named[record] = 1
-	return record
-}
-
-// expand makes up a missing id from the message and all before it in its
-// record. So a repeated line has a new id, and a file that has grown keeps its
-// old ones.
-func (r *Reader) expand(record string, m events.Message) ([]events.Message, error) {
-	if m.Format != "" && len(m.Raw) > 0 {
-		m.Raw = []byte(formats.LowerRole(gjson.GetBytes(m.Raw, "@ugly").Raw))
-	}
-	data, err := canonical(m)
-	if err != nil {
-		return nil, provider.Invalid("%v", err)
-	}
-	before := r.history[record]
-	sum := sha256.Sum256(append(before[:], data...))
-	r.history[record] = sum
-	m.ID = cmp.Or(m.ID, "m"+hex.EncodeToString(sum[:10]))
-	pieces, err := formats.Expand(m)
-	if err != nil {
-		return nil, err
-	}
-	for i := range pieces {
-		if data, err = encodeMessage(&pieces[i]); err != nil {
-			return nil, provider.Invalid("%v", err)
-		}
-		if _, err := events.ParseCommand(data); err != nil {
-			return nil, err
-		}
-	}
-	return pieces, nil
-}
-
-// canonical encodes m whatever the order of keys and the escapes in its file.
-func canonical(m events.Message) ([]byte, error) {
-	data, err := events.Marshal(m)
-	if err != nil || len(m.Raw)+len(m.Metadata)+len(m.ToolCalls) == 0 {
-		return data, err
-	}
-	var tree any
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&tree); err != nil {
-		return nil, err
-	}
-	return events.Marshal(tree)
-}
-
-// encodeMessage returns m as a command. If that is too large with both Raw and
-// what was derived from it, m loses the latter, which Expand brings back.
-func encodeMessage(m *events.Message) ([]byte, error) {
-	data, err := events.Marshal(m)
-	if err != nil || len(data) <= events.MaxCommandBytes || m.Format == "" {
-		return data, err
-	}
-	*m = formats.Bare(*m)
-	return events.Marshal(m)
 }

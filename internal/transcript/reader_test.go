@@ -56,10 +56,12 @@ func export(t testing.TB, items []transcript.Item) string {
 }
 
 // Each line of want is the record, the line, the raw's format and the message.
-var files = []struct {
+type fileCase struct {
 	name, file string
 	want       []string
-}{
+}
+
+var files = append([]fileCase{
 	{"a Responses request", `{"model":"m","instructions":"Be brief","input":[{"role":"user","content":[{"type":"input_text","text":"Hi"}]},
 		{"type":"reasoning","id":"rs_1","summary":[]},{"type":"function_call","call_id":"a","name":"f","arguments":"{}"},
 		{"type":"function_call_output","call_id":"a","output":"1"}]}
@@ -96,7 +98,7 @@ var files = []struct {
 "4":{"parent":"3","message":{"author":{"role":"tool"},"content":{"parts":[{"content_type":"image_asset_pointer"}]}}}}}]`,
 		[]string{"c 4  user:draw", `c 6  assistant: call(n3 paint "cat")`, "c 7  tool:[image]\nshown for(n3 paint)"}},
 	{"empty", " \n", nil},
-}
+}, otherFiles...)
 
 func TestRead(t *testing.T) {
 	t.Parallel()
@@ -216,7 +218,7 @@ var brokenFiles = []struct{ format, file, want string }{
 	{"", "[{\"text\":\"a\"},\n", "line 2: the file ends inside the list that starts on line 1"},
 	{"", `[{"text":"a"} {"text":"a"}]`, "want , or ]"},
 	{"", `[{"text":"a"},]`, "found ']'"},
-	{"", "\n\n{\"txt\":\"a\"}", `unknown_field: line 3: unknown field "txt"`},
+	{"", "\n\n{\"text\":\"a\",\"rol\":1}", `unknown_field: line 3: unknown field "rol"`},
 	{"", `{"record":"a.b","text":"a"}`, `line 1: record "a.b"`},
 	{"", `{"type":"delete"}`, "holds messages only"},
 	{"", "a\ncaf\xe9", "line 2: the file is not UTF-8"},
@@ -229,10 +231,18 @@ var brokenFiles = []struct{ format, file, want string }{
 	{"", `{"current_node":"a","mapping":{"a":{"parent":"a"}}}`, "its own ancestor"},
 	{"", `{"current_node":"b","mapping":{"a":{}}}`, `no node "b"`},
 	{"", `{"mapping":{"a":{}}}`, `no "current_node"`},
-	{"", `{"current_node":"a","mapping":{"a":{"message":{"create_time":1767366245000,"content":{"text":"a"}}}}}`, "want epoch seconds"},
+	{"", `{"current_node":"a","mapping":{"a":{"message":{"create_time":"soon","content":{"text":"a"}}}}}`, `time "soon"`},
 	{"gemini", `{"messages":[]}`, `with a list of "contents"`},
 	{"echo", "Hello", "line 1: want a JSON object"},
-	{"csv", "", `format "csv": want one of`},
+	{"xml", "", `format "xml": want one of`},
+	{"", "role,text\nuser,a\nuser,one, two", "line 3: the row has 3 cells"},
+	{"", "role,text\nuser,a\nuser,\"open\nuser,b", "line 3: extraneous or missing"},
+	{"", "role,text\nrobot,a", `line 2: role "robot"`},
+	{"", "role,text\nuser,caf\xe9", "line 2: the file is not UTF-8"},
+	{"", "text,time\na,01/02/2026 15:04", "want the year first"},
+	{"", "text,time\na,46024.63", "want the year first"},
+	{"csv", "prompt,response\na,b", "has no column text"},
+	{"", "PK\x03\x04\x00\xff", "this is a zip"},
 }
 
 func TestReadRefuses(t *testing.T) {
@@ -241,6 +251,7 @@ func TestReadRefuses(t *testing.T) {
 		{"", "a\n" + strings.Repeat("a", events.MaxTextBytes+1), "limit: line 2"},
 		{"", `{"role":"user","content":"a","x":"` + strings.Repeat("a", events.MaxCommandBytes) + `"}`, "limit: line 1"},
 		{"", `{"role":"user","content":"a","x":` + strings.Repeat("[", 70) + strings.Repeat("]", 70) + `}`, "limit: line 1"},
+		{"", "role,text\nuser,\"" + strings.Repeat("a\n", 2*events.MaxCommandBytes), "a quote may be left open"},
 	}...) {
 		_, err := readAll(strings.NewReader(tc.file), transcript.Options{Format: tc.format})
 		if e, ok := errors.AsType[*events.Error](err); !ok || !strings.Contains(e.Error(), tc.want) {

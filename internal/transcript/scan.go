@@ -22,10 +22,14 @@ const maxValueBytes = 256 << 20
 type scanner struct {
 	in   *bufio.Reader
 	line int
+	// tabs counts those that peek has passed over in this line.
+	tabs int
 	// opened is the line of the array that is being read, or 0.
 	opened int
 	// needComma says that an element of that array was the last thing read.
 	needComma bool
+	// again repeats a result of next that was unread.
+	again func() (value, error)
 }
 
 // A value is valid JSON and where it stood.
@@ -63,8 +67,10 @@ func (s *scanner) peek() (byte, error) {
 		case err != nil:
 			return 0, atLine(s.line, err)
 		case c == '\n':
-			s.line++
-		case c != ' ' && c != '\t' && c != '\r':
+			s.line, s.tabs = s.line+1, 0
+		case c == '\t':
+			s.tabs = min(s.tabs+1, mostColumns)
+		case c != ' ' && c != '\r':
 			return c, s.in.UnreadByte()
 		}
 	}
@@ -72,6 +78,10 @@ func (s *scanner) peek() (byte, error) {
 
 // next returns the next object, or the next element of an array at the top.
 func (s *scanner) next() (value, error) {
+	if again := s.again; again != nil {
+		s.again = nil
+		return again()
+	}
 	for afterComma := false; ; {
 		c, err := s.peek()
 		switch {
@@ -98,6 +108,8 @@ func (s *scanner) next() (value, error) {
 		_, _ = s.in.Discard(1) // peek has seen it
 	}
 }
+
+func (s *scanner) unread(v value, err error) { s.again = func() (value, error) { return v, err } }
 
 func (s *scanner) found() string {
 	r, _, _ := s.in.ReadRune() // peek has seen its first byte
@@ -182,13 +194,14 @@ func (b *brackets) feed(chunk []byte) int {
 	return len(chunk)
 }
 
-// textLine returns the next line that is not blank, trimmed.
+// textLine returns the next line that is not blank. It keeps the tabs that begin it, which in a
+// table are empty cells.
 func (s *scanner) textLine() (string, error) {
 	for {
 		if _, err := s.peek(); err != nil {
 			return "", err
 		}
-		var line []byte
+		line := bytes.Repeat([]byte("\t"), s.tabs)
 		for {
 			c, err := s.in.ReadByte()
 			if err != nil && !errors.Is(err, io.EOF) {
@@ -205,13 +218,16 @@ func (s *scanner) textLine() (string, error) {
 				return "", atLine(s.line, events.Errorf(events.CodeLimit, "a line of text may have 512 KiB"))
 			}
 		}
+		if bytes.HasPrefix(line, []byte(zipMagic)) {
+			return "", atLine(s.line, provider.Invalid("this is a zip, which must be whole and be named as a file"))
+		}
 		if !utf8.Valid(line) {
 			return "", atLine(s.line, provider.Invalid(notUnicode))
 		}
 		if bytes.IndexByte(line, 0) >= 0 {
 			return "", atLine(s.line, provider.Invalid("a NUL byte: the file is binary, or UTF-16 without a byte-order mark; save it as UTF-8"))
 		}
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		if len(bytes.TrimSpace(line)) > 0 {
 			return string(line), nil
 		}
 	}

@@ -1,7 +1,7 @@
 package transcript
 
 import (
-	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,58 +13,59 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// A conversation is what one JSON value of a file holds.
-type conversation struct {
-	// name is the conversation's own, if it has one.
-	name    string
-	heading Heading
-	// loose marks a single message, which shares its record with others.
-	loose bool
-	items []Item
-}
-
-func (c *conversation) add(v value, at gjson.Result, m events.Message) {
-	c.items = append(c.items, Item{Message: m, Line: v.lineAt(at.Index)})
-}
-
-func parseConversation(v value, format string) (conversation, error) {
-	root := gjson.Parse(v.text)
-	if format == "" {
-		format = shapeOf(root)
-	}
-	switch format {
-	case events.FormatEcho:
-		return parseEcho(v, root)
-	case FormatShareGPT:
-		return parseShareGPT(v, root)
-	case FormatChatGPT:
-		return parseChatGPT(v, root)
-	case events.FormatResponses:
-		return parseResponses(v, root)
-	}
-	return parseRequest(v, root, format)
-}
-
-// shapeOf tells the format of a conversation, a list of messages or a message.
-// What fits nothing is Echo's, whose errors list the fields that it has.
+// shapeOf tells the format of a conversation, a list of messages, a message or a line of a
+// log. It is "" for what fits none.
 func shapeOf(root gjson.Result) string {
-	messages := root
+	has := func(name string) bool { return root.Get(name).Exists() }
 	switch {
 	case root.IsArray():
-	case rawjson.Has(root.Get("mapping")):
+		return shapeOfMessages(root, root.Array())
+	case has("mapping"), has("current_node"), has("create_time") && has("title"):
 		return FormatChatGPT
-	case rawjson.Has(root.Get("conversations")):
+	case has("chat_messages"):
+		return FormatClaude
+	case rawjson.Has(root.Get("conversations")) && !has("conversations.0.messages"):
 		return FormatShareGPT
 	case rawjson.Has(root.Get("contents")):
 		return events.FormatGemini
+	case isCodexLine(root):
+		return FormatCodex
+	case isClaudeCodeLine(root):
+		return FormatClaudeCode
 	case root.Get("text").Type != gjson.String && isResponses(root):
 		return events.FormatResponses
 	case rawjson.Has(root.Get("messages")) && root.Get("type").Str != events.CommandBatch:
-		messages = root.Get("messages")
-	case root.Get("text").Exists() || !rawjson.Has(rawjson.First(root, "parts", "tool_calls.0.function", "function_call")) && !root.Get("content").Exists():
+		return shapeOfMessages(root, root.Get("messages").Array())
+	case isEcho(root):
 		return events.FormatEcho
 	}
-	return providerOf(root, messages.Array())
+	return shapeOfMessages(root, []gjson.Result{root})
+}
+
+// isEcho is also true of a command that is no message, which gets an error of its own.
+func isEcho(root gjson.Result) bool {
+	kind := root.Get("type").Str
+	if kind != "" && kind != events.CommandMessage {
+		_, err := events.ParseCommand([]byte(root.Raw))
+		return err == nil
+	}
+	if root.Get("text").Exists() {
+		return true
+	}
+	isProviders := root.Get("content").Exists() || rawjson.Has(rawjson.First(root, "parts", "tool_calls.0.function", "function_call"))
+	return !isProviders && (rawjson.Has(rawjson.First(root, "raw", "tool_calls", "tool_call_id")) || strings.EqualFold(root.Get("role").Str, events.RoleTool))
+}
+
+func shapeOfMessages(root gjson.Result, messages []gjson.Result) string {
+	switch {
+	case slices.ContainsFunc(messages, isLangChain):
+		return FormatLangChain
+	case slices.ContainsFunc(messages, isAISDK):
+		return FormatAISDK
+	case slices.ContainsFunc(messages, func(m gjson.Result) bool { return !isMessage(m) }):
+		return ""
+	}
+	return providerOf(root, messages)
 }
 
 // isResponses is true of a request body of the Responses API, and of an item that has
@@ -72,9 +73,7 @@ func shapeOf(root gjson.Result) string {
 func isResponses(root gjson.Result) bool {
 	isBody := rawjson.Has(root.Get("input")) && !root.Get("type").Exists() && !rawjson.Has(rawjson.First(root, "messages", "role")) &&
 		(root.Get("input").IsArray() || root.Get("model").Exists())
-	isItem := !root.Get("role").Exists() && slices.ContainsFunc(provider.Clues(root), func(c provider.Clue) bool {
-		return c.Shape == events.FormatResponses
-	})
+	isItem := !root.Get("role").Exists() && slices.ContainsFunc(provider.Clues(root), isResponsesClue)
 	return isBody || isItem
 }
 
@@ -113,81 +112,38 @@ func providerOf(root gjson.Result, messages []gjson.Result) string {
 	return events.FormatOpenAI
 }
 
-func parseEcho(v value, root gjson.Result) (conversation, error) {
-	heading, text, err := takeHeading(v.text)
-	c := conversation{loose: true, heading: heading}
-	if err != nil {
-		return c, atLine(v.line, err)
+// isMessage says that a provider could have written m. A role beside some other field for
+// the text, or parts that are not Gemini's, would be read as an empty message.
+func isMessage(m gjson.Result) bool {
+	switch {
+	case !m.IsObject() || slices.ContainsFunc(provider.Clues(m), isResponsesClue):
+		return true // its format's reader says what is wrong with it
+	case m.Get("content").Exists():
+		return m.Get("role").Exists()
+	case m.Get("parts").IsArray():
+		return !slices.ContainsFunc(m.Get("parts").Array(), func(part gjson.Result) bool { return part.Get("content").Exists() })
 	}
-	if record := root.Get("record"); record.Exists() {
-		c.name, text = record.String(), rawjson.Unset(text, "record")
-		if err := events.CheckRecord(c.name); err != nil && rawjson.Has(record) {
-			return c, atLine(v.line, err)
-		}
-	}
-	rewound := root.Get("rewound")
-	if rewound.Exists() && !rewound.IsBool() {
-		return c, atLine(v.line, provider.Invalid("rewound: want true or false"))
-	}
-	command, err := events.ParseCommand([]byte(formats.LowerRole(rawjson.Unset(text, "rewound"))))
-	if err == nil && command.Kind() != events.CommandMessage {
-		err = provider.Invalid("type %q: a transcript holds messages only", command.Type)
-	}
-	if err != nil {
-		return c, atLine(v.line, err)
-	}
-	c.add(v, root, command.Message)
-	c.items[0].Rewound = rewound.Bool()
-	return c, nil
+	hasCalls := rawjson.Has(rawjson.First(m, "tool_calls", "function_call"))
+	return m.Get("role").Exists() && (hasCalls || !rawjson.Has(rawjson.First(m, "text", "message", "value", "body", "msg")))
 }
 
-// parseRequest reads a request body, a bare list of messages, or one message.
-func parseRequest(v value, root gjson.Result, format string) (conversation, error) {
-	key := "messages"
-	if format == events.FormatGemini {
-		key = "contents"
+func isResponsesClue(c provider.Clue) bool { return c.Shape == events.FormatResponses }
+
+// unknownShape names the fields of a value, and of the first of its messages.
+func unknownShape(root gjson.Result) error {
+	fields := func(object gjson.Result) string {
+		names := object.Get("@keys").Array()
+		return fmt.Sprintf("%.200s", names[:min(len(names), 12)])
 	}
-	c, messages := conversation{name: root.Get("record").String()}, root.Get(key)
-	switch {
-	case root.IsArray():
-		messages = root
-	case !rawjson.Has(messages) && rawjson.Has(rawjson.First(root, "role", "parts")):
-		c.loose, messages = true, root
-		if c.name != "" {
-			heading, text, err := takeHeading(v.text)
-			if err != nil {
-				return c, atLine(v.line, err)
-			}
-			c.name, c.heading, messages = provider.SafeID(c.name, formats.MaxIDBytes), heading, gjson.Parse(rawjson.Unset(text, "record"))
-		}
-	case messages.Type != gjson.JSON:
-		return c, atLine(v.line, provider.Invalid("want a request body for %s, with a list of %q", format, key))
+	what := "an object with the fields " + fields(root)
+	if first := rawjson.First(root, "messages.0", "conversations.0", "0"); first.IsObject() {
+		what = "a list of objects with the fields " + fields(first)
 	}
-	if system, raw := systemOf(root, format); rawjson.Has(system) {
-		c.add(v, system, events.Message{Role: events.RoleSystem, Format: format, Raw: json.RawMessage(raw)})
-	}
-	for _, m := range messages.Array() {
-		if !m.IsObject() {
-			return c, atLine(v.lineAt(m.Index), provider.Invalid("%s: want a list of objects", key))
-		}
-		c.add(v, m, events.Message{Format: format, Raw: json.RawMessage(m.Raw)})
-	}
-	return c, nil
+	return unknown(what)
 }
 
-// systemOf returns the system prompt that stands beside a request's messages,
-// and the same as a message.
-func systemOf(root gjson.Result, format string) (gjson.Result, string) {
-	if format != events.FormatGemini {
-		system := root.Get("system")
-		return system, `{"role":"system","content":` + system.Raw + "}"
-	}
-	system := rawjson.First(root, "systemInstruction", "system_instruction", "config.systemInstruction", "config.system_instruction")
-	switch {
-	case system.Type == gjson.String:
-		return system, `{"parts":[{"text":` + system.Raw + "}]}"
-	case strings.EqualFold(system.Get("role").Str, "model"): // Gemini ignores the role here
-		return system, rawjson.Unset(system.Raw, "role")
-	}
-	return system, system.Raw
+func unknown(what string) error {
+	return events.Errorf(events.CodeUnknownField, "Echo does not know this shape, %s. %s", what, knownShapes())
 }
+
+func knownShapes() string { return "Echo reads the formats " + strings.Join(Formats(), ", ") }

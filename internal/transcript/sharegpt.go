@@ -22,7 +22,10 @@ var shareGPTRoles = map[string]string{
 }
 
 func parseShareGPT(v value, root gjson.Result) (conversation, error) {
-	c, turns := conversation{name: rawjson.First(root, "record", "id").String()}, root.Get("conversations")
+	c, turns := forRecord(root), root.Get("conversations")
+	if c.name == "" {
+		c = identified(root.Get("id").String())
+	}
 	if !turns.IsArray() {
 		return c, atLine(v.line, provider.Invalid(`want a ShareGPT conversation, with a list of "conversations"`))
 	}

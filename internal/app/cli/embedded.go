@@ -146,7 +146,7 @@ func (e *embedded) play(ctx context.Context, s *source, a audience) error {
 		}
 		return batches.add(item)
 	})
-	return errors.Join(err, batches.flush(), s.rejections())
+	return errors.Join(err, batches.flush(), s.failures())
 }
 
 // batcher returns the way in, and shows see what comes out.

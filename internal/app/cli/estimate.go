@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,10 @@ func estimateCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "estimate FILE...",
 		Short: "Tell what Echo would have saved, and lost, on your transcripts",
-		Long: "Run transcripts (- is standard input) through Echo, in this process, and read the context before each\n" +
+		Long: "Run transcripts through Echo, in this process, and read the context before each\n" +
 			"of the model's replies. Price those contexts against the whole history, with a prompt cache and without,\n" +
-			"and count the replies that used something which the context no longer had.",
-		Example: "  echoctl estimate runs.jsonl.gz --price 3\n  echoctl estimate logs/*.json --cache-read 0.5 --cache-write 1\n" +
+			"and count the replies that used something which the context no longer had.\n" + filesHelp,
+		Example: "  echoctl estimate ~/.claude/projects --price 3\n  echoctl estimate logs/*.json --cache-read 0.5 --cache-write 1\n" +
 			"  echoctl estimate runs.jsonl --max-tokens 30000 --losses",
 		Args: arguments(1, unlimited),
 	}
@@ -39,24 +40,24 @@ func estimateCommand(c *console) *cobra.Command {
 		if *minimum < 0 {
 			return fmt.Errorf("--cache-minimum %d: want a number of tokens, 0 or more", *minimum)
 		}
-		// All names are checked before any time is spent, or a model paid.
-		if err := checkFiles(paths); err != nil {
+		s, err := c.openTranscripts(ctx, paths, *how)
+		if err != nil {
 			return err
 		}
+		defer s.close()
 		e, err := start(ctx)
 		if err != nil {
 			return err
 		}
-		x := &estimator{embedded: e, prices: bill.Prices{Cache: e.inline.Defaults.Cache, Minimum: *minimum}, listsLosses: *losses}
-		for _, path := range paths {
-			if err := x.addFile(ctx, c, path, *how); err != nil {
-				return err
-			}
+		x := &estimator{embedded: e, source: s, prices: bill.Prices{Cache: e.inline.Defaults.Cache, Minimum: *minimum}, listsLosses: *losses}
+		if err := x.addAll(ctx); err != nil {
+			return err
 		}
 		if x.total.Steps == 0 {
-			return errors.Join(x.rejections, errors.New("nothing to price: want a conversation in which the assistant replies to something"))
+			return cmp.Or(s.failures(), errors.New("nothing to price: want a conversation in which the assistant replies to something"))
 		}
-		return errors.Join(c.printEstimate(x, *perMillion), x.rejections)
+		c.progress.end()
+		return errors.Join(c.printEstimate(x, *perMillion), s.failures())
 	}
 	return cmd
 }
@@ -64,6 +65,7 @@ func estimateCommand(c *console) *cobra.Command {
 // An estimator sums the bills of conversations.
 type estimator struct {
 	*embedded
+	source      *source
 	prices      bill.Prices
 	listsLosses bool
 
@@ -73,7 +75,6 @@ type estimator struct {
 	losses                  []loss
 	compactions, overBudget int
 	usage                   events.RecordUsage
-	rejections              error
 }
 
 type run struct {
@@ -91,55 +92,46 @@ type loss struct {
 	Missing []string `json:"missing"`
 }
 
-// addFile holds a conversation until it is whole. That of single messages is so at the
-// end of the file.
-func (x *estimator) addFile(ctx context.Context, c *console, path string, how transcript.Options) error {
-	s, err := c.openTranscript(ctx, path, how)
-	if err != nil {
-		return err
-	}
-	defer s.close()
+// addAll holds a conversation until it is whole. That of single messages is so at the end of
+// its file.
+func (x *estimator) addAll(ctx context.Context) error {
 	var order []string
 	held := map[string][]transcript.Item{}
 	finish := func(record string) error {
 		items := held[record]
 		delete(held, record)
-		return x.addConversation(ctx, s, items)
+		return x.addConversation(ctx, items)
 	}
-	var previous transcript.Item
-	err = s.each(func(item transcript.Item) error {
-		if previous.Last && previous.Record != item.Record {
-			if err := finish(previous.Record); err != nil {
+	x.source.fileEnded = func() error {
+		for ; len(order) > 0; order = order[1:] {
+			if err := finish(order[0]); err != nil {
 				return err
 			}
 		}
-		previous = item
+		return nil
+	}
+	return x.source.each(func(item transcript.Item) error {
 		if held[item.Record] == nil {
 			order = append(order, item.Record)
 		}
 		if !item.Rewound {
 			held[item.Record] = append(held[item.Record], item)
 		}
+		if item.Last {
+			return finish(item.Record)
+		}
 		return nil
 	})
-	for _, record := range order {
-		if err == nil {
-			err = finish(record)
-		}
-	}
-	if rejected := s.rejections(); rejected != nil {
-		x.rejections = errors.Join(x.rejections, fmt.Errorf("%s: %w", s.name, rejected))
-	}
-	return err
 }
 
 // addConversation plays one record, and then erases it.
-func (x *estimator) addConversation(ctx context.Context, s *source, items []transcript.Item) error {
+func (x *estimator) addConversation(ctx context.Context, items []transcript.Item) error {
 	if len(items) == 0 {
 		return nil
 	}
 	fillTimes(items, time.Now())
-	p := &playback{estimator: x, source: s, record: items[0].Record, meter: bill.NewMeter(x.prices)}
+	s := x.source
+	p := &playback{estimator: x, record: items[0].Record, meter: bill.NewMeter(x.prices)}
 	for _, turn := range turnsOf(items) {
 		s.console.progress.show(count(x.total.Steps+p.meter.Steps, "step"), s.bytesRead, s.size)
 		if err := p.play(ctx, turn); err != nil {
@@ -151,7 +143,7 @@ func (x *estimator) addConversation(ctx context.Context, s *source, items []tran
 	}
 	if p.meter.Steps > 0 {
 		x.total = x.total.Plus(p.meter.Tally)
-		x.runs = append(x.runs, run{file: s.name, record: p.record, line: items[0].Line, Tally: p.meter.Tally})
+		x.runs = append(x.runs, run{file: items[0].File, record: p.record, line: items[0].Line, Tally: p.meter.Tally})
 	}
 	described, err := x.reader.Record(ctx, p.record)
 	x.usage = addUsage(x.usage, described.Usage)
@@ -191,7 +183,6 @@ func turnsOf(items []transcript.Item) (turns [][]transcript.Item) {
 // A playback is one conversation on its way through the pipeline.
 type playback struct {
 	*estimator
-	source *source
 	record string
 	meter  *bill.Meter
 	// history has the option system, and then what the record has taken.
@@ -213,7 +204,7 @@ func (p *playback) play(ctx context.Context, turn []transcript.Item) (err error)
 	if isStep {
 		missing := p.meter.Step(sent, taken)
 		if len(missing) > 0 && p.listsLosses {
-			p.losses = append(p.losses, loss{File: p.source.name, Line: turn[0].Line, Record: p.record, N: n, Missing: missing})
+			p.losses = append(p.losses, loss{File: turn[0].File, Line: turn[0].Line, Record: p.record, N: n, Missing: missing})
 		}
 	}
 	if system := p.inline.Defaults.System; system != "" && len(p.history) == 0 {

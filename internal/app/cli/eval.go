@@ -30,14 +30,14 @@ func evalCommand(c *console) *cobra.Command {
 	start := c.embeddedFlags(cmd.Flags(), "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		s, err := c.openTranscript(ctx, args[0], transcript.Options{Labels: []string{labelOffTopic, labelShift, labelSubject}})
+		s, err := c.openTranscripts(ctx, args, transcript.Options{Labels: []string{labelOffTopic, labelShift, labelSubject}})
 		if err != nil {
 			return err
 		}
 		defer s.close()
 		// All labels are checked before a model is paid for any verdict.
 		x := &exam{places: map[string]int{}, byID: map[[2]string]*trial{}, labelled: map[string]bool{}}
-		if err := s.each(func(item transcript.Item) error { return x.add(s.name, item) }); err != nil {
+		if err := errors.Join(s.each(x.add), s.failures()); err != nil {
 			return err
 		}
 		if len(x.labelled) == 0 {
@@ -82,7 +82,7 @@ type trial struct {
 	excluded, opened bool
 }
 
-func (x *exam) add(file string, item transcript.Item) error {
+func (x *exam) add(item transcript.Item) error {
 	t := &trial{Item: item}
 	t.Message.Reply, t.Message.ToolContext = false, nil
 	for _, label := range []struct {
@@ -94,13 +94,13 @@ func (x *exam) add(file string, item transcript.Item) error {
 		case "true", "false", "1", "0":
 			*label.value, x.labelled[label.name] = text == "true" || text == "1", true
 		default:
-			return fmt.Errorf("%s: line %d: %s is %.40s; want true or false, without quotes", file, item.Line, label.name, text)
+			return fmt.Errorf("%s: line %d: %s is %.40s; want true or false, without quotes", item.File, item.Line, label.name, text)
 		}
 	}
 	t.Labels = nil
 	key := [2]string{item.Record, item.Message.ID}
 	if other := x.byID[key]; other != nil {
-		return fmt.Errorf("%s: line %d: record %s has the id %s on line %d too", file, item.Line, item.Record, item.Message.ID, other.Line)
+		return fmt.Errorf("%s: line %d: record %s has the id %s on line %d too", item.File, item.Line, item.Record, item.Message.ID, other.Line)
 	}
 	if _, known := x.places[item.Record]; !known {
 		x.places[item.Record], x.records = len(x.records), append(x.records, nil)
@@ -134,7 +134,7 @@ func (x *exam) sit(ctx context.Context, e *embedded, s *source) (report, error) 
 				return r, err
 			}
 		}
-		if err := cmp.Or(batches.flush(), s.rejections()); err != nil {
+		if err := cmp.Or(batches.flush(), s.failures()); err != nil {
 			return r, err
 		}
 		record, err := e.reader.Record(ctx, trials[0].Record)

@@ -15,14 +15,14 @@ import (
 
 func importCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "import FILE",
-		Short: "Send a transcript, and wait until it has settled",
-		Long: "Send a transcript (- is standard input) to a running Echo, and wait until it has settled.\n" +
+		Use:   "import FILE...",
+		Short: "Send transcripts, and wait until they have settled",
+		Long: "Send transcripts to a running Echo, and wait until they have settled.\n" + filesHelp + "\n" +
 			"Importing a file again adds only what is new, so an import that was cut short can be repeated.\n" +
 			"Options such as --topic configure each record before its messages.\n" +
 			"--user and --title win over those of the file.",
-		Example: "  echoctl import examples/conversation.jsonl --record demo\n  echoctl import conversations.json --topic none",
-		Args:    arguments(1, 1),
+		Example: "  echoctl import examples/conversation.jsonl --record demo\n  echoctl import chatgpt-export.zip --topic none\n  echoctl import ~/.claude/projects ~/.codex/sessions",
+		Args:    arguments(1, unlimited),
 	}
 	how := sourceFlags(cmd.Flags())
 	patience := durationFlag(cmd.Flags(), "timeout", time.Minute, "give up when nothing has settled for so long")
@@ -36,30 +36,34 @@ func importCommand(c *console) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s, err := c.openTranscript(ctx, args[0], *how)
+		s, err := c.openTranscripts(ctx, args, *how)
 		if err != nil {
 			return err
 		}
 		defer s.close()
-		s.tenant = *tenant
+		s.namer.tenant = *tenant
 		im := &importer{remote: r, source: s, options: options, patience: *patience}
 		err = im.run(ctx)
 		if im.added+im.present > 0 {
 			err = errors.Join(err, c.printImported(im))
 		}
-		return errors.Join(err, s.rejections())
+		return errors.Join(err, s.failures())
 	})
 }
 
 func (c *console) printImported(im *importer) error {
+	var names []string
+	for _, t := range im.targets {
+		names = append(names, t.record)
+	}
 	if c.json {
 		return c.printJSON(map[string]any{
-			"records": im.names, "messages": im.source.messages, "added": im.added, "present": im.present, "rejected": im.source.rejected.Load(),
+			"records": names, "messages": im.source.messages, "added": im.added, "present": im.present, "rejected": im.source.rejected.Load(),
 		})
 	}
-	where := count(len(im.names), "record")
-	if len(im.names) == 1 {
-		where = "record " + im.names[0]
+	where := count(len(names), "record")
+	if len(names) == 1 {
+		where = "record " + names[0]
 	}
 	c.printf("added %s to %s", count(im.added, "message"), where)
 	if im.present > 0 {

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/echo/echo/internal/provider"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
 )
@@ -30,8 +32,10 @@ type importer struct {
 	source   *source
 	options  events.Options
 	patience time.Duration
-	// names are those of the records, in the order of the file.
-	names []string
+	// targets are in the order of the files.
+	targets []*target
+	// clashes counts the conversations whose record held another.
+	clashes atomic.Int64
 
 	mu             sync.Mutex
 	added, present int
@@ -66,7 +70,7 @@ func (im *importer) run(ctx context.Context) error {
 		t := targets[b.record]
 		if t == nil {
 			t = &target{record: b.record}
-			targets[b.record], im.names = t, append(im.names, b.record)
+			targets[b.record], im.targets = t, append(im.targets, t)
 		}
 		before, settled := t.latest, make(chan struct{})
 		t.latest = settled
@@ -111,6 +115,12 @@ func (im *importer) tally(added, present int) {
 }
 
 func (im *importer) send(ctx context.Context, t *target, b batch, first bool) (err error) {
+	if first {
+		if t.record, err = im.place(ctx, b); err != nil {
+			return err
+		}
+	}
+	b.record = t.record
 	if heading := b.items[len(b.items)-1].Heading; first || heading != t.heading {
 		t.heading = heading
 		if err := im.prepare(ctx, t, first); err != nil {
@@ -142,6 +152,56 @@ func (im *importer) send(ctx context.Context, t *target, b batch, first bool) (e
 		_, err := im.settle(ctx, t.record, command)
 		return err
 	})
+}
+
+// place returns the record for a conversation that begins with this batch. If the one of its name
+// holds another conversation, as after another folder's chat.json, it gets a name of its own. That
+// is made of the message at which the two part, so the same file comes to the same record again.
+func (im *importer) place(ctx context.Context, b batch) (string, error) {
+	first := b.items[0]
+	tell := func(format string, args ...any) {
+		if im.clashes.Add(1) <= shownFaults {
+			im.source.console.note("%s: record %s holds another conversation, "+format, append([]any{first.File, b.record}, args...)...)
+		}
+	}
+	for record := b.record; ; {
+		parting, parts, err := im.parting(ctx, record, b.items)
+		switch {
+		case err != nil:
+			return record, err
+		case parts && first.Firm:
+			tell("and this one is added to it; --record names another")
+			return record, nil
+		case parts:
+			record = withSuffix(record, provider.Digest(parting.ID+parting.Text+string(parting.Raw)))
+			continue
+		case record != b.record:
+			tell("so this one is %s", record)
+		}
+		return record, nil
+	}
+}
+
+// parting returns the first of items in whose place the record has a message that is none of them.
+func (im *importer) parting(ctx context.Context, record string, items []transcript.Item) (m events.Message, parts bool, err error) {
+	byID := map[string]events.Message{}
+	for _, item := range items {
+		byID[item.Message.ID] = item.Message
+	}
+	err = im.eachMessage(ctx, record, 0, func(stored events.Stored) error {
+		if stored.N > len(items) {
+			return errEnough
+		}
+		if same, found := byID[stored.ID]; !found || !transcript.Same(same, stored) {
+			m, parts = items[stored.N-1].Message, true
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) || hasCode(err, events.CodeNotFound) {
+		err = nil
+	}
+	return m, parts, err
 }
 
 // prepare configures the record, and waits for what an earlier import left unsettled.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -45,10 +46,10 @@ func presetOptionFlags(set *pflag.FlagSet, name string) (given func() (events.Op
 			ShiftAfter: passed(set, "shift-after", s.ShiftAfter), Capacity: passed(set, "capacity", s.Capacity),
 			MaxTokens: passed(set, "max-tokens", s.MaxTokens), Archive: passed(set, "archive", s.Archive),
 			ArchiveOver: passed(set, "archive-over", s.ArchiveOver), KeepRecent: passed(set, "keep-recent", s.KeepRecent),
-			Summary: passed(set, "summary", s.Summary), Preset: *preset, System: passed(set, "system", s.System), Cache: cache(),
+			Summary: passed(set, "summary", s.Summary), Preset: strings.ToLower(*preset), System: passed(set, "system", s.System), Cache: cache(),
 		}
 		if set.Changed("compaction") {
-			o.Compaction = s.Compaction
+			o.Compaction = strings.ToLower(s.Compaction)
 		}
 		if set.Changed("topic") {
 			o.Topic = s.Topic

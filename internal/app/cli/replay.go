@@ -13,21 +13,21 @@ import (
 
 func replayCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "replay FILE",
-		Short: "Run a transcript through Echo, and show what it keeps",
-		Long: "Run a transcript (- is standard input) through the whole pipeline, in this process.\n" +
+		Use:   "replay FILE...",
+		Short: "Run transcripts through Echo, and show what it keeps",
+		Long: "Run transcripts through the whole pipeline, in this process. " + filesHelp + "\n" +
 			"Show each verdict, the topics, the stubs, the final window and the tokens saved.\n" +
 			"With --json, print the events instead.",
 		Example: "  echoctl replay examples/conversation.jsonl\n  echoctl replay chat.json --topic SNMT2 --capacity 10\n" +
 			"  echoctl replay chat.json --provider gemini --model gemini-3.5-flash-lite",
-		Args: arguments(1, 1),
+		Args: arguments(1, unlimited),
 	}
 	how := sourceFlags(cmd.Flags())
 	recall := cmd.Flags().String("recall", "", "print only the recalled original of this `message`: its position, its id or an archive id")
 	start := c.embeddedFlags(cmd.Flags(), "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		s, err := c.openTranscript(ctx, args[0], *how)
+		s, err := c.openTranscripts(ctx, args, *how)
 		if err != nil {
 			return err
 		}

@@ -1,12 +1,15 @@
 package cli_test
 
 import (
+	"archive/zip"
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -30,7 +33,7 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){"up": up}, Setup: func(env *testscript.Env) error {
+	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){"up": up, "zip": pack}, Setup: func(env *testscript.Env) error {
 		// No script reaches the default address of NATS.
 		env.Vars = append(env.Vars, "ECHO_TABLE="+table, "MULTILINGUAL="+multilingual, "EXAMPLES="+examples, "MODEL="+model.URL, "ECHO_NATS="+model.Listener.Addr().String())
 		stop := new(func() {})
@@ -55,6 +58,14 @@ func up(ts *testscript.TestScript, _ bool, args []string) {
 	var ready struct{ NATS string }
 	ts.Check(json.NewDecoder(bufio.NewReader(out)).Decode(&ready))
 	ts.Setenv("ECHO_NATS", ready.NATS)
+}
+
+// pack makes a zip of a folder.
+func pack(ts *testscript.TestScript, _ bool, args []string) {
+	file, err := os.Create(ts.MkAbs(args[0]))
+	ts.Check(err)
+	archive := zip.NewWriter(file)
+	ts.Check(errors.Join(archive.AddFS(os.DirFS(ts.MkAbs(args[1]))), archive.Close(), file.Close()))
 }
 
 // askThenAnswer is a model that asks for a colour, and then names it.
