@@ -21,7 +21,7 @@ func isAISDK(m gjson.Result) bool {
 
 // aiSDKMessages converts a UIMessage or a ModelMessage of Vercel's AI SDK, or their forms of version 4.
 func aiSDKMessages(m gjson.Result) (_ []events.Message, err error) {
-	t := turn{from: events.Message{ID: m.Get("id").String(), Role: strings.ToLower(strings.TrimSpace(m.Get("role").Str))}}
+	t := turn{from: events.Message{ID: m.Get("id").String(), Role: lowered(m.Get("role"))}}
 	if !slices.Contains([]string{events.RoleUser, events.RoleAssistant, events.RoleSystem, events.RoleTool}, t.from.Role) {
 		return nil, provider.Invalid("role %.40q: want user, assistant, system or tool", t.from.Role)
 	}

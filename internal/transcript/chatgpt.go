@@ -83,7 +83,7 @@ func currentBranch(root gjson.Result) ([]gjson.Result, error) {
 // chatGPTMessage reports false for what is empty, and for the model's thoughts.
 func chatGPTMessage(node gjson.Result) (events.Message, bool) {
 	content := node.Get("content")
-	m := events.Message{ID: safeID(node.Get("id").String()), Role: strings.ToLower(node.Get("author.role").Str), Text: chatGPTText(content)}
+	m := events.Message{ID: safeID(node.Get("id").String()), Role: lowered(node.Get("author.role")), Text: chatGPTText(content)}
 	switch content.Get("content_type").Str {
 	case "thoughts", "reasoning_recap":
 		return m, false

@@ -3,7 +3,6 @@ package transcript
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -47,7 +46,7 @@ func claudeBranch(all []gjson.Result, leaf string) (branch []gjson.Result) {
 }
 
 func claudeMessages(m gjson.Result) (_ []events.Message, err error) {
-	sender := strings.ToLower(strings.TrimSpace(m.Get("sender").Str))
+	sender := lowered(m.Get("sender"))
 	t := turn{from: events.Message{ID: m.Get("uuid").String(), Role: claudeRoles[sender]}}
 	if t.from.Role == "" {
 		return nil, provider.Invalid("sender %.40q: want human or assistant", sender)

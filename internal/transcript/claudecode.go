@@ -51,7 +51,7 @@ func newClaudeLog() *claudeLog {
 
 func (l *claudeLog) take(entry gjson.Result, line int) (err error) {
 	field := func(path string) string { return strings.Clone(entry.Get(path).Str) } // or it would keep the line
-	kind, session := strings.ToLower(field("type")), field("sessionId")
+	kind, session := strings.Clone(lowered(entry.Get("type"))), field("sessionId")
 	e := &claudeEntry{id: field("uuid"), line: line}
 	switch {
 	case kind == "custom-title":

@@ -95,6 +95,7 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 	want := export(t, read(t, `{"role":"user","text":"a\nb","time":"2026-01-02T15:04:00Z","metadata":{"Mood":"ok"}}`))
 	for _, file := range []string{
 		"role,text,time,Mood\nuser,\"a\nb\",2026-01-02 15:04,ok",
+		"date,time,role,text,Mood\n2026-01-02,15:04,user,\"a\nb\",ok",
 		"sep=;\r\nChats of January;;\r\n;;\r\n Role ;TEXT;Created At;Mood;\r\nUser;\"a\r\nb\";02.01.2026 15:04;ok;\r\n;;;;\r\n",
 		"\tRole\tContent\tTimestamp\tMood\r0\thuman\t\"a\rb\"\t1767366240000\tok\r",
 	} {

@@ -19,13 +19,13 @@ var langChainRoles = map[string]string{
 
 // langChainFields unwraps the three ways to save a message: messages_to_dict, dumpd and model_dump.
 func langChainFields(m gjson.Result) (kind string, fields gjson.Result) {
-	kind, fields = m.Get("type").Str, m
+	kind, fields = lowered(m.Get("type")), m
 	if m.Get("lc").Exists() {
-		kind, fields = m.Get("id|@reverse|0").Str, m.Get("kwargs")
+		kind, fields = lowered(m.Get("id|@reverse|0")), m.Get("kwargs")
 	} else if m.Get("data").IsObject() {
 		fields = m.Get("data")
 	}
-	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(kind), "chunk"), "message"), fields
+	return strings.TrimSuffix(strings.TrimSuffix(kind, "chunk"), "message"), fields
 }
 
 func isLangChain(m gjson.Result) bool {
@@ -39,7 +39,7 @@ func isLangChain(m gjson.Result) bool {
 func langChainMessages(m gjson.Result) ([]events.Message, error) {
 	kind, fields := langChainFields(m)
 	if kind == "chat" || kind == "" {
-		kind = strings.ToLower(fields.Get("role").Str)
+		kind = lowered(fields.Get("role"))
 	}
 	t := turn{from: events.Message{ID: fields.Get("id").String(), Role: langChainRoles[kind], Author: fields.Get("name").Str}}
 	content := fields.Get("content")

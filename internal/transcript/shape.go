@@ -147,3 +147,6 @@ func unknown(what string) error {
 }
 
 func knownShapes() string { return "Echo reads the formats " + strings.Join(Formats(), ", ") }
+
+// lowered returns a role or a type, however it is spaced and capitalised.
+func lowered(field gjson.Result) string { return strings.ToLower(strings.TrimSpace(field.String())) }

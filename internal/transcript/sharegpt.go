@@ -3,7 +3,6 @@ package transcript
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -52,7 +51,7 @@ func parseShareGPT(v value, root gjson.Result) (conversation, error) {
 }
 
 func shareGPTMessage(t gjson.Result, position int) (events.Message, error) {
-	from, text := strings.ToLower(strings.TrimSpace(rawjson.First(t, "from", "role").String())), rawjson.First(t, "value", "content", "text")
+	from, text := lowered(rawjson.First(t, "from", "role")), rawjson.First(t, "value", "content", "text")
 	m := events.Message{Role: shareGPTRoles[from]}
 	switch {
 	case m.Role == "":

@@ -27,7 +27,8 @@ var columnNames = map[string][]string{
 	"text":         {"text", "content", "message", "message_text", "body", "utterance"},
 	"role":         {"role"},
 	"author":       {"author", "sender", "speaker", "from"},
-	"time":         {"time", "timestamp", "created_at", "sent_at", "datetime", "date"},
+	"time":         {"time", "timestamp", "created_at", "sent_at", "datetime"},
+	"date":         {"date"},
 	"id":           {"message_id", "id"},
 	"record":       {"record"},
 	"conversation": {"conversation_id", "conversation", "thread_id", "thread", "session_id", "session", "chat_id", "dialogue_id"},
@@ -176,7 +177,9 @@ func (t *table) conversationOf(row []string, line int) (conversation, error) {
 		return c, provider.Invalid("role %.40q: want user, assistant, system or tool", cell("role"))
 	}
 	var err error
-	m.Time, err = timeOf(gjson.Parse(rawjson.Quote(cell("time"))))
+	if m.Time, err = timeOf(gjson.Parse(rawjson.Quote(cell("time")))); m.Time.IsZero() && cell("date") != "" {
+		m.Time, err = timeOf(gjson.Parse(rawjson.Quote(cell("date") + " " + cell("time"))))
+	}
 	c.items = []Item{{Message: m, Line: line}}
 	return c, cmp.Or(err, events.Options{User: &c.heading.User, Title: &c.heading.Title}.Validate())
 }
