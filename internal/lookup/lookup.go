@@ -130,7 +130,7 @@ func Search(ctx context.Context, history History, record, query string) (Result,
 		positions = append(positions, m.N)
 	}
 	for _, m := range memories {
-		lines = append(lines, m.Line())
+		lines = append(lines, m.line())
 	}
 	return Result{Text: cmp.Or(strings.Join(lines, "\n"), nothingFound), Quotes: positions, Remembers: len(memories) > 0}, nil
 }

@@ -95,8 +95,8 @@ func Among(readable []Memory, sources []events.Source) (memories []Memory) {
 	return memories
 }
 
-// Line is the memory as a search's result has it.
-func (m Memory) Line() string {
+// line is the memory as a search's result has it.
+func (m Memory) line() string {
 	return fmt.Sprintf("%s (Memory %s %d %d)", m.Quote(), m.Source.Record, m.Source.N, m.Source.From)
 }
 
@@ -128,7 +128,7 @@ func MemorySources(result string) (sources []events.Source) {
 func WithMemories(result string, readable []Memory) string {
 	line := func(mark string) string {
 		if found := Among(readable, []events.Source{sourceOf(mark)}); len(found) > 0 {
-			return found[0].Line()
+			return found[0].line()
 		}
 		return forgotten
 	}

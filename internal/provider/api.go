@@ -47,7 +47,7 @@ type Format interface {
 	// is left.
 	WithoutReasoning(raw gjson.Result) string
 	// Rewrite returns a Raw with the reasoning of raw, the text and the calls of m,
-	// and nothing else. It returns "" if there is no reasoning to keep.
+	// which is the model's, and nothing else. It returns "" if there is no reasoning to keep.
 	Rewrite(raw gjson.Result, m events.Message) string
 }
 

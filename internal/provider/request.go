@@ -72,7 +72,7 @@ func (t Tool) Tokens() int {
 }
 
 func (t Tool) schemaText() (string, error) {
-	parameters, err := t.Parameters()
+	parameters, err := t.parameters()
 	if err != nil {
 		return "", err
 	}

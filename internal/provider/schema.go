@@ -23,15 +23,15 @@ type object = map[string]any
 
 // CheckTool says why a tool cannot be offered to a model, or returns nil.
 func CheckTool(t Tool) error {
-	_, err := t.Parameters()
+	_, err := t.parameters()
 	return err
 }
 
-// Parameters returns the tool's schema in the subset that all providers take.
+// parameters returns the tool's schema in the subset that all providers take.
 // References are inlined, and a recursive one keeps only its type where it
 // recurs. What is dropped only loosens the schema, so the caller must validate
 // arguments against the original.
-func (t Tool) Parameters() (map[string]any, error) {
+func (t Tool) parameters() (map[string]any, error) {
 	if !toolName.MatchString(t.Name) {
 		return nil, fmt.Errorf("tool %.80q: want a name that matches %s", t.Name, toolName)
 	}

@@ -19,7 +19,7 @@ func TestParameters(t *testing.T) {
 
 		`{"anyOf":[{"properties":{"a":{}}},{"properties":{"b":{}}},{"required":["a"]}]}`: `{"properties":{"a":{},"b":{}},"type":"object"}`,
 	} {
-		parameters, err := Tool{Name: "t", Schema: json.RawMessage(schema)}.Parameters()
+		parameters, err := Tool{Name: "t", Schema: json.RawMessage(schema)}.parameters()
 		if got, _ := json.Marshal(parameters); err != nil || string(got) != want {
 			t.Errorf("%s:\n got %s, %v\nwant %s", schema, got, err, want)
 		}

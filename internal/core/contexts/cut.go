@@ -58,7 +58,7 @@ func cut(u unit, room, least int) (_ unit, fits bool) {
 		}
 	}
 	share := excerpt.Share(sizes, room-framing)
-	if share < least && least > 0 {
+	if share < least {
 		return u, false
 	}
 	u = u.with(func(m *message) {

@@ -14,8 +14,8 @@ import (
 const (
 	// DefaultBaseURL is Anthropic's own.
 	DefaultBaseURL = "https://api.anthropic.com"
-	// DefaultMaxTokens bounds a reply with its thinking. The API has no default.
-	DefaultMaxTokens = 8192
+	// defaultMaxTokens bounds a reply with its thinking. The API has no default.
+	defaultMaxTokens = 8192
 
 	version = "2023-06-01"
 )
@@ -48,7 +48,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	}
 
 	// A budget for thinking must be less than max_tokens.
-	maxTokens := DefaultMaxTokens + gjson.Get(s.Extra, "thinking.budget_tokens").Int()
+	maxTokens := defaultMaxTokens + gjson.Get(s.Extra, "thinking.budget_tokens").Int()
 	body := fmt.Sprintf(`{"model":%s,"max_tokens":%d,%s`, rawjson.Quote(s.Model), maxTokens, c.fields())
 	if !req.Whole {
 		body += `,"stream":true`
@@ -64,7 +64,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 		header["X-Api-Key"] = s.APIKey
 	}
 	body = provider.WithExtra(body+"}", withoutNullMark(s.Extra))
-	return provider.Call{Path: "/v1/messages", Header: header, Body: body, Decoder: NewDecoder(stamp, body, req.Paused)}
+	return provider.Call{Path: "/v1/messages", Header: header, Body: body, Decoder: newDecoder(stamp, body, req.Paused)}
 }
 
 // Declare implements [provider.Format].

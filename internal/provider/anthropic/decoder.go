@@ -36,9 +36,9 @@ var deltaFields = map[string]string{
 	"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature", "compaction_delta": "content",
 }
 
-// NewDecoder returns a decoder that puts stamp on a reply that has thinking. Paused
+// newDecoder returns a decoder that puts stamp on a reply that has thinking. Paused
 // is that of the request. For the seed, see [provider.Finish].
-func NewDecoder(stamp, seed, paused string) provider.Decoder {
+func newDecoder(stamp, seed, paused string) provider.Decoder {
 	d := &decoder{stamp: stamp, seed: seed, open: map[int64]*draftBlock{}}
 	for _, block := range gjson.Parse(paused).Array() {
 		d.startBlock(block)

@@ -22,7 +22,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	stamp := provider.Digest(s.Model)
 	messages, _ := req.Conversation(a.Layout())
 	provider.DropOthersRaw(messages, stamp)
-	body := `{"model":` + rawjson.Quote(s.Model) + `,"messages":` + rawjson.List(render(messages, true, provider.MaxMarks))
+	body := `{"model":` + rawjson.Quote(s.Model) + `,"messages":` + rawjson.List(render(messages, true))
 	if !req.Whole {
 		body += `,"stream":true,"stream_options":{"include_usage":true}`
 	}
@@ -37,7 +37,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 		body += `,"tool_choice":"none"`
 	}
 	body = provider.WithExtra(body+"}", s.Extra)
-	return provider.Call{Path: "/chat/completions", Header: provider.Bearer(s.APIKey), Body: body, Decoder: NewDecoder(stamp, body)}
+	return provider.Call{Path: "/chat/completions", Header: provider.Bearer(s.APIKey), Body: body, Decoder: newDecoder(stamp, body)}
 }
 
 // Declare implements [provider.Format].

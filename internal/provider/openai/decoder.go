@@ -32,9 +32,9 @@ type draftCall struct {
 	reasoning ReasoningState
 }
 
-// NewDecoder returns a decoder that puts stamp on the reply's Raw. For the seed,
+// newDecoder returns a decoder that puts stamp on the reply's Raw. For the seed,
 // see [provider.Finish].
-func NewDecoder(stamp, seed string) provider.Decoder {
+func newDecoder(stamp, seed string) provider.Decoder {
 	return &decoder{stamp: stamp, seed: seed, latest: map[int64]*draftCall{}}
 }
 

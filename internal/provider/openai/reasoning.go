@@ -73,9 +73,6 @@ func (API) WithoutReasoning(raw gjson.Result) string {
 
 // Rewrite implements [provider.Format].
 func (API) Rewrite(raw gjson.Result, m events.Message) string {
-	if m.Role != events.RoleAssistant {
-		return ""
-	}
 	var thoughts []string
 	for _, part := range raw.Get("content").Array() {
 		if part.Get("type").Str == thinkingPart {

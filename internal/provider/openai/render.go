@@ -27,10 +27,10 @@ func (API) Layout() provider.Layout { return provider.Layout{NoErrorFlag: true, 
 
 // Render implements [provider.Format].
 func (API) Render(messages []events.ContextMessage, join bool) string {
-	return `{"messages":` + rawjson.List(render(messages, join, provider.MaxMarks)) + "}"
+	return `{"messages":` + rawjson.List(render(messages, join)) + "}"
 }
 
-func render(messages []events.ContextMessage, join bool, marks int) []string {
+func render(messages []events.ContextMessage, join bool) []string {
 	var out []string
 	shown := provider.ShownCalls{}
 	for _, m := range messages {
@@ -43,7 +43,7 @@ func render(messages []events.ContextMessage, join bool, marks int) []string {
 		out = alternating(out)
 	}
 	system := leadingSystem(out)
-	provider.LimitMarks(marks, out[:system], out[system:])
+	provider.LimitMarks(provider.MaxMarks, out[:system], out[system:])
 	return out
 }
 

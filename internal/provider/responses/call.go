@@ -44,7 +44,7 @@ func (a API) NewCall(s provider.Settings, req provider.Request) provider.Call {
 	if s.ReasoningEffort != "" {
 		body = rawjson.SetText(body, "reasoning.effort", s.ReasoningEffort)
 	}
-	return provider.Call{Path: "/responses", Header: provider.Bearer(s.APIKey), Body: body, Decoder: NewDecoder(stamp, body)}
+	return provider.Call{Path: "/responses", Header: provider.Bearer(s.APIKey), Body: body, Decoder: newDecoder(stamp, body)}
 }
 
 // Declare implements [provider.Format].

@@ -26,9 +26,9 @@ type decoder struct {
 	usage          events.Usage
 }
 
-// NewDecoder returns a decoder that puts stamp on the reply's Raw. For the seed,
+// newDecoder returns a decoder that puts stamp on the reply's Raw. For the seed,
 // see [provider.Finish].
-func NewDecoder(stamp, seed string) provider.Decoder { return &decoder{stamp: stamp, seed: seed} }
+func newDecoder(stamp, seed string) provider.Decoder { return &decoder{stamp: stamp, seed: seed} }
 
 func (d *decoder) Usage() events.Usage { return d.usage }
 
