@@ -200,7 +200,7 @@ func tidyBlock(block string) string {
 	case "refusal":
 		return tidyBlock(textBlock(gjson.Get(block, "refusal").Str))
 	case "thinking", "redacted_thinking":
-		block = rawjson.Unset(block, "cache_control")
+		block = rawjson.Unset(block, markField)
 	case "tool_result":
 		block = rawjson.EditEach(block, "content", tidyBlock)
 	}

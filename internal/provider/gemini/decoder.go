@@ -14,19 +14,12 @@ import (
 type decoder struct {
 	seed string
 
-	parts           []draftPart
+	parts           Assembler
 	text            provider.Visible
 	finish, blocked string
 	usage           events.Usage
 	// written counts the bytes that text was given.
 	written int
-}
-
-// A draftPart is a part as it came, or a run of plain text.
-type draftPart struct {
-	raw     string
-	text    []byte
-	thought bool
 }
 
 // NewDecoder returns a decoder. For the seed, see [provider.Finish].
@@ -43,7 +36,7 @@ func (d *decoder) Event(chunk gjson.Result) (string, error) {
 	d.finish = cmp.Or(chunk.Get("candidates.0.finishReason").String(), d.finish)
 	text := ""
 	for _, part := range chunk.Get("candidates.0.content.parts").Array() {
-		d.addPart(part)
+		d.parts.Add(part)
 		if !isThought(part) {
 			text += part.Get("text").Str
 		}
@@ -73,44 +66,14 @@ func (d *decoder) readUsage(usage gjson.Result) {
 	d.usage.OutputTokens = int(max(output, usage.Get("totalTokenCount").Int()-input))
 }
 
-// addPart joins pieces of text, but never with a part that is signed.
-func (d *decoder) addPart(part gjson.Result) {
-	if !part.IsObject() {
-		return
-	}
-	if !isPlainText(part.Raw) {
-		d.parts = append(d.parts, draftPart{raw: rawjson.Compact(part.Raw)})
-		return
-	}
-	text, last := part.Get("text").Str, len(d.parts)-1
-	switch {
-	case text == "":
-	case last >= 0 && d.parts[last].raw == "" && d.parts[last].thought == isThought(part):
-		d.parts[last].text = append(d.parts[last].text, text...)
-	default:
-		d.parts = append(d.parts, draftPart{text: []byte(text), thought: isThought(part)})
-	}
-}
-
-func (p draftPart) finished() string {
-	switch {
-	case p.raw != "":
-		return p.raw
-	case p.thought:
-		return rawjson.Set(textPart(string(p.text)), "thought", "true")
-	}
-	return textPart(string(p.text))
-}
-
 func (d *decoder) Reply() (provider.Reply, error) {
 	if err := d.failure(); err != nil {
 		return provider.Reply{}, err
 	}
-	var parts []string
+	parts := d.parts.Parts()
 	var calls []events.ToolCall
-	for _, draft := range d.parts {
-		parts = append(parts, draft.finished())
-		call := gjson.Get(draft.raw, "functionCall")
+	for _, part := range parts {
+		call := gjson.Get(part, "functionCall")
 		if rawjson.Has(call) {
 			calls = append(calls, events.ToolCall{ID: call.Get("id").Str, Name: call.Get("name").Str, Arguments: []byte(call.Get("args").Raw)})
 		}
@@ -122,7 +85,7 @@ func (d *decoder) Reply() (provider.Reply, error) {
 	if d.written != len(reply.Message.Text) { // the parts have thoughts in their text
 		return reply, nil
 	}
-	reply.Message.Format, reply.Message.Raw = events.FormatGemini, []byte(`{"role":"model","parts":`+rawjson.List(parts)+"}")
+	reply.Message.Format, reply.Message.Raw = events.FormatGemini, []byte(Message(parts))
 	return reply, nil
 }
 
@@ -144,20 +107,4 @@ func (d *decoder) failure() error {
 		return provider.Fail(provider.Blocked, "the provider's filter stopped the reply: %.60s", d.finish)
 	}
 	return provider.Fail(provider.BadReply, "the reply ended with %.60s", d.finish)
-}
-
-// An Assembler folds the parts of an answer into as few as say the same. Its zero
-// value is ready.
-type Assembler struct{ d decoder }
-
-// Add takes the next part.
-func (a *Assembler) Add(part gjson.Result) { a.d.addPart(part) }
-
-// Parts returns the parts so far.
-func (a *Assembler) Parts() []string {
-	var parts []string
-	for _, draft := range a.d.parts {
-		parts = append(parts, draft.finished())
-	}
-	return parts
 }

@@ -97,7 +97,7 @@ func deriveResult(v gjson.Result) *events.Message {
 }
 
 func partText(part gjson.Result) string {
-	if part.Get("thought").Bool() {
+	if isThought(part) {
 		return ""
 	}
 	media := rawjson.First(part, mediaKeys...)

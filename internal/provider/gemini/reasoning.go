@@ -100,5 +100,5 @@ func (API) Rewrite(raw gjson.Result, m events.Message) string {
 	if text != "" {
 		parts = append(parts, textPart(text))
 	}
-	return `{"role":"model","parts":` + rawjson.List(parts) + "}"
+	return Message(parts)
 }

@@ -173,7 +173,7 @@ func (d *decoder) raw(m events.Message) string {
 	message := d.reasoning.Into(`{"role":"assistant","content":` + contentJSON(thoughts, m.Text) + "}")
 	var calls []string
 	for i, call := range m.ToolCalls {
-		calls = append(calls, d.calls[i].reasoning.Into(callJSON(provider.ShownCall{ID: call.ID, Name: call.Name}, call)))
+		calls = append(calls, d.calls[i].reasoning.Into(CallObject(provider.ShownCall{ID: call.ID, Name: call.Name}, call)))
 	}
 	if len(calls) > 0 {
 		message = rawjson.Set(message, "tool_calls", rawjson.List(calls))

@@ -83,7 +83,7 @@ func (API) Rewrite(raw gjson.Result, m events.Message) string {
 	var calls []string
 	for i, call := range m.ToolCalls {
 		old := raw.Get(fmt.Sprint("tool_calls.", i))
-		written, signed := withReasoning(callJSON(provider.ShownCall{ID: call.ID, Name: call.Name}, call), old)
+		written, signed := withReasoning(CallObject(provider.ShownCall{ID: call.ID, Name: call.Name}, call), old)
 		calls = append(calls, written)
 		found = found || signed
 	}

@@ -175,7 +175,7 @@ func writtenMessage(m events.ContextMessage, shown provider.ShownCalls) string {
 	message = rawjson.Set(message, "content", content)
 	var calls []string
 	for _, call := range m.ToolCalls {
-		calls = append(calls, callJSON(shown.Written(call), call))
+		calls = append(calls, CallObject(shown.Written(call), call))
 	}
 	if len(calls) == 0 {
 		return message
@@ -183,7 +183,8 @@ func writtenMessage(m events.ContextMessage, shown provider.ShownCalls) string {
 	return rawjson.Set(message, "tool_calls", rawjson.List(calls))
 }
 
-func callJSON(shown provider.ShownCall, call events.ToolCall) string {
+// CallObject returns the element of tool_calls for a function's call.
+func CallObject(shown provider.ShownCall, call events.ToolCall) string {
 	return fmt.Sprintf(`{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`,
 		rawjson.Quote(shown.ID), rawjson.Quote(shown.Name), rawjson.Quote(provider.ArgumentObject(call.Arguments)))
 }

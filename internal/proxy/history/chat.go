@@ -58,12 +58,7 @@ func (chatRules) plain(m events.Message) string {
 	if len(m.ToolCalls) == 0 {
 		return message
 	}
-	return rawjson.Set(message, "tool_calls", rawjson.List(writeCalls(m, chatCall)))
-}
-
-func chatCall(shown provider.ShownCall, call events.ToolCall) string {
-	function := `{"name":` + rawjson.Quote(shown.Name) + `,"arguments":` + rawjson.Quote(provider.ArgumentObject(call.Arguments)) + "}"
-	return `{"id":` + rawjson.Quote(shown.ID) + `,"type":"function","function":` + function + "}"
+	return rawjson.Set(message, "tool_calls", rawjson.List(writeCalls(m, openai.CallObject)))
 }
 
 func (chatRules) stub(p Piece, s Stub) []string {

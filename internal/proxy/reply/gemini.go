@@ -129,7 +129,7 @@ func (d *geminiDialect) end() (raw string, recalls []events.ToolCall) {
 	}
 	filter := partFilter{splice: d.splice}
 	d.parts = append(d.parts, rawjson.Map(parts, filter.show)...)
-	return geminiContent(parts), recalls
+	return gemini.Message(parts), recalls
 }
 
 func (d *geminiDialect) seen() string {
@@ -137,14 +137,7 @@ func (d *geminiDialect) seen() string {
 	for _, part := range d.parts {
 		joined.Add(gjson.Parse(part))
 	}
-	return geminiContent(joined.Parts())
-}
-
-func geminiContent(parts []string) string {
-	if len(parts) == 0 {
-		return ""
-	}
-	return `{"role":"model","parts":` + rawjson.List(parts) + "}"
+	return gemini.Message(joined.Parts())
 }
 
 // tokens always reports the cache, since Gemini leaves out a count of 0.
