@@ -79,7 +79,8 @@ type converter struct {
 func (c *converter) convert(value any) object {
 	in, _ := value.(object)
 	out := object{}
-	if c.nodes++; c.nodes > maxSchemaNodes {
+	c.nodes++
+	if c.nodes > maxSchemaNodes {
 		c.err = fmt.Errorf("more than %d parts once references are inlined", maxSchemaNodes)
 		return out
 	}
@@ -171,7 +172,8 @@ func (c *converter) resolve(ref string) (any, error) {
 			continue
 		}
 		fields, _ := at.(object)
-		if at = fields[unescapePointer.Replace(step)]; at == nil {
+		at = fields[unescapePointer.Replace(step)]
+		if at == nil {
 			return nil, errors.New("it points to nothing")
 		}
 	}

@@ -88,10 +88,12 @@ func (API) Rewrite(raw gjson.Result, m events.Message) string {
 				parts = append(parts, textPart(text))
 			}
 			parts = append(parts, rawjson.Set(part.Raw, callKey+".args", provider.ArgumentObject(calls[0].Arguments)))
-			text, calls, found = "", calls[1:], found || signature != ""
+			text, calls = "", calls[1:]
+			found = found || signature != ""
 		case rawjson.Has(part.Get("text")) && (text != "" || signature != ""):
 			parts = append(parts, rawjson.SetText(textPart(text), "thoughtSignature", signature))
-			text, found = "", found || signature != ""
+			text = ""
+			found = found || signature != ""
 		}
 	}
 	if !found {

@@ -80,7 +80,7 @@ func checkItem(item gjson.Result) error {
 	switch {
 	case kind == "item_reference":
 		return provider.Invalid("item_reference stands for an item that only OpenAI has: send the item itself, or ask with store:false")
-	case !item.IsObject() || kind == "" || !isForeignPart(item):
+	case !item.IsObject() || kind == "" || isInputPart(item):
 		return provider.Invalid(`want an item with a "type" or a "role", or a response with "output"`)
 	case !itemType.MatchString(kind) || kind == "error" || (kind != typeMessage && content.Type == gjson.String):
 		return provider.Invalid("type %.60q: want an item of a response's output or a request's input, and no event of a stream", kind)

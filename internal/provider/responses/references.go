@@ -179,6 +179,7 @@ func MendReferences(items []string) []string {
 	}
 	out := make([]string, len(items))
 	asked := map[string]bool{}
+	isLost := func(id gjson.Result) bool { return id.Exists() && !asked[id.Str] }
 	for i, item := range items {
 		v := gjson.Parse(item)
 		switch typeOf(v) {
@@ -193,10 +194,11 @@ func MendReferences(items []string) []string {
 				continue
 			}
 		}
-		for field, path := range map[string]string{"approval_request_id": "approval_request_id", "caller": "caller.caller_id"} {
-			if v.Get(path).Exists() && !asked[v.Get(path).Str] {
-				item = rawjson.Unset(item, field)
-			}
+		if isLost(v.Get("approval_request_id")) {
+			item = rawjson.Unset(item, "approval_request_id")
+		}
+		if isLost(v.Get("caller.caller_id")) {
+			item = rawjson.Unset(item, "caller")
 		}
 		out[i] = item
 	}

@@ -215,11 +215,13 @@ func ownResult(item string, m events.ContextMessage, call provider.ShownCall) st
 	return rawjson.Set(item, "output", rawjson.Quote(m.Text))
 }
 
-// isForeignPart is true of what [ownPart] cannot make a part of input.
-func isForeignPart(part gjson.Result) bool {
+// isInputPart is true of what [ownPart] can make a part of input.
+func isInputPart(part gjson.Result) bool {
 	kind := part.Get("type").Str
-	return kind != "text" && kind != "output_text" && !strings.HasPrefix(kind, "input_")
+	return kind == "text" || kind == "output_text" || strings.HasPrefix(kind, "input_")
 }
+
+func isForeignPart(part gjson.Result) bool { return !isInputPart(part) }
 
 func (r renderer) written(m events.ContextMessage) []string {
 	if m.Role == events.RoleTool {

@@ -91,6 +91,9 @@ func (r *Request) items() []outline.Value {
 
 // cut makes pieces of the items.
 func (r *Request) cut(items []outline.Value) error {
+	if len(items) == 0 {
+		return errors.New("it has no conversation")
+	}
 	d := r.dialect
 	roles := make([]string, len(items))
 	for i, item := range items {
@@ -102,9 +105,6 @@ func (r *Request) cut(items []outline.Value) error {
 	start := 0
 	for start < len(items) && (roles[start] == events.RoleSystem || holdsOnlyCompaction(items[start])) {
 		start++
-	}
-	if len(items) == 0 {
-		return errors.New("it has no conversation")
 	}
 	r.leading = items[:start]
 	r.Pieces = make([]Piece, 0, len(items)-start)

@@ -78,7 +78,8 @@ func (d *anthropicDialect) show(event gjson.Result) shown {
 		}
 		d.started = blocks
 	case "content_block_start":
-		if !d.noteBlock(event.Get("content_block")) {
+		hidden := d.noteBlock(event.Get("content_block"))
+		if !hidden {
 			d.indexes[event.Get("index").Int()] = d.started
 			d.started++
 		}

@@ -52,7 +52,8 @@ func (d *chatDialect) open(v gjson.Result) (choice gjson.Result) {
 	for key, value := range v.ForEach {
 		switch key.Str {
 		case "choices":
-			choice, d.understood = value.Get("0"), d.understood || value.IsArray()
+			choice = value.Get("0")
+			d.understood = d.understood || value.IsArray()
 		case "usage":
 			d.noteUsage(value)
 		case "error":
@@ -118,7 +119,8 @@ func (d *chatDialect) showPieces(chunk string) string {
 	d.owners = d.owners[len(before):]
 	var after []string
 	for i, piece := range before {
-		if piece = d.showPiece(piece, owners[i]); piece != "" {
+		piece = d.showPiece(piece, owners[i])
+		if piece != "" {
 			after = append(after, piece)
 		}
 	}
@@ -189,7 +191,8 @@ func (d *chatDialect) whole(body gjson.Result) string {
 	d.draft.addWhole(message)
 	var calls []string
 	for i, call := range message.Get("tool_calls").Array() {
-		if piece := d.showPiece(call.Raw, d.draft.calls.all[i]); piece != "" {
+		piece := d.showPiece(call.Raw, d.draft.calls.all[i])
+		if piece != "" {
 			calls = append(calls, piece)
 		}
 	}

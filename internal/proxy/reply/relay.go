@@ -76,7 +76,8 @@ func (r *Relay) Round(contentType string, body io.Reader) (Round, error) {
 
 	err := r.relay(contentType, &scanner{body: body})
 	round := Round{Usage: r.dialect.tokens(gjson.Parse(r.splice.usage))}
-	if err = cmp.Or(err, r.round.failure(&r.splice)); err != nil {
+	err = cmp.Or(err, r.round.failure(&r.splice))
+	if err != nil {
 		r.round.held = nil // or the broken reply would look finished
 		return round, fmt.Errorf("relay round %d: %w", r.rounds, err)
 	}

@@ -24,7 +24,8 @@ type progress struct {
 	held, last []frame
 	// hasData says that the answer has said something, and ended that its last event has come.
 	hasData, ended bool
-	isReply        bool
+	// isReply says that the round has finished, and that all which the client got of it was read.
+	isReply bool
 }
 
 // failure says why an answer that was read to its end is no reply.

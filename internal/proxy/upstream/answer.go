@@ -43,10 +43,8 @@ func (c *Call) Relay(resp *http.Response) {
 		c.Abort()
 	}
 	a := &answer{call: c, status: resp.StatusCode, header: resp.Header}
-	size := int64(pieceBytes)
-	if resp.ContentLength >= 0 {
-		size = min(size, resp.ContentLength+1)
-	} else {
+	size := min(pieceBytes, resp.ContentLength+1)
+	if resp.ContentLength < 0 {
 		size = streamBytes
 		_, _ = a.Write(nil) // the next Write fails too
 	}
