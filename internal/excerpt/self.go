@@ -203,8 +203,10 @@ func (c clause) ofOwned(i int) Durability {
 			return max(c.ofInability(j+2), Told)
 		case auxiliaries[word] && j+1 < len(c.words):
 			return Fact
-		case i > 0 && functionWords[word] && word != "who":
-			j = len(c.words)
+		}
+		endsPhrase := i > 0 && functionWords[word] && word != "who"
+		if endsPhrase {
+			break
 		}
 	}
 	switch {

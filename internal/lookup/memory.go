@@ -67,7 +67,8 @@ func (m Memory) Tokens() int { return tokenizer.Count(m.Quote()) + messageOverhe
 func Fit(best []Memory, shown []events.Source, room int) (chosen []Memory) {
 	for _, m := range best {
 		if tokens := m.Tokens(); tokens <= room && !slices.Contains(shown, m.Source) {
-			chosen, room = append(chosen, m), room-tokens
+			chosen = append(chosen, m)
+			room -= tokens
 		}
 	}
 	slices.SortStableFunc(chosen, func(a, b Memory) int {

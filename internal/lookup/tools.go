@@ -73,19 +73,23 @@ func Answer(ctx context.Context, history History, record string, given any) (eve
 // AnswerRecall is Answer for a call of [events.ToolRecall] whose originals are at hand. It gives up to
 // so many tokens of one. The errors of original must be [*events.Error]s.
 func AnswerRecall(call events.ToolCall, tokens int, original func(archiveID string) (events.Message, error)) events.Message {
-	id, offset, err := recallArguments(call)
-	var m events.Message
-	if err == nil {
-		m, err = original(id)
-	}
-	text := ""
-	if err == nil {
-		text, err = page(m, id, offset, min(tokens, recallTokens))
-	}
+	text, err := recallFrom(original, call, min(tokens, recallTokens))
 	if e, ok := errors.AsType[*events.Error](err); ok {
 		return Failure(call, e.Message)
 	}
 	return success(call, text)
+}
+
+func recallFrom(original func(archiveID string) (events.Message, error), call events.ToolCall, tokens int) (string, error) {
+	id, offset, err := recallArguments(call)
+	if err != nil {
+		return "", err
+	}
+	m, err := original(id)
+	if err != nil {
+		return "", err
+	}
+	return page(m, id, offset, tokens)
 }
 
 // RecallOrSearch is the one tool that the proxy offers to a user with memory.

@@ -41,8 +41,7 @@ type Message struct {
 	Droppable bool
 }
 
-// A Stub is what is shown of a message. Its text or one of its arguments has the words
-// "(Archived <id>)".
+// A Stub is what is shown of a message. Its text ends in "(Archived <id>)".
 type Stub struct {
 	Text string
 	// Arguments replace those of the calls, one for one, unless there are none.

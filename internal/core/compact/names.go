@@ -41,7 +41,8 @@ func names(text string) iter.Seq2[int, string] {
 				start++
 			}
 			word := strings.TrimRight(text[start:at], joiners)
-			if isName(stem(word)) && !isInTime(text, start, at) && !isDuration(word) && !yield(start, word) {
+			counts := isName(stem(word)) && !isInTime(text, start, at) && !isDuration(word)
+			if counts && !yield(start, word) {
 				return
 			}
 		}

@@ -101,12 +101,15 @@ func (c cutter) keepNames(s selection, k kind, room allowance) {
 		switch {
 		case bytes == 0:
 		case k == returned && isRow(p) && len(p.body) <= room.lines:
-			s.kept[i], room.lines = true, room.lines-len(p.body)
+			s.kept[i] = true
+			room.lines -= len(p.body)
 		case bytes > room.names:
 		case bytes*100 >= len(p.gist)*densePercent:
-			s.kept[i], room.names = true, room.names-bytes
+			s.kept[i] = true
+			room.names -= bytes
 		default:
-			s.mentions[i], room.names = mentions, room.names-bytes
+			s.mentions[i] = mentions
+			room.names -= bytes
 		}
 	}
 }

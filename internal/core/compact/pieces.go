@@ -37,15 +37,17 @@ func split(text string) []piece {
 	pieces := make([]piece, 0, strings.Count(text, "\n")+1)
 	for line := range strings.Lines(text) {
 		file, number, rest := cutLabel(line)
-		for isFirst, continues := true, false; isFirst || rest != ""; isFirst = false {
-			end := len(rest)
-			if isLong := !isFirst || end > pieceBytes; isLong {
-				end = pieceEnd(rest)
-			}
-			body := rest[:end]
-			pieces = append(pieces, piece{file: file, number: number, body: body, gist: strings.TrimSpace(body), continues: continues})
-			file, number, rest = "", "", rest[end:]
-			continues = !strings.HasSuffix(body, `\n`) && !strings.HasPrefix(rest, "{") && !strings.HasPrefix(rest, "[{")
+		body := rest
+		if len(rest) > pieceBytes {
+			body = rest[:pieceEnd(rest)]
+		}
+		pieces = append(pieces, piece{file: file, number: number, body: body, gist: strings.TrimSpace(body)})
+		rest = rest[len(body):]
+		for rest != "" {
+			continues := !strings.HasSuffix(body, `\n`) && !strings.HasPrefix(rest, "{") && !strings.HasPrefix(rest, "[{")
+			body = rest[:pieceEnd(rest)]
+			pieces = append(pieces, piece{body: body, gist: strings.TrimSpace(body), continues: continues})
+			rest = rest[len(body):]
 		}
 	}
 	return pieces

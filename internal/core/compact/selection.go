@@ -28,7 +28,8 @@ func newSelection(text string) selection {
 func (s selection) keepAll(wanted func(i int) bool, room int) int {
 	for i, p := range s.pieces {
 		if !s.kept[i] && len(p.body) <= room && wanted(i) {
-			s.kept[i], room = true, room-len(p.body)
+			s.kept[i] = true
+			room -= len(p.body)
 		}
 	}
 	return room
@@ -38,7 +39,8 @@ func (s selection) keepAll(wanted func(i int) bool, room int) int {
 // the first line does.
 func (s selection) keepStart(room int) {
 	for i, p := range s.pieces {
-		s.kept[i], room = true, room-len(p.body)
+		s.kept[i] = true
+		room -= len(p.body)
 		if room <= 0 || p.number != "" {
 			return
 		}
@@ -65,7 +67,8 @@ func (s selection) keepErrors(room int) {
 	seen := map[string]bool{}
 	for i, p := range s.pieces {
 		if !seen[p.gist] && tellsOfError(p) {
-			errors, seen[p.gist] = append(errors, i), true
+			seen[p.gist] = true
+			errors = append(errors, i)
 		}
 	}
 	for n := 0; n < len(errors) && room > 0; n++ {
@@ -73,7 +76,8 @@ func (s selection) keepErrors(room int) {
 		if n%2 == 1 {
 			i = errors[len(errors)-1-n/2]
 		}
-		s.kept[i], room = true, room-len(s.pieces[i].body)
+		s.kept[i] = true
+		room -= len(s.pieces[i].body)
 	}
 }
 
@@ -102,7 +106,8 @@ func (s selection) balanceFences() {
 			opening = i
 		default:
 			hasCode := slices.Contains(s.kept[opening+1:i], true)
-			s.kept[opening], s.kept[i], opening = hasCode, hasCode, -1
+			s.kept[opening], s.kept[i] = hasCode, hasCode
+			opening = -1
 		}
 	}
 }

@@ -41,7 +41,8 @@ func (b *builder) plan() plan {
 	b.prefetch(groups)
 	b.recollect(slices.Concat(groups...))
 
-	p, unseen := plan{system: b.system(), complete: complete}, b.unseen(step, groups)
+	p := plan{system: b.system(), complete: complete}
+	unseen := b.unseen(step, groups)
 	var newest []unit
 	begun := false
 	for _, members := range groups {

@@ -75,7 +75,8 @@ func (b *builder) ending(chosen selection, memories []message, share, left int) 
 	}
 	b.preface = core.Preface{Note: b.preface.Note}
 	for _, m := range finds {
-		b.preface.Found, b.preface.Limit = append(b.preface.Found, m.N), findLimit(min(share, left))
+		b.preface.Found = append(b.preface.Found, m.N)
+		b.preface.Limit = findLimit(min(share, left))
 	}
 	for _, m := range memories {
 		b.preface.Memories = append(b.preface.Memories, m.source)
