@@ -63,5 +63,8 @@ func advice(e *synapse.Error) string {
 	default:
 		return ""
 	}
+	if e.Status == 0 { // the error came in the middle of a stream
+		return text
+	}
 	return text + " (HTTP " + strconv.Itoa(e.Status) + ")"
 }
