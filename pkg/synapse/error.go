@@ -12,7 +12,8 @@ type Error struct {
 	Status int
 	// Kind names a cause that the status does not tell: "unauthorized",
 	// "quota", "blocked" or "bad_reply". None of these is retried.
-	// "unavailable" is, as is any error that has neither a kind nor a status.
+	// "unavailable" and "malformed" are, as is any error that has neither a
+	// kind nor a status.
 	Kind string
 	// Delay is how long the server asked to be left alone, 0 if it did not say.
 	Delay time.Duration
