@@ -63,7 +63,7 @@ func (h *history) saying(message string) core.UserSearch {
 	return q
 }
 
-func hitsFor(t testing.TB, s *Searcher, q core.UserSearch) []Hit {
+func hitsFor(t testing.TB, s *Searcher, q core.UserSearch) []core.Hit {
 	t.Helper()
 	hits, err := s.FindForUser(t.Context(), q)
 	if err != nil {
@@ -82,7 +82,7 @@ func found(t testing.TB, s *Searcher, q core.UserSearch) (names []string) {
 }
 
 // recall is the share of the evidence among the hits.
-func (h *history) recall(hits []Hit, evidence []string) (share float64) {
+func (h *history) recall(hits []core.Hit, evidence []string) (share float64) {
 	for _, hit := range hits {
 		if slices.Contains(evidence, h.records[hit.Record][hit.N-1].ID) {
 			share += 1 / float64(len(evidence))

@@ -37,7 +37,7 @@ func TestInflectionsFindEachOther(t *testing.T) {
 		"Turkish":          {"Bu gözlükler için bir iade istiyorum", "gözlük"},
 	} {
 		for _, s := range []*Searcher{New(embeddingtest.Table(t), 1<<20), New(nil, 1<<20)} {
-			if got := find(t, s, corpus("r", append([]string{c.text}, clinic...)...), c.query); len(got) == 0 || got[0] != 1 {
+			if got := find(t, s, corpusOf("r", append([]string{c.text}, clinic...)...), c.query); len(got) == 0 || got[0] != 1 {
 				t.Errorf("%s: %q finds %v, want %q first", language, c.query, got, c.text)
 			}
 		}

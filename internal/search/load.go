@@ -14,7 +14,7 @@ const (
 )
 
 // A loader returns up to limit of a record's messages after a position, in order.
-type loader func(ctx context.Context, record string, after, limit int) ([]Doc, error)
+type loader func(ctx context.Context, record string, after, limit int) ([]message, error)
 
 // A loading adds messages to an index from several goroutines.
 type loading struct {
@@ -74,11 +74,11 @@ func (l *loading) record(ctx context.Context, place int32) error {
 			return err
 		}
 		after := r.loaded
-		docs, err := l.load(ctx, r.name, after, min(pageSize, r.shown-after))
+		messages, err := l.load(ctx, r.name, after, min(pageSize, r.shown-after))
 		if err != nil {
 			return fmt.Errorf("load the messages of %s after %d: %w", r.name, after, err)
 		}
-		l.add(place, docs)
+		l.add(place, messages)
 		if r.loaded == after {
 			break // the record was deleted meanwhile
 		}
@@ -86,10 +86,10 @@ func (l *loading) record(ctx context.Context, place int32) error {
 	return nil
 }
 
-func (l *loading) add(place int32, docs []Doc) {
-	readings := make([]reading, len(docs))
-	for i, d := range docs {
-		readings[i] = l.x.lexicon.read(d)
+func (l *loading) add(place int32, messages []message) {
+	readings := make([]reading, len(messages))
+	for i, m := range messages {
+		readings[i] = l.x.lexicon.read(m)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

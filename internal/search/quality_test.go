@@ -66,7 +66,7 @@ func indexOf(table *embedding.Table, rows []row) *index {
 	x := newIndex(table)
 	x.show([]core.Holding{{Count: len(rows)}})
 	for i, r := range rows {
-		x.add(0, x.lexicon.read(Doc{N: i + 1, Role: r.Role, Author: r.Author, Text: r.Text}))
+		x.add(0, x.lexicon.read(message{N: i + 1, Role: r.Role, Author: r.Author, Text: r.Text}))
 	}
 	return x
 }

@@ -3,6 +3,8 @@ package search
 import (
 	"cmp"
 	"slices"
+
+	"github.com/echo/echo/internal/core"
 )
 
 const (
@@ -23,7 +25,7 @@ type candidate struct {
 }
 
 // search ranks the messages that are shown.
-func (x *index) search(r request) []Hit {
+func (x *index) search(r request) []core.Hit {
 	if place, known := x.places[r.except]; known && r.except != "" {
 		x.records[place].shown = 0
 	}
@@ -41,10 +43,10 @@ func (x *index) search(r request) []Hit {
 	if named != (window{}) && t.q.asksOnlyWhen() {
 		t.addWindow(named)
 	}
-	var hits []Hit
+	var hits []core.Hit
 	for _, c := range t.withCorrections(t.withClosestTrait(t.best(named))) {
 		d := &x.docs[c.doc]
-		hits = append(hits, Hit{Record: x.records[d.record].name, N: int(d.n), Score: float64(c.score)})
+		hits = append(hits, core.Hit{Record: x.records[d.record].name, N: int(d.n), Score: float64(c.score)})
 	}
 	return hits
 }

@@ -157,7 +157,7 @@ func TestCorrectionsChainForwardsOnly(t *testing.T) {
 	q := h.asking("Where do I live?")
 	q.K, q.Except = 1, "e"
 	expect(t, s, q, "c1")
-	if got := find(t, s, corpus("r", "I live in Berlin", "", "", "I moved from Berlin to Lisbon"), "Where do I live?"); !slices.Equal(got, []int{4, 1}) {
+	if got := find(t, s, corpusOf("r", "I live in Berlin", "", "", "I moved from Berlin to Lisbon"), "Where do I live?"); !slices.Equal(got, []int{4, 1}) {
 		t.Errorf("in one record: found %v, want 4 and 1", got)
 	}
 }

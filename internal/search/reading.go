@@ -11,7 +11,7 @@ import (
 // A reading is a message made ready for an index. Making it takes most of
 // the time, and needs no lock.
 type reading struct {
-	Doc
+	message
 	words       []string
 	inflections []inflection
 	// Only a user's message has these.
@@ -28,13 +28,13 @@ type clause struct {
 	belongings []string
 }
 
-func (l lexicon) read(d Doc) reading {
-	r := reading{Doc: d, words: slices.Collect(wordsOf(d.Text)), inflections: l.inflectionsOf(d.Text)}
-	if d.Role != events.RoleUser {
+func (l lexicon) read(m message) reading {
+	r := reading{message: m, words: slices.Collect(wordsOf(m.Text)), inflections: l.inflectionsOf(m.Text)}
+	if m.Role != events.RoleUser {
 		return r
 	}
 	r.gist = l.gistOf(l.weighAll(r.words[:min(len(r.words), maxGistWords)]))
-	for sentence := range sentencesOf(d.Text) {
+	for sentence := range sentencesOf(m.Text) {
 		p := phraseOf(sentence)
 		corrects := !strings.HasSuffix(sentence, "?") && p.corrects()
 		for text := range clausesOf(sentence) {

@@ -22,18 +22,18 @@ func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query s
 		return nil, err
 	}
 	count := record.Log.Count
-	load := func(_ context.Context, after, limit int) (docs []Doc, _ error) {
+	load := func(_ context.Context, after, limit int) (messages []message, _ error) {
 		record.Messages.Visit(core.Range(after+1, min(after+limit, count)), func(e core.Entry, m events.Message) {
 			if !wanted(m.Role) {
 				m = events.Message{}
 			}
-			docs = append(docs, docOf(e, m))
+			messages = append(messages, messageOf(e, m))
 		})
-		return docs, record.Err()
+		return messages, record.Err()
 	}
-	corpus := Corpus{Record: record.Record(), Version: record.Epoch(), Count: count, Now: time.Now().UTC(), Load: load}
+	c := corpus{Record: record.Record(), Epoch: record.Epoch(), Count: count, Now: time.Now().UTC(), Load: load}
 	for asked := k; ; asked *= 4 { // a rewind leaves the index as it is, so that another reply costs no new one
-		hits, err := s.Search(ctx, corpus, query, asked)
+		hits, err := s.searchRecord(ctx, c, query, asked)
 		if err != nil || record.Log.Rewound == 0 {
 			return hits, err
 		}
@@ -44,11 +44,11 @@ func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query s
 	}
 }
 
-func docOf(e core.Entry, m events.Message) Doc {
+func messageOf(e core.Entry, m events.Message) message {
 	if e.Removed || e.Recalled { // a recalled one only repeats another
-		return Doc{N: e.N}
+		return message{N: e.N}
 	}
-	return Doc{N: e.N, Role: m.Role, Author: m.Author, Text: m.Text, Time: m.Time.Time}
+	return message{N: e.N, Role: m.Role, Author: m.Author, Text: m.Text, Time: m.Time.Time}
 }
 
 func withoutRewound(record *core.Snapshot, hits []core.Hit) []core.Hit {

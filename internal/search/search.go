@@ -12,8 +12,8 @@ import (
 	"github.com/echo/echo/internal/embedding"
 )
 
-// Doc is one message as search sees it.
-type Doc struct {
+// A message is what search sees of one.
+type message struct {
 	// N is the position in the record, from 1.
 	N            int
 	Role, Author string
@@ -23,22 +23,19 @@ type Doc struct {
 	Time time.Time
 }
 
-// Corpus is a record at one moment.
-type Corpus struct {
+// A corpus is a record at one moment.
+type corpus struct {
 	Record string
-	// Version must change whenever a message does, as by erasure. Appending
+	// Epoch must change whenever a message does, as by erasure. Appending
 	// need not change it.
-	Version string
+	Epoch string
 	// Count is the position of the last message.
 	Count int
 	// Now gives "yesterday" its meaning. If it is zero, the latest message does.
 	Now time.Time
 	// Load returns up to limit messages after the position after, in order.
-	Load func(ctx context.Context, after, limit int) ([]Doc, error)
+	Load func(ctx context.Context, after, limit int) ([]message, error)
 }
-
-// Hit is a message that was found.
-type Hit = core.Hit
 
 // Searcher keeps the indexes of the records and the users that were searched
 // last. It is safe for concurrent use.
@@ -51,8 +48,7 @@ type Searcher struct {
 
 // New returns a Searcher that keeps at most maxBytes of indexes between
 // searches. A record whose index is larger than that is indexed anew for each.
-// With a nil table it goes by words alone, as it does
-// with one that ./fit was not given.
+// With a nil table it goes by words alone, as it does with one that ./fit was not given.
 func New(table *embedding.Table, maxBytes int) *Searcher {
 	s := NewOnDemand(func(context.Context) *embedding.Table { return table }, maxBytes)
 	s.lastTable.Store(table)
@@ -65,11 +61,13 @@ func NewOnDemand(table func(context.Context) *embedding.Table, maxBytes int) *Se
 	return &Searcher{table: table, cache: newCache(maxBytes)}
 }
 
-// Search returns up to k messages, the best first. It loads only the messages
+// searchRecord returns up to k messages, the best first. It loads only the messages
 // that it has not seen, and keeps its progress if loading fails.
-func (s *Searcher) Search(ctx context.Context, c Corpus, query string, k int) ([]Hit, error) {
-	load := func(ctx context.Context, _ string, after, limit int) ([]Doc, error) { return c.Load(ctx, after, limit) }
-	holdings := []core.Holding{{Record: c.Record, Epoch: c.Version, Count: c.Count}}
+func (s *Searcher) searchRecord(ctx context.Context, c corpus, query string, k int) ([]core.Hit, error) {
+	load := func(ctx context.Context, _ string, after, limit int) ([]message, error) {
+		return c.Load(ctx, after, limit)
+	}
+	holdings := []core.Holding{{Record: c.Record, Epoch: c.Epoch, Count: c.Count}}
 	hits, err := s.search(ctx, key{record: c.Record}, holdings, load, request{text: query, k: k, now: c.Now})
 	if err != nil {
 		return nil, fmt.Errorf("search %s: %w", c.Record, err)
@@ -81,7 +79,7 @@ func (s *Searcher) Search(ctx context.Context, c Corpus, query string, k int) ([
 }
 
 // search brings an index up to date with the holdings, and ranks their messages.
-func (s *Searcher) search(ctx context.Context, k key, holdings []core.Holding, load loader, r request) ([]Hit, error) {
+func (s *Searcher) search(ctx context.Context, k key, holdings []core.Holding, load loader, r request) ([]core.Hit, error) {
 	table := s.table(ctx)
 	s.lastTable.Store(table)
 	e, err := s.acquire(ctx, k, table)

@@ -15,20 +15,20 @@ import (
 	"github.com/echo/echo/internal/embedding/embeddingtest"
 )
 
-func corpus(record string, texts ...string) Corpus {
-	return Corpus{Record: record, Count: len(texts), Load: func(_ context.Context, after, limit int) ([]Doc, error) {
-		var docs []Doc
+func corpusOf(record string, texts ...string) corpus {
+	return corpus{Record: record, Count: len(texts), Load: func(_ context.Context, after, limit int) ([]message, error) {
+		var docs []message
 		for i := after; i < min(after+limit, len(texts)); i++ {
-			docs = append(docs, Doc{N: i + 1, Role: "user", Text: texts[i]})
+			docs = append(docs, message{N: i + 1, Role: "user", Text: texts[i]})
 		}
 		return docs, nil
 	}}
 }
 
 // counted adds the number of messages that c loads to loaded.
-func counted(c Corpus, loaded *int) Corpus {
+func counted(c corpus, loaded *int) corpus {
 	load := c.Load
-	c.Load = func(ctx context.Context, after, limit int) ([]Doc, error) {
+	c.Load = func(ctx context.Context, after, limit int) ([]message, error) {
 		docs, err := load(ctx, after, limit)
 		*loaded += len(docs)
 		return docs, err
@@ -36,9 +36,9 @@ func counted(c Corpus, loaded *int) Corpus {
 	return c
 }
 
-func find(t testing.TB, s *Searcher, c Corpus, query string) []int {
+func find(t testing.TB, s *Searcher, c corpus, query string) []int {
 	t.Helper()
-	hits, err := s.Search(t.Context(), c, query, 10)
+	hits, err := s.searchRecord(t.Context(), c, query, 10)
 	if err != nil {
 		t.Error(err)
 	}
@@ -74,7 +74,7 @@ func TestFindsFirst(t *testing.T) {
 		{"Great 🎉", "🎉"},
 		{strings.Repeat("lorem ipsum dolor ", 5000) + "ZFA04Y", "zfa04y"},
 	} {
-		got := find(t, New(nil, 1<<20), corpus("r", slices.Insert(slices.Clone(clinic), 2, tc.text)...), tc.query)
+		got := find(t, New(nil, 1<<20), corpusOf("r", slices.Insert(slices.Clone(clinic), 2, tc.text)...), tc.query)
 		if len(got) == 0 || got[0] != 3 {
 			t.Errorf("%q in %.40q: found %v, want 3 first", tc.query, tc.text, got)
 		}
@@ -83,7 +83,7 @@ func TestFindsFirst(t *testing.T) {
 
 func TestWordsOfLikeMeaning(t *testing.T) {
 	t.Parallel()
-	c := corpus("r", append([]string{"My puppy is called Rex", "I am allergic to penicillin", "Order 1234"}, clinic...)...)
+	c := corpusOf("r", append([]string{"My puppy is called Rex", "I am allergic to penicillin", "Order 1234"}, clinic...)...)
 	s := New(embeddingtest.Table(t), 1<<20)
 	for query, want := range map[string]int{"dog": 1, "Which drug allergy do I have?": 2} {
 		if got := find(t, s, c, query); len(got) == 0 || got[0] != want {
@@ -103,7 +103,7 @@ func TestWordsOfLikeMeaning(t *testing.T) {
 func TestNeighbours(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("unrelated filler sentence ", 100)
-	c := corpus("r", long, "Where did you grow up?", "Portland.", "", long, long)
+	c := corpusOf("r", long, "Where did you grow up?", "Portland.", "", long, long)
 	if got := find(t, New(nil, 1<<20), c, "grow up"); !slices.Equal(got, []int{2, 3}) {
 		t.Errorf("found %v, want the question and its short answer alone", got)
 	}
@@ -122,11 +122,11 @@ func TestNamedAuthorComesFirst(t *testing.T) {
 func TestLoadsOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
 	s, texts, loaded := New(nil, 1<<20), append(make([]string, 600), "apple", "pear"), 0
-	find(t, s, counted(corpus("r", texts[:601]...), &loaded), "apple")
-	if got := find(t, s, counted(corpus("r", texts...), &loaded), "pear"); loaded != 602 || got[0] != 602 {
+	find(t, s, counted(corpusOf("r", texts[:601]...), &loaded), "apple")
+	if got := find(t, s, counted(corpusOf("r", texts...), &loaded), "pear"); loaded != 602 || got[0] != 602 {
 		t.Errorf("loaded %d and found %v, want 602 of both", loaded, got)
 	}
-	if got := find(t, s, corpus("r", texts[:601]...), "pear"); got != nil {
+	if got := find(t, s, corpusOf("r", texts[:601]...), "pear"); got != nil {
 		t.Errorf("an earlier view of the record found %v", got)
 	}
 }
@@ -134,9 +134,9 @@ func TestLoadsOnlyWhatIsNew(t *testing.T) {
 func TestErasedTextIsNeverFound(t *testing.T) {
 	t.Parallel()
 	s := New(nil, 1<<20)
-	find(t, s, corpus("r", "my card", "secret 4111"), "secret")
-	erased := corpus("r", "my card", "")
-	erased.Version = "1"
+	find(t, s, corpusOf("r", "my card", "secret 4111"), "secret")
+	erased := corpusOf("r", "my card", "")
+	erased.Epoch = "1"
 	if got := find(t, s, erased, "secret"); got != nil {
 		t.Errorf("found %v by its erased word", got)
 	}
@@ -151,15 +151,15 @@ func TestErasedTextIsNeverFound(t *testing.T) {
 func TestFailedLoadKeepsProgress(t *testing.T) {
 	t.Parallel()
 	s, down := New(nil, 1<<20), errors.New("down")
-	good := corpus("r", append(make([]string, pageSize), "apple")...)
+	good := corpusOf("r", append(make([]string, pageSize), "apple")...)
 	bad := good
-	bad.Load = func(ctx context.Context, after, limit int) ([]Doc, error) {
+	bad.Load = func(ctx context.Context, after, limit int) ([]message, error) {
 		if after > 0 {
 			return nil, down
 		}
 		return good.Load(ctx, after, limit)
 	}
-	if _, err := s.Search(t.Context(), bad, "apple", 1); !errors.Is(err, down) {
+	if _, err := s.searchRecord(t.Context(), bad, "apple", 1); !errors.Is(err, down) {
 		t.Fatalf("got %v, want the loader's error", err)
 	}
 	loaded := 0
@@ -170,22 +170,22 @@ func TestFailedLoadKeepsProgress(t *testing.T) {
 
 func TestSlowLoadDelaysItsOwnRecordOnly(t *testing.T) {
 	t.Parallel()
-	s, slow := New(nil, 1<<20), corpus("slow", "apple")
+	s, slow := New(nil, 1<<20), corpusOf("slow", "apple")
 	entered, release := make(chan struct{}), make(chan struct{})
-	slow.Load = func(context.Context, int, int) ([]Doc, error) {
+	slow.Load = func(context.Context, int, int) ([]message, error) {
 		close(entered)
 		<-release
-		return []Doc{{N: 1, Text: "apple"}}, nil
+		return []message{{N: 1, Text: "apple"}}, nil
 	}
 	var group sync.WaitGroup
 	group.Go(func() { find(t, s, slow, "apple") })
 	<-entered
-	if got := find(t, s, corpus("other", "apple"), "apple"); len(got) != 1 {
+	if got := find(t, s, corpusOf("other", "apple"), "apple"); len(got) != 1 {
 		t.Errorf("another record: found %v", got)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := s.Search(ctx, slow, "apple", 1); !errors.Is(err, context.Canceled) {
+	if _, err := s.searchRecord(ctx, slow, "apple", 1); !errors.Is(err, context.Canceled) {
 		t.Errorf("a waiting search: got %v, want it cancelled", err)
 	}
 	s.Forget("slow")
@@ -200,9 +200,9 @@ func TestEvictsTheLeastRecentlyUsed(t *testing.T) {
 	t.Parallel()
 	s := New(nil, 3*indexBytes)
 	for _, record := range []string{"a", "b", "a", "c"} {
-		find(t, s, corpus(record, "apple"), "apple")
+		find(t, s, corpusOf(record, "apple"), "apple")
 	}
-	if got := find(t, s, corpus("huge", chatter(200)...), "w1"); len(got) == 0 {
+	if got := find(t, s, corpusOf("huge", chatter(200)...), "w1"); len(got) == 0 {
 		t.Error("found nothing in a record whose index is over the limit")
 	}
 	if len(s.entries) != 2 || s.entries[key{record: "a"}] == nil || s.entries[key{record: "c"}] == nil {
@@ -217,8 +217,8 @@ func TestConcurrentUse(t *testing.T) {
 	for worker := range 8 {
 		group.Go(func() {
 			for i := range 100 {
-				c := corpus(fmt.Sprint((worker+i)%5), append([]string{"apple"}, make([]string, i)...)...)
-				c.Version = fmt.Sprint(i / 30)
+				c := corpusOf(fmt.Sprint((worker+i)%5), append([]string{"apple"}, make([]string, i)...)...)
+				c.Epoch = fmt.Sprint(i / 30)
 				if got := find(t, s, c, "apple"); !slices.Equal(got, []int{1}) {
 					t.Errorf("found %v", got)
 				}
@@ -264,7 +264,7 @@ func TestCountedBytesMatchTheHeap(t *testing.T) {
 		s, texts := New(nil, 1<<30), chatter(size.messages)
 		before := heap()
 		for i := range size.records {
-			find(t, s, corpus(fmt.Sprint(i), texts...), "w1")
+			find(t, s, corpusOf(fmt.Sprint(i), texts...), "w1")
 		}
 		used := heap() - before
 		if ratio := float64(s.bytes) / float64(used); ratio < 0.9 || ratio > 2 {
@@ -301,7 +301,7 @@ func BenchmarkSearch(b *testing.B) {
 	for i := range texts {
 		texts[i] = messages[i%len(messages)].Text
 	}
-	c := corpus("r", texts...)
+	c := corpusOf("r", texts...)
 	for name, table := range map[string]*embedding.Table{"table": embeddingtest.Table(b), "keywords": nil} {
 		s := New(table, 1<<30)
 		b.Run("cold/"+name, func(b *testing.B) {

@@ -17,12 +17,12 @@ func (s *Searcher) FindForUser(ctx context.Context, q core.UserSearch) ([]core.H
 		s.dropKey(k)
 		return nil, nil
 	}
-	load := func(_ context.Context, record string, after, limit int) ([]Doc, error) {
-		docs := make([]Doc, 0, limit)
+	load := func(_ context.Context, record string, after, limit int) ([]message, error) {
+		messages := make([]message, 0, limit)
 		err := q.Visit(record, core.Range(after+1, after+limit), func(e core.Entry, m events.Message) {
-			docs = append(docs, docOf(e, m))
+			messages = append(messages, messageOf(e, m))
 		})
-		return docs, err
+		return messages, err
 	}
 	r := request{text: q.Query, k: q.K, now: q.Now, except: q.Except, dialogue: q.Dialogue, unasked: q.Unasked}
 	hits, err := s.search(ctx, k, q.Records, load, r)

@@ -42,7 +42,7 @@ func TestOwnersAndRecordsOfOneNameAreApart(t *testing.T) {
 	for range 2 {
 		expect(t, s, ann.asking("apple pear plum"), "a1")
 		expect(t, s, ben.asking("apple"))
-		find(t, s, corpus("ann", "plum"), "plum")
+		find(t, s, corpusOf("ann", "plum"), "plum")
 	}
 	if len(s.entries) != 3 || ann.loaded.Load() != 1 {
 		t.Errorf("%d indexes after %d loads, want three that stay", len(s.entries), ann.loaded.Load())
@@ -79,7 +79,7 @@ func TestForgetDropsTheUsersWhoHaveTheRecord(t *testing.T) {
 		h.owner = owner
 		hitsFor(t, s, h.asking("x"))
 	}
-	find(t, s, corpus("b", "y"), "y")
+	find(t, s, corpusOf("b", "y"), "y")
 	s.Forget("unknown")
 	s.Forget("b")
 	if len(s.entries) != 1 || s.entries[key{owner: "cy"}] == nil || len(s.holders["a"]) != 1 {
@@ -156,7 +156,7 @@ func TestExcept(t *testing.T) {
 
 func TestDialogueTellsNothingOfOtherMessages(t *testing.T) {
 	t.Parallel()
-	var results [][]Hit
+	var results [][]core.Hit
 	for _, hidden := range []string{"the code is tango", "nothing much, and at greater length"} {
 		h := said("Shall we dance?", "A tango")
 		h.add(row{Record: "a", Role: "tool", Text: hidden})
