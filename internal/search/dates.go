@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -152,9 +153,7 @@ func unitOf(word string) unit { return units[strings.TrimSuffix(word, "s")] }
 // countBefore returns the number before the word at i and where it starts, or else 0 and i.
 func countBefore(p phrase, i int) (n, start int) {
 	start = p.skipBack(i-1, "of") // "a couple of days"
-	if n = numbers[p.at(start)]; n == 0 {
-		n = numberOf(p.at(start), 1, 999)
-	}
+	n = cmp.Or(numbers[p.at(start)], numberOf(p.at(start), 1, 999))
 	if n == 0 {
 		return 0, i
 	}

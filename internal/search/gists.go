@@ -93,7 +93,8 @@ func (s *gists) nearest(g *gist, n int, admits func(owner int32) bool, found []n
 	farthest, within := gistDim, 0
 	for place := 0; ; place++ {
 		skipped, distance := nextWithin(s.signs[place:], positive, large, farthest)
-		if place += skipped; place == len(s.signs) {
+		place += skipped
+		if place == len(s.signs) {
 			break
 		}
 		if !admits(s.owners[place]) {

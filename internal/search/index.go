@@ -14,6 +14,7 @@ const (
 	indexBytes      = 1536
 	docBytes        = 48
 	statementBytes  = 48
+	statedTermBytes = 12
 	recordBytes     = 200
 	wordBytes       = 64
 	termBytes       = 104

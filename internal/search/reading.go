@@ -59,12 +59,13 @@ func (l lexicon) readClause(text string, corrects bool) (c clause, tells bool) {
 		return clause{}, false
 	}
 	c = clause{words: l.weighAll(words), corrects: corrects}
-	isOwn := len(words) <= 2 || phraseOf(text).hasAny(firstPerson) // "Vegan here"
+	p := phraseOf(text)
+	isOwn := len(words) <= 2 || p.hasAny(firstPerson) // "Vegan here"
 	if isOwn {
 		c.gist, c.isFact = l.gistOf(c.words), durability >= excerpt.Fact
 	}
 	if c.isFact {
-		c.belongings = phraseOf(text).belongings()
+		c.belongings = p.belongings()
 	}
 	return c, true
 }

@@ -38,7 +38,8 @@ func (s *Searcher) FindAmong(ctx context.Context, record *core.Snapshot, query s
 			return hits, err
 		}
 		isAll := len(hits) < asked
-		if hits = withoutRewound(record, hits); isAll || len(hits) >= k || record.Err() != nil {
+		hits = withoutRewound(record, hits)
+		if isAll || len(hits) >= k || record.Err() != nil {
 			return hits[:min(len(hits), k)], record.Err()
 		}
 	}

@@ -56,7 +56,7 @@ func (x *index) addStatement(at int32, c clause) {
 	}
 	x.statements = append(x.statements, s)
 	x.docs[at].statements++
-	x.bytes += 12 * cap(s.terms)
+	x.bytes += statedTermBytes * cap(s.terms)
 }
 
 func (x *index) gistsOf(s *statement) *gists {

@@ -63,13 +63,14 @@ func (w *wordWalk) emit(word string) {
 }
 
 func (w *wordWalk) segment(s string) {
-	if r, _ := utf8.DecodeRuneInString(s); language.Unsplit(r) {
+	first, _ := utf8.DecodeRuneInString(s)
+	if language.Unsplit(first) {
 		w.characters(s)
 		return
 	}
 	w.last = 0
-	if r, _ := utf8.DecodeRuneInString(s); unicode.Is(unicode.So, r) {
-		w.emit(string(r)) // an emoji, whatever its tone
+	if unicode.Is(unicode.So, first) {
+		w.emit(string(first)) // an emoji, whatever its tone
 		return
 	}
 	s = strings.TrimFunc(strings.TrimSuffix(s, "'s"), separator)
