@@ -34,7 +34,7 @@ func amountsIn(text string, offset int) []point {
 		}
 		for _, phrase := range pricesIn(line) {
 			p := point{text: phrase, at: offset + len(totals) + len(others)}
-			if heading != "" && len(Identifiers(phrase)) == 0 {
+			if heading != "" && len(identifiersIn(phrase)) == 0 {
 				p.text = heading + " " + phrase
 			}
 			if strings.Contains(strings.ToLower(phrase), "total") {
@@ -79,7 +79,7 @@ func (h *headings) of(line string) string {
 // name prefers the identifier of the nearest heading that has one.
 func (h headings) name() string {
 	for _, above := range slices.Backward(h) {
-		if ids := Identifiers(above.text); len(ids) > 0 {
+		if ids := identifiersIn(above.text); len(ids) > 0 {
 			return ids[0]
 		}
 	}

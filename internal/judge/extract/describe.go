@@ -36,10 +36,12 @@ func (*Summariser) Describe(text string, limit int) string {
 
 // Complete adds to another's description of text what Describe would not have left out.
 func Complete(description, text string, limit int) string {
+	var o outline
 	if pairs := pairsOf(text); pairs != nil {
-		return outlineOfJSON(description, pairs).fit(limit)
+		o = outlineOfJSON(pairs)
+	} else {
+		o = outlineOf(text)
 	}
-	o := outlineOf(text)
 	o.lead = description
 	o.points = slices.DeleteFunc(o.points, func(p point) bool { return covers(description, p.text) })
 	return o.fit(limit)
@@ -73,7 +75,7 @@ func outlineOf(text string) outline {
 	return outline{
 		lead:   leadOf(tokenizer.ClipBytes(text, headBytes)),
 		points: slices.Concat(errorsIn(text), demandsIn(all), amountsIn(ends, len(all))),
-		ids:    Identifiers(text),
+		ids:    identifiersIn(text),
 	}
 }
 

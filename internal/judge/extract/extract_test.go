@@ -98,7 +98,7 @@ func TestComplete(t *testing.T) {
 }
 
 func TestIdentifiers(t *testing.T) {
-	got := Identifiers(`On the 21st at 10am in 2019, 5kg for 12.50 on 2026-03-04 by LH441.\nAB123 to ana@example.com, "order_id": 778`)
+	got := identifiersIn(`On the 21st at 10am in 2019, 5kg for 12.50 on 2026-03-04 by LH441.\nAB123 to ana@example.com, "order_id": 778`)
 	if want := []string{"778", "LH441", "AB123", "ana@example.com", "2026-03-04"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

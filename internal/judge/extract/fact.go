@@ -22,8 +22,7 @@ type fact struct {
 	// wording is the same for sentences that differ only in case and punctuation.
 	wording uint64
 	// factor scales the terms by the sentence's form and length.
-	factor   float64
-	personal bool
+	factor float64
 	// The rest is known of a summary's entries, and the last two of a user's alone.
 	speaker    uint64
 	tokens     int
@@ -39,20 +38,21 @@ type term struct {
 }
 
 func weigh(sentence string) fact {
-	f := fact{personal: strings.ContainsAny(sentence, "我私")}
+	var f fact
+	personal := strings.ContainsAny(sentence, "我私")
 	length := 0
 	for word := range words(sentence) {
 		lower := strings.ToLower(word)
 		hash := maphash.String(seed, lower)
 		f.wording = f.wording*31 + hash
-		f.personal = f.personal || firstPerson[lower]
+		personal = personal || firstPerson[lower]
 		if !filler[lower] && !slices.ContainsFunc(f.terms, func(t term) bool { return t.hash == hash }) {
 			f.terms = append(f.terms, term{hash, weightOf(word, length == 0), isVariable(word, length == 0)})
 		}
 		length++
 	}
 	f.factor = 1 / float64(length+4)
-	if f.personal {
+	if personal {
 		f.factor *= 1.5
 	}
 	if strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "？") {
@@ -64,10 +64,10 @@ func weigh(sentence string) fact {
 // weightOf favours codes, numbers, names and long words, which are rare.
 func weightOf(word string, opensSentence bool) float64 {
 	first, _ := utf8.DecodeRuneInString(word)
-	switch numeric := strings.ContainsFunc(word, unicode.IsDigit); {
-	case numeric && len(word) >= 4:
+	switch {
+	case len(word) >= 4 && strings.ContainsFunc(word, unicode.IsDigit):
 		return 5
-	case numeric, unicode.IsUpper(first) && !opensSentence:
+	case isVariable(word, opensSentence):
 		return 2
 	case language.Unspaced(first):
 		return 1

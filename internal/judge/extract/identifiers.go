@@ -16,21 +16,23 @@ const (
 var cues = set(`id ids code ref reference booking confirmation reservation order ticket invoice number
 	pnr tracking account case policy`)
 
-// Identifiers returns the booking codes, ids and addresses in text, those most
+// identifiersIn returns the booking codes, ids and addresses in text, those most
 // likely to matter first. It returns about a hundred at most.
-func Identifiers(text string) []string {
+func identifiersIn(text string) []string {
 	var ranks [3][]string
 	sinceCue := cueReach
 	for at := 0; at < len(text); {
 		var word string
-		if word, at = nextRun(text, at); word == "" {
+		word, at = nextRun(text, at)
+		if word == "" {
 			continue
 		}
 		rank, ok := rankOf(word, sinceCue < cueReach)
 		if ok && len(ranks[rank]) < identifiersOfRank && !slices.Contains(ranks[rank], word) {
 			ranks[rank] = append(ranks[rank], word)
 		}
-		if sinceCue++; ok {
+		sinceCue++
+		if ok {
 			sinceCue = cueReach
 		} else if isCue(word) {
 			sinceCue = 0

@@ -183,9 +183,9 @@ func join(pairs []pair, shown map[int]string, names func(int) string) string {
 	return out.String()
 }
 
-// outlineOfJSON puts the errors and the identifiers of JSON, with their keys, behind a lead.
-func outlineOfJSON(lead string, pairs []pair) outline {
-	o := outline{lead: lead}
+// outlineOfJSON has the errors and the identifiers of JSON, with their keys, and no lead.
+func outlineOfJSON(pairs []pair) outline {
+	var o outline
 	order, errors := byWorth(pairs)
 	names := namesOf(pairs)
 	for at, i := range order {
@@ -197,11 +197,10 @@ func outlineOfJSON(lead string, pairs []pair) outline {
 		case isID:
 			o.ids = append(o.ids, name+value)
 		case len(value) > valueBytes:
-			for _, id := range Identifiers(value) {
+			for _, id := range identifiersIn(value) {
 				o.ids = append(o.ids, name+id)
 			}
 		}
 	}
-	o.points = slices.DeleteFunc(o.points, func(p point) bool { return covers(lead, p.text) })
 	return o
 }

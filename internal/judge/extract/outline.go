@@ -123,7 +123,8 @@ func (o outline) String() string {
 func mentions(text, id string) bool {
 	for at := 0; at < len(text); {
 		var word string
-		if word, at = nextRun(text, at); word == id {
+		word, at = nextRun(text, at)
+		if word == id {
 			return true
 		}
 	}

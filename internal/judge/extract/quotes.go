@@ -101,7 +101,7 @@ func abridge(sentence string) string {
 	if excerpt.DurabilityOf(sentence) >= excerpt.Fact {
 		return lastingPart(sentence, sentenceBytes)
 	}
-	short := outline{lead: clipBytes(sentence, sentenceBytes*2/3), ids: Identifiers(sentence)}.fit(sentenceBytes / 4)
+	short := outline{lead: clipBytes(sentence, sentenceBytes*2/3), ids: identifiersIn(sentence)}.fit(sentenceBytes / 4)
 	return clipBytes(short, sentenceBytes) + "…"
 }
 

@@ -58,7 +58,7 @@ func (s *Summariser) Summarise(summary string, lines []core.Line, limit int) str
 func (s *Summariser) Lasting(summary string, limit int) string {
 	d := newDraft()
 	for _, e := range s.parse(summary) {
-		if e.durability >= excerpt.Fact {
+		if e.lasts() {
 			d.append(e)
 		}
 	}
