@@ -33,9 +33,12 @@ func (l *Local) HasTopic(text string) bool { return hasTopic(l.labelWords(text))
 func (l *Local) labelWords(text string) []word {
 	text = language.WithoutCourtesy(norm.NFKC.String(text[:min(len(text), maxTextBytes)]))
 	words := l.reader.cutUnspaced(split(text))
-	for i := 0; i < len(words) && l.reader.multilingual; i++ {
-		if !words[i].isUnspaced() {
-			words[i] = l.reader.glossed(words[i])
+	if !l.reader.multilingual {
+		return words
+	}
+	for i, w := range words {
+		if !w.isUnspaced() {
+			words[i] = l.reader.glossed(w)
 		}
 	}
 	return words

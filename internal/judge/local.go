@@ -156,7 +156,7 @@ func (l *Local) likeliestStart(s *scene, shiftAfter int) (start int, odds float3
 		if f == nil {
 			continue
 		}
-		if x := l.weights.Shifts.Score(f); x > odds {
+		if x := l.weights.Shifts.score(f); x > odds {
 			start, odds = b, x
 		}
 	}

@@ -20,8 +20,8 @@ type Unit struct {
 	Out  float32   `json:"out"`
 }
 
-// Score returns the log-odds for a list of features.
-func (n *Network) Score(features []float32) float32 {
+// score returns the log-odds for a list of features.
+func (n *Network) score(features []float32) float32 {
 	sum := n.Bias
 	for _, u := range n.Units {
 		sum += float32(u.Out * max(0, u.Bias+embedding.Dot(u.In, features)))

@@ -115,11 +115,9 @@ func (r *reading) noteForm(w word) {
 	}
 	if w.opens {
 		r.sentences++
-	}
-	r.classes |= w.class
-	if w.opens {
 		r.openings |= w.class
 	}
+	r.classes |= w.class
 	r.asks = r.asks || w.asks
 	r.endsAsking = w.asks
 }

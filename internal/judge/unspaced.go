@@ -32,7 +32,8 @@ func (rd *reader) cutUnspaced(words []word) []word {
 	spaced := false
 	for _, w := range words {
 		w.joined = w.joined && spaced
-		if spaced = !w.isUnspaced(); spaced {
+		spaced = !w.isUnspaced()
+		if spaced {
 			cut = append(cut, w)
 			continue
 		}

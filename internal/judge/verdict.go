@@ -24,7 +24,7 @@ func (s *scene) verdictFeatures(i int, context *group, t *tie) []float32 {
 // from it.
 func (s *scene) weigh(i int, context *group, verdicts *Network) (tie, float32) {
 	t := s.tie(i, context)
-	return t, verdicts.Score(s.verdictFeatures(i, context, &t))
+	return t, verdicts.score(s.verdictFeatures(i, context, &t))
 }
 
 // appendTrail says how much more line i resembles the strays just before it than

@@ -37,7 +37,8 @@ func split(text string) []word {
 		if len(words) > 0 {
 			words[len(words)-1].asks = strings.ContainsAny(gap, language.QuestionMarks)
 		}
-		if text = text[start:]; text == "" {
+		text = text[start:]
+		if text == "" {
 			return words
 		}
 		end := wordEnd(text)
@@ -76,12 +77,14 @@ func newWord(text string) word {
 	if strings.ContainsAny(text, "'’") {
 		marked := strings.ReplaceAll(w.key, "’", "'")
 		for _, key := range [...]string{marked, strings.ReplaceAll(marked, "'", ""), strings.TrimSuffix(marked, "'s")} {
-			if w.key = key; lexicon[key] != 0 {
+			w.key = key
+			if lexicon[key] != 0 {
 				break
 			}
 		}
 	}
-	if w.class = lexicon[w.key]; isCode(text) {
+	w.class = lexicon[w.key]
+	if isCode(text) {
 		w.class |= number
 	}
 	return w

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	questionsOfPrompt = 64
+	casesOfPrompt = 64
 	// A line is shown in widest tokens, and in fewer if one case alone
 	// would not fit a prompt.
 	widest, narrowest = 128, 16
@@ -45,7 +45,8 @@ func (a *Advisor) Review(ctx context.Context, cases []topic.Case) ([]topic.Opini
 	opinions := make([]topic.Opinion, len(cases))
 	for _, b := range batchesOf(cases) {
 		spent, err := a.review(ctx, b, opinions)
-		if usage = usage.Plus(spent); err != nil {
+		usage = usage.Plus(spent)
+		if err != nil {
 			return nil, usage, err
 		}
 	}
@@ -72,7 +73,7 @@ func batchesOf(cases []topic.Case) []batch {
 	for i, q := range cases {
 		key := terms{q.Anchor.Since, q.Topic.Since, q.ShiftAfter, q.Sensitivity, q.Strict, steering.MatchString(q.Message.Text)}
 		at, ok := latest[key]
-		if !ok || len(batches[at]) == questionsOfPrompt {
+		if !ok || len(batches[at]) == casesOfPrompt {
 			at = len(batches)
 			batches, latest[key] = append(batches, nil), at
 		}
@@ -122,13 +123,14 @@ func (b batch) prompt(width, depth int) string {
 	lines := map[int]core.Line{}
 	show := func(shown []core.Line) (ns []int) {
 		for _, line := range shown {
-			if _, ok := lines[line.N]; !ok && steering.MatchString(line.Text) {
+			ns = append(ns, line.N)
+			if _, ok := lines[line.N]; ok {
+				continue
+			}
+			if steering.MatchString(line.Text) {
 				line.Text = "(withheld)"
 			}
-			if _, ok := lines[line.N]; !ok {
-				lines[line.N] = line
-			}
-			ns = append(ns, line.N)
+			lines[line.N] = line
 		}
 		return ns
 	}

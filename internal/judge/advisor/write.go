@@ -152,9 +152,12 @@ func (p *patience) spent() bool {
 func (p *patience) note(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bad++; err == nil {
+	if err == nil {
 		p.bad = 0
-	} else if p.bad >= badSummaries {
+		return
+	}
+	p.bad++
+	if p.bad >= badSummaries {
 		p.until = time.Now().Add(summaryRest)
 	}
 }

@@ -95,7 +95,8 @@ func readRecords(name string) ([]record, error) {
 		if m.Shift {
 			thread++
 		}
-		if m.thread = thread; m.OffTopic {
+		m.thread = thread
+		if m.OffTopic {
 			m.thread = -n
 		}
 		records[len(records)-1] = append(records[len(records)-1], m)
@@ -121,7 +122,8 @@ func readTalks(text string) (talks, asides []record) {
 		case "", "#":
 			continue
 		case "=":
-			if field = rest; path.Base(field) != "aside" {
+			field = rest
+			if path.Base(field) != "aside" {
 				talks = append(talks, nil)
 			}
 			continue

@@ -97,10 +97,10 @@ func share(part, whole int) float64 { return float64(part) / float64(max(1, whol
 
 // A measure is a line of the report.
 type measure struct {
-	name    string
-	records func(*composer) []record
-	rules   events.Settings
-	figures func(*tally) string
+	name     string
+	records  func(*composer) []record
+	settings events.Settings
+	figures  func(*tally) string
 }
 
 func measures(c corpus) []measure {
@@ -123,9 +123,9 @@ func measures(c corpus) []measure {
 		{"talks with strays in a row, NSATE2", func(p *composer) []record { return p.scatteredTalks(5) }, nsate2, (*tally).falseChanges},
 	}
 	for _, sensitivity := range []float64{0, 0.25, 0.75, 1} {
-		ru := nsnmt2
-		ru.Sensitivity = sensitivity
-		list = append(list, measure{fmt.Sprint("pertinence, sensitivity ", sensitivity), pertinence, ru, (*tally).verdicts})
+		settings := nsnmt2
+		settings.Sensitivity = sensitivity
+		list = append(list, measure{fmt.Sprint("pertinence, sensitivity ", sensitivity), pertinence, settings, (*tally).verdicts})
 	}
 	if len(c.others) > 0 {
 		list = append(list,
@@ -176,7 +176,7 @@ func newReport(measures []measure) report { return report{measures, make([]tally
 
 func (r report) add(j *judge.Local, c corpus) {
 	for i, m := range r.measures {
-		r.tallies[i].add(j, m.records(newComposer(c)), m.rules)
+		r.tallies[i].add(j, m.records(newComposer(c)), m.settings)
 	}
 }
 
@@ -192,7 +192,7 @@ func (r report) print(title string) {
 func (r report) printMeanOfLanguages(settings events.Settings) {
 	var f1, kept, n float64
 	for i, m := range r.measures {
-		if strings.HasPrefix(m.name, "language ") && m.rules.Topic == settings.Topic {
+		if strings.HasPrefix(m.name, "language ") && m.settings.Topic == settings.Topic {
 			f1, kept, n = f1+r.tallies[i].f1(), kept+r.tallies[i].keptShare(), n+1
 		}
 	}

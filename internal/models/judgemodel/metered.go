@@ -22,9 +22,9 @@ func meter[T any](ctx context.Context, purpose string, work func(context.Context
 	return result, usage, err
 }
 
-func (m metered) Review(ctx context.Context, questions []topic.Case) ([]topic.Opinion, events.Usage, error) {
+func (m metered) Review(ctx context.Context, cases []topic.Case) ([]topic.Opinion, events.Usage, error) {
 	return meter(ctx, "verdicts", func(ctx context.Context) ([]topic.Opinion, events.Usage, error) {
-		return m.Advisor.Review(ctx, questions)
+		return m.Advisor.Review(ctx, cases)
 	})
 }
 
