@@ -14,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/tool"
 )
@@ -138,10 +139,8 @@ func (s *session) call(ctx context.Context, request mcp.CallToolRequest, repeata
 		if isBusy {
 			request.Params.RequestState = busy.state
 		}
-		select {
-		case <-ctx.Done():
+		if delay.Sleep(ctx, time.Duration(attempt)*100*time.Millisecond) != nil {
 			return tool.Result{}, err
-		case <-time.After(time.Duration(attempt) * 100 * time.Millisecond):
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/echo/echo/internal/delay"
 )
 
 const probeTimeout = 10 * time.Second
@@ -40,10 +42,8 @@ func (c *conn) listen() {
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		_ = c.client.Listen(c.ctx, mcp.SubscriptionFilter{ToolsListChanged: true}) // opened again whatever ended it
 		c.changed.Store(true)
-		select {
-		case <-c.ctx.Done():
+		if delay.Sleep(c.ctx, pause) != nil {
 			return
-		case <-time.After(pause):
 		}
 	}
 }
