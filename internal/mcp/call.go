@@ -19,8 +19,8 @@ import (
 	"github.com/echo/echo/pkg/tool"
 )
 
-// MetaKey is the field of a call's _meta that holds its idempotency key.
-const MetaKey = "echo/idempotency_key"
+// metaKey is the field of a call's _meta that holds its idempotency key.
+const metaKey = "echo/idempotency_key"
 
 // mostAttempts bounds how often one request is sent.
 const mostAttempts = 3
@@ -63,7 +63,7 @@ func newRequest(ctx context.Context, name string, call tool.Call) mcp.CallToolRe
 	request := mcp.CallToolRequest{}
 	request.Params.Name = name
 	request.Params.Arguments = call.Arguments
-	request.Params.Meta = &mcp.Meta{AdditionalFields: map[string]any{MetaKey: call.Key}}
+	request.Params.Meta = &mcp.Meta{AdditionalFields: map[string]any{metaKey: call.Key}}
 	if parent := telemetry.Traceparent(ctx); parent != "" {
 		request.Header = http.Header{"Traceparent": {parent}}
 		// A child process has no headers, so MCP also gives it a place in _meta.

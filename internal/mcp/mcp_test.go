@@ -158,7 +158,7 @@ func TestResults(t *testing.T) {
 
 func TestUsersShareNoConnection(t *testing.T) {
 	whoami := func(ctx context.Context, r sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		return sdk.NewToolResultText(fmt.Sprint(r.Header.Get("X-User"), " ", r.Params.Meta.AdditionalFields[mcp.MetaKey], " ",
+		return sdk.NewToolResultText(fmt.Sprint(r.Header.Get("X-User"), " ", r.Params.Meta.AdditionalFields["echo/idempotency_key"], " ",
 			server.ClientSessionFromContext(ctx).SessionID())), nil
 	}
 	url := serve(t, server.NewStreamableHTTPServer(with("whoami", whoami), eras["older"]...))
