@@ -16,7 +16,8 @@ func main() {
 	log.SetFlags(0)
 	hub := flag.String("hub", "", "`URL` of a mirror of the Hugging Face hub")
 	name := flag.String("name", embedding.English, "the table: english or multilingual")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		log.Fatal("usage: table [-hub URL] [-name NAME] FOLDER")
 	}
 	source := embedding.Source{Table: *name, BaseURL: *hub}

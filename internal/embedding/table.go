@@ -27,11 +27,11 @@ type Table struct {
 func Load(dir string) (*Table, error) {
 	v, err := readVocabulary(filepath.Join(dir, tokenizerFile))
 	if err != nil {
-		return nil, fmt.Errorf("load the embedding table in %s: %s: %w", dir, tokenizerFile, err)
+		return nil, loadError(dir, tokenizerFile, err)
 	}
 	m, err := readMatrix(filepath.Join(dir, weightsFile))
 	if err != nil {
-		return nil, fmt.Errorf("load the embedding table in %s: %s: %w", dir, weightsFile, err)
+		return nil, loadError(dir, weightsFile, err)
 	}
 	if v.size() > len(m.scales) {
 		return nil, fmt.Errorf("load the embedding table in %s: %s has %d tokens, but %s has only %d rows",
@@ -44,12 +44,16 @@ func Load(dir string) (*Table, error) {
 // missing, cut short or of another kind. It does not read the vectors.
 func Check(dir string) error {
 	if _, err := readVocabulary(filepath.Join(dir, tokenizerFile)); err != nil {
-		return fmt.Errorf("load the embedding table in %s: %s: %w", dir, tokenizerFile, err)
+		return loadError(dir, tokenizerFile, err)
 	}
 	if err := checkMatrix(filepath.Join(dir, weightsFile)); err != nil {
-		return fmt.Errorf("load the embedding table in %s: %s: %w", dir, weightsFile, err)
+		return loadError(dir, weightsFile, err)
 	}
 	return nil
+}
+
+func loadError(dir, file string, err error) error {
+	return fmt.Errorf("load the embedding table in %s: %s: %w", dir, file, err)
 }
 
 // Tokens splits text as the publisher's tokenizer does. What the vocabulary cannot

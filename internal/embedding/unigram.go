@@ -100,7 +100,8 @@ func (u *unigram) appendPieces(tokens []int32, word string) []int32 {
 		best[end+1].score = math.Inf(-1)
 	}
 	offer := func(from, end int, token int32, score float64) {
-		if score += best[from].score; score > best[end].score {
+		score += best[from].score
+		if score > best[end].score {
 			best[end] = spelling{score, int32(from), token}
 		}
 	}
