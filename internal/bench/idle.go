@@ -65,8 +65,11 @@ func takeover(ctx context.Context, s *site) error {
 	if err == nil {
 		err = s.client.Send(ctx, "held", events.Command{Message: events.Message{Text: trainText}})
 	}
-	if err != nil || awaitCall() != nil {
-		return errors.Join(err, ctx.Err())
+	if err == nil {
+		err = awaitCall()
+	}
+	if err != nil {
+		return err
 	}
 	var longest time.Duration
 	for range s.rounds {

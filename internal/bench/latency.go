@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -89,10 +90,5 @@ func (s *site) paced(ctx context.Context, records []string, in string, results .
 			}
 		}
 	}
-	var all []time.Duration
-	for _, took := range waited {
-		all = append(all, took)
-	}
-	slices.Sort(all)
-	return all, err
+	return slices.Sorted(maps.Values(waited)), err
 }

@@ -100,7 +100,7 @@ func run(ctx context.Context, args []string) (err error) {
 	set.Float64Var(&o.scale, "scale", 1, "multiply the numbers of records and messages")
 	set.IntVar(&o.rounds, "rounds", 3, "repeat a comparison so often, and report the median")
 	set.IntVar(&o.inFlight, "in-flight", 4000, "the most messages that are sent and not yet through; more make larger batches")
-	set.IntVar(&o.rate, "rate", 500, "messages a second, for latency")
+	set.IntVar(&o.rate, "rate", 500, "messages a second, for latency and cost")
 	set.StringVar(&o.python, "python", "python3", "the Python that has the peer installed")
 	set.StringVar(&o.table, "table", "", "as the workers' --table")
 	set.StringVar(&o.programs, "programs", "", "`folder` of Echo's programs, such as a build with symbols for a profiler; by default they are built")

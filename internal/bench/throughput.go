@@ -65,9 +65,10 @@ func memory(ctx context.Context, s *site) error {
 		}
 		for i, worker := range workers {
 			peak, err := worker.PeakMemory()
-			if peaks[i] = append(peaks[i], peak); err != nil {
+			if err != nil {
 				return err
 			}
+			peaks[i] = append(peaks[i], peak)
 		}
 	}
 	for i, worker := range workers {
