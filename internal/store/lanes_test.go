@@ -119,4 +119,10 @@ func TestAnIdleSweepIsOneCommandAndAClusterMayHideBehindOneAddress(t *testing.T)
 	p = probe{t, must(redis.New("redis://127.0.0.1:"+port, "echo"))}
 	defer p.Close()
 	p.crowdCommits("a")
+
+	// A gateway never sweeps, so its leads must find that out by themselves.
+	p = probe{t, must(redis.New("redis://127.0.0.1:"+port, "echo"))}
+	defer p.Close()
+	p.swap(time.Hour, leadSwap("aa", nil, []byte("1")))
+	p.is("leads of two slots", p.leads("aa", "bb"), [][]byte{[]byte("1"), nil})
 }

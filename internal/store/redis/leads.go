@@ -41,8 +41,12 @@ func (s *Store) Leads(ctx context.Context, keys []string) ([][]byte, error) {
 
 // getAll is MGET, which a cluster refuses for keys of several slots.
 func (s *Store) getAll(ctx context.Context, names []string) ([]any, error) {
-	if _, cluster := s.client.(*goredis.ClusterClient); !cluster {
-		return s.client.MGet(ctx, names...).Result()
+	if !s.slotted.Load() {
+		values, err := s.client.MGet(ctx, names...).Result()
+		if !goredis.HasErrorPrefix(err, "CROSSSLOT") {
+			return values, err
+		}
+		s.slotted.Store(true) // a cluster behind one address
 	}
 	pipe := s.client.Pipeline()
 	commands := make([]*goredis.SliceCmd, len(names))

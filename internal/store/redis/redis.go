@@ -25,7 +25,7 @@ type Store struct {
 	prefix string
 	shards [shards]shard
 	lanes  [shards]*lane
-	// slotted says that no command may have the keys of two shards.
+	// slotted says that no command may have the keys of two shards, or two leads.
 	slotted atomic.Bool
 }
 
