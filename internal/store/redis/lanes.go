@@ -27,10 +27,9 @@ func newLanes(client goredis.UniversalClient) (lanes [shards]*lane) {
 		_ = pipe.BatchProcess(ctx, commands...) // it only queues
 		_, _ = pipe.Exec(ctx)                   // each command has its own error, as a test holds
 	}
-	_, cluster := client.(*goredis.ClusterClient)
 	for i := range lanes {
 		lanes[i] = lanes[0]
-		if i == 0 || cluster {
+		if i == 0 || isCluster(client) {
 			lanes[i] = &lane{Run: send, Most: longestPipeline}
 		}
 	}

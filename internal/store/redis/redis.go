@@ -46,7 +46,7 @@ func New(rawURL, prefix string) (store.Store, error) {
 		return nil, fmt.Errorf("the Redis URL: %w; want one such as redis://127.0.0.1:6379", err)
 	}
 	s := &Store{client: client, prefix: prefix, shards: shardsOf(prefix), lanes: newLanes(client)}
-	s.slotted.Store(len(s.spread()) > 1)
+	s.slotted.Store(isCluster(client))
 	return s, nil
 }
 
@@ -96,6 +96,12 @@ func newFailoverClient(parsed *url.URL) (goredis.UniversalClient, error) {
 	}
 	options.ContextTimeoutEnabled = true
 	return goredis.NewFailoverClient(options), nil
+}
+
+// isCluster says whether the URL has named one.
+func isCluster(client goredis.UniversalClient) bool {
+	_, cluster := client.(*goredis.ClusterClient)
+	return cluster
 }
 
 // Close closes the connections.

@@ -57,7 +57,7 @@ return {}
 
 // spread returns shards among which each server has one, if it has any.
 func (s *Store) spread() []shard {
-	if _, cluster := s.client.(*goredis.ClusterClient); cluster {
+	if isCluster(s.client) {
 		return s.shards[:]
 	}
 	return s.shards[:1]
@@ -92,7 +92,7 @@ func (s *Store) Checkpoint(ctx context.Context, offset uint64, settled *store.Do
 // Check implements store.Store. It refuses a server that is too old with ErrUnfit.
 func (s *Store) Check(ctx context.Context) (warnings []string, err error) {
 	var mu sync.Mutex
-	inspect := func(ctx context.Context, server *goredis.Client) error {
+	visit := func(ctx context.Context, server *goredis.Client) error {
 		found, err := inspect(ctx, server)
 		mu.Lock()
 		defer mu.Unlock()
@@ -100,9 +100,9 @@ func (s *Store) Check(ctx context.Context) (warnings []string, err error) {
 		return err
 	}
 	if cluster, ok := s.client.(*goredis.ClusterClient); ok {
-		err = cluster.ForEachMaster(ctx, inspect)
+		err = cluster.ForEachMaster(ctx, visit)
 	} else {
-		err = inspect(ctx, s.client.(*goredis.Client))
+		err = visit(ctx, s.client.(*goredis.Client))
 	}
 	if err == nil {
 		err = s.probe(ctx)
