@@ -54,12 +54,8 @@ func (s *Pass) Claimed() bool { return s.claim.Token != "" }
 func (s *Pass) Fresh(ctx context.Context) *core.State { return s.runner.Load(ctx, s.Record, s.reads) }
 
 // Secrets returns the record's secrets.
-func (s *Pass) Secrets(ctx context.Context) (secrets map[string][]byte, err error) {
-	err = s.runner.Retry(ctx, "read secrets", func() error {
-		secrets, err = s.runner.Store.Secrets(ctx, s.Record)
-		return err
-	})
-	return secrets, err
+func (s *Pass) Secrets(ctx context.Context) (map[string][]byte, error) {
+	return retried(ctx, s.runner, "read secrets", func() (map[string][]byte, error) { return s.runner.Store.Secrets(ctx, s.Record) })
 }
 
 // Update commits a rule of the runs in the middle of a pass, exactly once and under
@@ -108,7 +104,10 @@ func (r *Runner) passes(ctx context.Context, record string, stage Stage, claim s
 		default:
 		}
 		more, err := r.pass(ctx, record, stage, claim)
-		if !errors.Is(err, store.ErrConflict) && (err != nil || !more) {
+		if errors.Is(err, store.ErrConflict) {
+			continue
+		}
+		if err != nil || !more {
 			return err
 		}
 	}
@@ -147,11 +146,7 @@ func (r *Runner) pass(ctx context.Context, record string, stage Stage, claim sto
 // was woken while the claim kept other workers away.
 func (r *Runner) claimed(ctx context.Context, record string, stage Stage) (woken bool, err error) {
 	claim, ttl := store.Claim{Part: stage.Part(), Token: rand.Text()}, cmp.Or(r.ClaimTTL, DefaultClaimTTL)
-	var ours bool
-	err = r.Retry(ctx, "claim a record", func() (err error) {
-		ours, err = r.Store.Claim(ctx, record, claim, ttl)
-		return err
-	})
+	ours, err := retried(ctx, r, "claim a record", func() (bool, error) { return r.Store.Claim(ctx, record, claim, ttl) })
 	if err != nil || !ours {
 		return false, err
 	}

@@ -2,7 +2,6 @@ package stage
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/erase"
@@ -27,8 +26,7 @@ func (p *publisher) erase(ctx context.Context, erasure core.Erasure) (latest uin
 		return 0, err
 	}
 	// The trails are complete only if the store knows of all that is in the stream.
-	offset, _ := strconv.ParseUint(s.Stored(store.OffsetKey), 10, 64) // absent is 0
-	if last.Seq > p.front.Published.Seq || offset != p.front.Published.Offset {
+	if last.Seq > p.front.Published.Seq || store.Offset(s) != p.front.Published.Offset {
 		return 0, ErrOvertaken
 	}
 	err = p.Retry(ctx, "erase rejected commands", func() error { return p.Stream.PurgeRejected(ctx, p.record) })

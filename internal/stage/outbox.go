@@ -78,6 +78,19 @@ func eventAt(f store.Front, record string, i int) (Outgoing, error) {
 	return outgoing(record, f.Published.Seq+uint64(i)+1, f.Payloads[i])
 }
 
+// eventsOf returns all of them.
+func eventsOf(f store.Front, record string) ([]Outgoing, error) {
+	all := make([]Outgoing, len(f.Payloads))
+	for i := range all {
+		e, err := eventAt(f, record, i)
+		if err != nil {
+			return nil, err
+		}
+		all[i] = e
+	}
+	return all, nil
+}
+
 // frontHas says whether an event is one of the front's.
 func frontHas(f store.Front, record string, seq uint64, id string) bool {
 	at := seq - f.Published.Seq - 1

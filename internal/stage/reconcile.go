@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"math"
-	"strconv"
 	"time"
 
 	"go.uber.org/zap"
@@ -59,11 +58,9 @@ func (p *publisher) match(ctx context.Context, last Published) (foreign Publishe
 	if err != nil {
 		return foreign, err
 	}
-	front := make([]Outgoing, len(p.front.Payloads))
-	for i := range front {
-		if front[i], err = eventAt(p.front, p.record, i); err != nil {
-			return foreign, err
-		}
+	front, err := eventsOf(p.front, p.record)
+	if err != nil {
+		return foreign, err
 	}
 	err = p.stream.each(ctx, "", start, func(found Published) (more bool, err error) {
 		if found.Offset > last.Offset || found.Seq <= published.Seq {
@@ -97,7 +94,7 @@ func (p *publisher) match(ctx context.Context, last Published) (foreign Publishe
 func (p *publisher) reset(ctx context.Context, first, last Published) error {
 	published := p.front.Published
 	s := p.Load(ctx, p.record, core.AllParts, store.OffsetKey)
-	if offset, _ := strconv.ParseUint(s.Stored(store.OffsetKey), 10, 64); offset != published.Offset {
+	if store.Offset(s) != published.Offset {
 		return errors.Join(s.Err(), store.ErrConflict) // another publisher has been quicker
 	}
 	loss, err := p.loss(ctx, first, last)
@@ -154,7 +151,8 @@ func (p *publisher) loss(ctx context.Context, first, last Published) (erase.Loss
 
 	// All that the store has taken since it went back is still in the outbox.
 	waiting, err := p.unpublished(ctx)
-	for _, e := range waiting {
+	for _, one := range waiting {
+		e := one.Event()
 		switch {
 		case e.Type == events.RecordDeleted && e.Time.After(erased):
 			return erase.Loss{Through: last.Seq}, nil // that has erased it all again
@@ -169,20 +167,12 @@ func (p *publisher) loss(ctx context.Context, first, last Published) (erase.Loss
 }
 
 // unpublished returns all the events in the outbox.
-func (p *publisher) unpublished(ctx context.Context) ([]events.Event, error) {
+func (p *publisher) unpublished(ctx context.Context) ([]Outgoing, error) {
 	whole, err := p.outbox(ctx, p.record, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
-	all := make([]events.Event, len(whole.Payloads))
-	for i := range all {
-		e, err := eventAt(whole, p.record, i)
-		if err != nil {
-			return nil, err
-		}
-		all[i] = e.Event()
-	}
-	return all, nil
+	return eventsOf(whole, p.record)
 }
 
 func (r *Runner) outbox(ctx context.Context, record string, limit int) (store.Front, error) {

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/store"
 )
 
@@ -34,10 +35,8 @@ func (r *Runner) Retry(ctx context.Context, what string, op func() error) error 
 			r.Outages.note(waiting, fmt.Errorf("cannot %s: %w", what, err))
 			r.Log.Warn("cannot "+what+"; trying again", zap.Error(err))
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%s: %w", what, errors.Join(context.Cause(ctx), err))
-		case <-time.After(wait/2 + rand.N(wait)):
+		if ended := delay.Sleep(ctx, wait/2+rand.N(wait)); ended != nil {
+			return fmt.Errorf("%s: %w", what, errors.Join(ended, err))
 		}
 	}
 }

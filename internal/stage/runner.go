@@ -52,7 +52,8 @@ func (r *Runner) source(ctx context.Context, record string) core.Fetch {
 	}
 }
 
-// commit applies what a rule changed in s, with the claim and the rest in c.
+// commit applies what a rule changed in s, with the claim and the rest in c. The store
+// remembers it if asked to, so that a repeat has no effect and is no conflict.
 func (r *Runner) commit(ctx context.Context, s *core.State, c store.Commit, remember bool) (Committed, error) {
 	id := rand.Text()[:12]
 	err := r.guard(ctx, s, func() (err error) {
@@ -68,10 +69,7 @@ func (r *Runner) commit(ctx context.Context, s *core.State, c store.Commit, reme
 		c.ID = id
 	}
 	done := Committed{record: s.Record, set: c.Set, payloads: c.Payloads, wake: c.Wake, sent: time.Now(), awaited: remember || c.Claim.Token != ""}
-	err = r.Retry(ctx, "commit to the store", func() error {
-		done.receipt, err = r.Store.Commit(ctx, s.Record, c)
-		return err
-	})
+	done.receipt, err = retried(ctx, r, "commit to the store", func() (store.Receipt, error) { return r.Store.Commit(ctx, s.Record, c) })
 	return done, err
 }
 

@@ -37,6 +37,12 @@ func Seq(s *core.State) uint64 {
 	return seq
 }
 
+// Offset returns that of the latest event published, from a view that has the OffsetKey.
+func Offset(s *core.State) uint64 {
+	offset, _ := strconv.ParseUint(s.Stored(OffsetKey), 10, 64) // absent is 0
+	return offset
+}
+
 // WakesKey is the field in which a store counts the times that a stage was woken.
 func WakesKey(p core.Part) string { return "wakes:" + string(p) }
 
