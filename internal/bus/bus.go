@@ -20,8 +20,8 @@ import (
 	"github.com/echo/echo/internal/batch"
 )
 
-// FormatVersion is the version of the streams' layout.
-const FormatVersion = "1"
+// formatVersion is the version of the streams' layout.
+const formatVersion = "1"
 
 // ErrFormat is the error of a stream that this release must not touch.
 var ErrFormat = errors.New("unknown format")
@@ -83,12 +83,12 @@ func New(conn *nats.Conn, prefix string, limits Limits) (*Bus, error) {
 // streams of a newer format with ErrFormat, and an account that cannot have them with
 // ErrUnfit. Any number of processes may call it at once.
 func (b *Bus) Ensure(ctx context.Context) error {
-	_, err := b.commandStream(ctx)
+	_, err := b.ensureAll(ctx)
 	return err
 }
 
-// commandStream ensures all streams, and returns the metadata of the commands'.
-func (b *Bus) commandStream(ctx context.Context) (map[string]string, error) {
+// ensureAll is Ensure, and returns the metadata of the command stream.
+func (b *Bus) ensureAll(ctx context.Context) (map[string]string, error) {
 	metadata, err, _ := b.ensure.Do("", func() (any, error) {
 		b.ensured.Store(true)
 		var metadata map[string]string
@@ -119,7 +119,7 @@ func (b *Bus) commandSpec() streamSpec {
 		SubjectTransform: &jetstream.SubjectTransformConfig{
 			Source: b.In(">"), Destination: b.join("cmd", fmt.Sprintf("{{partition(%d)}}", partitions), ">"),
 		},
-		Metadata: map[string]string{metaFormat: FormatVersion, metaPartitions: strconv.Itoa(partitions), metaGeneration: rand.Text()[:10]},
+		Metadata: map[string]string{metaFormat: formatVersion, metaPartitions: strconv.Itoa(partitions), metaGeneration: rand.Text()[:10]},
 	}}
 }
 
@@ -130,14 +130,14 @@ func (b *Bus) eventSpec() streamSpec {
 		SubjectTransform: &jetstream.SubjectTransformConfig{Source: emitted, Destination: published},
 		RePublish:        &jetstream.RePublish{Source: published, Destination: published},
 		MaxConsumers:     mostReaders, AllowAtomicPublish: true,
-		Metadata: map[string]string{metaFormat: FormatVersion},
+		Metadata: map[string]string{metaFormat: formatVersion},
 	}}
 }
 
 func (b *Bus) rejectedSpec() streamSpec {
 	return streamSpec{maxAge: b.limits.RejectedAge, config: jetstream.StreamConfig{
 		Name: b.RejectedStream(), Subjects: []string{b.rejected("*")}, MaxAge: defaultMaxAge, MaxBytes: 64 << 20,
-		Metadata: map[string]string{metaFormat: FormatVersion},
+		Metadata: map[string]string{metaFormat: formatVersion},
 	}}
 }
 
@@ -162,8 +162,8 @@ func (b *Bus) ensureStream(ctx context.Context, spec streamSpec) (map[string]str
 		return nil, err
 	}
 	have := stream.CachedInfo().Config
-	if format := have.Metadata[metaFormat]; format != FormatVersion {
-		return nil, fmt.Errorf("%w: it has format %q, and this release reads format %s; upgrade Echo, or use another prefix", ErrFormat, format, FormatVersion)
+	if format := have.Metadata[metaFormat]; format != formatVersion {
+		return nil, fmt.Errorf("%w: it has format %q, and this release reads format %s; upgrade Echo, or use another prefix", ErrFormat, format, formatVersion)
 	}
 	if want := limit(have); !reflect.DeepEqual(want, have) {
 		_, err = b.js.UpdateStream(ctx, want)

@@ -74,7 +74,7 @@ func (b *Bus) commandsOf(ctx context.Context, generation string) (jetstream.Stre
 
 // Partitions ensures the streams and returns the number of partitions.
 func (b *Bus) Partitions(ctx context.Context) (int, error) {
-	metadata, err := b.commandStream(ctx)
+	metadata, err := b.ensureAll(ctx)
 	if err != nil {
 		return 0, err
 	}

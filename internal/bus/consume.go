@@ -132,7 +132,7 @@ func (b *Bus) EnsurePartition(ctx context.Context, partition int) error {
 }
 
 func (b *Bus) consumer(ctx context.Context, partition int) (_ jetstream.Consumer, generation string, err error) {
-	metadata, err := b.commandStream(ctx)
+	metadata, err := b.ensureAll(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -224,20 +224,25 @@ func (p *partitionReader) take(ctx context.Context, msg jetstream.Msg) error {
 // catchUp adds the commands before seq that no worker has acked.
 func (p *partitionReader) catchUp(ctx context.Context, seq uint64) error {
 	stream, err := p.bus.commandsOf(ctx, p.generation)
-	for err == nil {
-		var earlier *jetstream.RawStreamMsg
-		earlier, err = stream.GetMsg(ctx, p.through+1, jetstream.WithGetMsgSubject(p.subjects()))
-		if errors.Is(err, jetstream.ErrMsgNotFound) || (err == nil && earlier.Sequence >= seq) {
+	if err != nil {
+		return err
+	}
+	for {
+		earlier, err := stream.GetMsg(ctx, p.through+1, jetstream.WithGetMsgSubject(p.subjects()))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}
-		if err == nil { // it must not have come from a stream that was made since
-			_, err = p.bus.commandsOf(ctx, p.generation)
+		if err != nil || earlier.Sequence >= seq {
+			return err
 		}
-		if err == nil {
-			err = p.add(earlier)
+		// It must not have come from a stream that was made since.
+		if _, err := p.bus.commandsOf(ctx, p.generation); err != nil {
+			return err
+		}
+		if err := p.add(earlier); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
 func (p *partitionReader) add(msg *jetstream.RawStreamMsg) error {

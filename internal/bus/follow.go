@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -74,8 +73,7 @@ func (b *Bus) RecordsAfter(ctx context.Context, after uint64) (map[string]bool, 
 		if err != nil {
 			return nil, errors.Join(err, context.Cause(ctx))
 		}
-		record, _, _ := strings.Cut(strings.TrimPrefix(msg.Subject(), b.join("events", "")), ".")
-		records[record] = true
+		records[b.recordOfEvent(msg.Subject())] = true
 		at, err := msg.Metadata()
 		if err != nil {
 			return records, err

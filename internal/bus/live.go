@@ -68,10 +68,7 @@ func (l *Live) Next(ctx context.Context) (e *events.Event, delta *events.Delta, 
 // OnErasure calls erased with each record that loses text, until ctx ends. It may miss some.
 func (b *Bus) OnErasure(ctx context.Context, erased func(record string)) error {
 	for _, kind := range []string{events.MessageRemoved, events.RecordDeleted} {
-		sub, err := b.Conn.Subscribe(b.eventsOf("*", kind), func(m *nats.Msg) {
-			record, _, _ := strings.Cut(strings.TrimPrefix(m.Subject, b.join("events", "")), ".")
-			erased(record)
-		})
+		sub, err := b.Conn.Subscribe(b.eventsOf("*", kind), func(m *nats.Msg) { erased(b.recordOfEvent(m.Subject)) })
 		if err != nil {
 			return err
 		}

@@ -40,10 +40,13 @@ func (b *Bus) respondInParts(ctx context.Context, request *nats.Msg, data []byte
 
 // gather returns all of the answer that begins with part.
 func (b *Bus) gather(ctx context.Context, part *nats.Msg) (data []byte, err error) {
-	for data = part.Data; part.Reply != ""; data = append(data, part.Data...) {
-		if part, err = b.Conn.RequestWithContext(ctx, part.Reply, nil); err != nil {
+	data = part.Data
+	for part.Reply != "" {
+		part, err = b.Conn.RequestWithContext(ctx, part.Reply, nil)
+		if err != nil {
 			return nil, fmt.Errorf("read on after %d bytes of the answer: %w", len(data), err)
 		}
+		data = append(data, part.Data...)
 	}
 	return data, nil
 }

@@ -70,11 +70,18 @@ func atomicShares(waiting []*emission) []int {
 		if records[e.record] {
 			return nil // the server would test both conditions before it had stored the first's events
 		}
-		records[e.record], shares[i], bytes = true, 1, bytes+len(e.left()[0].Data)
+		records[e.record] = true
+		shares[i] = 1
+		bytes += len(e.left()[0].Data)
 	}
 	for i, e := range waiting {
-		for ; shares[i] < len(e.left()) && total < mostAtomic && bytes < atomicBytes; shares[i]++ {
-			total, bytes = total+1, bytes+len(e.left()[shares[i]].Data)
+		for _, event := range e.left()[1:] {
+			if total >= mostAtomic || bytes >= atomicBytes {
+				break
+			}
+			shares[i]++
+			total++
+			bytes += len(event.Data)
 		}
 	}
 	if total-len(waiting) < leastAtomic {

@@ -24,6 +24,12 @@ func (s Subjects) eventsOf(record, kind string) string {
 	return s.join("events", record, cmp.Or(kind, ">"))
 }
 
+// recordOfEvent returns the record in a subject that Events matches.
+func (s Subjects) recordOfEvent(subject string) string {
+	record, _, _ := strings.Cut(strings.TrimPrefix(subject, s.join("events", "")), ".")
+	return record
+}
+
 // Stream carries the text of a record's replies.
 func (s Subjects) Stream(record string) string { return s.join("stream", record) }
 
