@@ -134,12 +134,13 @@ func (d driver) save(ctx context.Context, edit func(*order)) (*order, error) {
 // through again once ingest has taken all earlier commands. The first time waits for nothing: if the
 // store is full, it is these deletes that let the commands through.
 func (d driver) round(ctx context.Context, o order) (*order, error) {
-	steps := []func(context.Context, order) error{d.deletePending, d.deleteListed, d.awaitCommands, d.deleteListed}
+	type step func(context.Context, order) error
+	steps := []step{d.deletePending, d.deleteListed, d.awaitCommands, d.deleteListed}
 	if o.Owner == "" {
-		steps = slices.Concat([]func(context.Context, order) error{d.outlastKeys}, steps, []func(context.Context, order) error{d.dropTenant})
+		steps = slices.Concat([]step{d.outlastKeys}, steps, []step{d.dropTenant})
 	}
-	for _, step := range steps {
-		if err := step(ctx, o); err != nil {
+	for _, do := range steps {
+		if err := do(ctx, o); err != nil {
 			return nil, err
 		}
 	}
@@ -199,7 +200,7 @@ func (d driver) dropTenant(ctx context.Context, o order) error {
 	return cmp.Or(err, d.Store.DropUsage(ctx, o.Tenant))
 }
 
-// deleteAll returns when the records' events have left the stream too. So many of them are newly found.
+// deleteAll returns when the records' events have left the stream too. It adds found to the order's count.
 func (d driver) deleteAll(ctx context.Context, o order, records []string, found int) error {
 	if _, err := d.save(ctx, func(now *order) { now.Pending, now.Found = records, now.Found+found }); err != nil {
 		return err

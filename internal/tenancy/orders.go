@@ -73,7 +73,8 @@ func (a *Admin) await(ctx context.Context, placed order, wait time.Duration) eve
 		if err != nil {
 			continue
 		}
-		if isLost := o == nil || o.ID != placed.ID || o.Asked < placed.Asked; isLost {
+		isLost := o == nil || o.ID != placed.ID || o.Asked < placed.Asked
+		if isLost {
 			break
 		}
 		seen = *o

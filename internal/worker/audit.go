@@ -52,7 +52,8 @@ func (s *activeWorker) audit(ctx context.Context, doubt *store.Doubt) error {
 			continue // not Echo's
 		}
 		audits.Go(func() error {
-			if err := s.runner.Audit(ctx, record); ctx.Err() == nil {
+			err := s.runner.Audit(ctx, record)
+			if ctx.Err() == nil {
 				s.report(string(store.Outbox), record, err)
 			}
 			return ctx.Err()

@@ -13,6 +13,7 @@ import (
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/commands"
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/telemetry"
 	"github.com/echo/echo/pkg/events"
@@ -64,10 +65,8 @@ func (s *activeWorker) consume(partition int, defaults events.Settings) {
 		if err == nil {
 			continue
 		}
-		select {
-		case <-s.stop.Done():
+		if delay.Sleep(s.stop, reconsumeAfter) != nil {
 			return
-		case <-time.After(reconsumeAfter):
 		}
 		if partition == 0 { // the others have the same to say
 			s.Log.Warn("cannot read commands; trying again", zap.Error(err))
@@ -120,20 +119,28 @@ func (s *activeWorker) ingestRecord(runner *stage.Runner, commands []*bus.Comman
 		}
 		next = first + max(taken, 1)
 		for i := first; i < next && err == nil; i++ {
-			if holdsSecret(intakes[i].Command) || (intakes[i].Refusal != nil && mayHoldSecret(commands[i].Data)) {
-				err = s.runner.Retry(s.work, "erase a command with a secret", func() error { return commands[i].Shred(s.work) })
-			}
+			err = s.shredSecret(commands[i], intakes[i])
 		}
 		if err == nil && runner.Wake(contexts[first], done) {
 			s.outboxes.add(job{record: done.Record(), cause: causeOf(contexts[first]), commit: &done})
 		}
 		for i := first; i < next; i++ {
-			if ends[i](err); err == nil {
+			ends[i](err)
+			if err == nil {
 				telemetry.Reached("accepted", commands[i].Time)
 			}
 		}
 	}
 	return err
+}
+
+// shredSecret overwrites a command in the stream if it has a secret, or was refused and may have one.
+func (s *activeWorker) shredSecret(c *bus.Command, in stage.Intake) error {
+	secret := holdsSecret(in.Command) || (in.Refusal != nil && mayHoldSecret(c.Data))
+	if !secret {
+		return nil
+	}
+	return s.runner.Retry(s.work, "erase a command with a secret", func() error { return c.Shred(s.work) })
 }
 
 func (s *activeWorker) ingestOne(ctx context.Context, runner *stage.Runner, in stage.Intake) (stage.Committed, error) {
@@ -167,7 +174,8 @@ func (s *activeWorker) intake(c *bus.Command, defaults events.Settings) stage.In
 	if request := c.Header.Get(events.HeaderRequest); request != "" && events.CheckID("request", request) == nil {
 		in.Request = request
 	}
-	if in.Parse(c.Data); record != c.Name {
+	in.Parse(c.Data)
+	if record != c.Name {
 		in.Refusal = events.Errorf(events.CodeBadSubject,
 			"subject %.200q: want %s, where the record is 1 to 128 of A-Z, a-z, 0-9, _ and -", s.Bus.In(c.Name), s.Bus.In("<record>"))
 	}

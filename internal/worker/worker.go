@@ -20,10 +20,13 @@ import (
 
 // Defaults of a Worker.
 const (
-	DefaultConcurrency = 256
 	DefaultGrace       = 20 * time.Second
-	defaultSweep       = 500 * time.Millisecond
+	defaultConcurrency = 256
 )
+
+// sweepEvery is how often the due index is read, and how long work may wait for its
+// wake-up before any worker takes it.
+const sweepEvery = 500 * time.Millisecond
 
 // rememberFor is how long a worker remembers a record's last commit, at least, and half of how long at most.
 const rememberFor = time.Minute
@@ -38,10 +41,7 @@ type Worker struct {
 	// Concurrency is how many records a stage works on at once.
 	Concurrency int
 	// Grace is how long work under way may go on after the stop.
-	Grace time.Duration
-	// Sweep is how often the due index is read, and how long work may wait for its
-	// wake-up before any worker takes it.
-	Sweep    time.Duration
+	Grace    time.Duration
 	ClaimTTL time.Duration
 }
 
@@ -113,7 +113,7 @@ var milestones = map[core.Part]string{core.PartTopic: "verdict", core.PartWindow
 // serve starts a pool that does a part's work, and the sweep that feeds it. The caller
 // closes the pool. The keeper may be nil.
 func (s *activeWorker) serve(part core.Part, do func(context.Context, job) error, keeper stage.Keeper) *pool {
-	records := newPool(cmp.Or(s.Concurrency, DefaultConcurrency), func(j job) {
+	records := newPool(cmp.Or(s.Concurrency, defaultConcurrency), func(j job) {
 		name := StageName(part)
 		ctx, end := telemetry.Start(withCause(s.work, j.cause), name, telemetry.Record(j.record))
 		err := do(ctx, j)
@@ -168,12 +168,11 @@ func (s *activeWorker) every(interval time.Duration, what string, chore func(con
 // sweep takes overdue work into free slots. While it finds some, it looks again
 // as soon as the pool runs dry, so that workers share a backlog.
 func (s *activeWorker) sweep(part core.Part, keeper stage.Keeper, records *pool) {
-	every := cmp.Or(s.Sweep, defaultSweep)
-	age := every
+	age := sweepEvery
 	if part == store.Outbox {
 		age *= 4 // its publisher may only be slow, and the loser of a race must read back the winner's events
 	}
-	tick := time.NewTicker(every)
+	tick := time.NewTicker(sweepEvery)
 	defer tick.Stop()
 	var dry <-chan struct{}
 	for failing := false; ; {
@@ -187,7 +186,7 @@ func (s *activeWorker) sweep(part core.Part, keeper stage.Keeper, records *pool)
 		if free == 0 {
 			continue
 		}
-		due, err := s.Store.Due(s.stop, part, age, 4*every, free)
+		due, err := s.Store.Due(s.stop, part, age, 4*sweepEvery, free)
 		if err != nil && !failing && s.stop.Err() == nil {
 			s.Log.Warn("cannot read the due index; trying again", zap.Error(err))
 		}
