@@ -24,6 +24,9 @@ type Config struct {
 }
 
 // A Client is safe for concurrent use.
+//
+// NATS is the operator's, and so is a Client. It knows a tenant's record demo as acme:demo, and
+// names a user by their tenant, which is "" for the operator's own.
 type Client struct{ bus *bus.Bus }
 
 // New returns a Client on conn, which stays the caller's to close.
@@ -114,11 +117,16 @@ func read[T any](ctx context.Context, c *Client, record, verb string, q events.Q
 		return answer, err
 	}
 	data, err := c.bus.Ask(ctx, record, verb, q)
-	if err != nil {
-		return answer, err
+	return decode[T](verb+" of "+record, data, err)
+}
+
+// decode returns the answer to a request, unless that has failed.
+func decode[T any](what string, data json.RawMessage, failure error) (answer T, _ error) {
+	if failure != nil {
+		return answer, failure
 	}
 	if err := json.Unmarshal(data, &answer); err != nil {
-		return answer, fmt.Errorf("read %s of %s: %w", verb, record, err)
+		return answer, fmt.Errorf("read %s: %w", what, err)
 	}
 	return answer, nil
 }

@@ -2,16 +2,11 @@ package client
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/echo/echo/internal/bus"
 	"github.com/echo/echo/pkg/events"
 )
-
-// NATS is the operator's, and so is a Client. It knows a tenant's record demo as acme:demo, and
-// names a user by their tenant, which is "" for the operator's own.
 
 // SearchUser returns the k messages of a user's records that best match the text, or 10 if k is 0.
 func (c *Client) SearchUser(ctx context.Context, tenant, user, text string, k int) ([]events.Find, error) {
@@ -69,13 +64,7 @@ func (c *Client) RevokeKey(ctx context.Context, tenant, id string) (events.Key, 
 	return manage[events.Key](ctx, c, events.AdminRevokeKey, events.Admin{Tenant: tenant, Key: id})
 }
 
-func manage[T any](ctx context.Context, c *Client, verb string, r events.Admin) (answer T, err error) {
+func manage[T any](ctx context.Context, c *Client, verb string, r events.Admin) (T, error) {
 	data, err := c.bus.AskAdmin(ctx, verb, r)
-	if err != nil {
-		return answer, err
-	}
-	if err := json.Unmarshal(data, &answer); err != nil {
-		return answer, fmt.Errorf("read the answer to %s: %w", verb, err)
-	}
-	return answer, nil
+	return decode[T]("the answer to "+verb, data, err)
 }

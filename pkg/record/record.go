@@ -7,11 +7,9 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"sync"
 
 	"github.com/echo/echo/internal/lookup"
@@ -92,14 +90,17 @@ func (r *Record) ContextAs(ctx context.Context, q events.Query) (json.RawMessage
 // Messages returns every message as it was sent, and where it stands.
 func (r *Record) Messages(ctx context.Context) ([]events.Stored, error) {
 	var all []events.Stored
-	for after := 0; after != math.MaxInt; {
+	for after := 0; ; {
 		page, err := r.reader.Messages(ctx, r.id, events.Query{After: after})
 		if err != nil && !unborn(err) {
 			return nil, err
 		}
-		all, after = append(all, page.Messages...), cmp.Or(page.Next, math.MaxInt)
+		all = append(all, page.Messages...)
+		after = page.Next
+		if after == 0 {
+			return all, nil
+		}
 	}
-	return all, nil
 }
 
 // Recall returns the original behind an archive id, or a message's id.
