@@ -1,4 +1,4 @@
-// Command gateway serves Echo over HTTP: reads, commands, events, MCP and the console.
+// Command gateway serves Echo over HTTP: the proxy, reads, commands, events, MCP and the console.
 package main
 
 import (

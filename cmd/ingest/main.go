@@ -1,4 +1,5 @@
-// Command ingest puts each record's commands in order, and answers reads on NATS.
+// Command ingest puts each record's commands in order, erases users and tenants, and
+// answers reads on NATS.
 package main
 
 import (
