@@ -41,7 +41,7 @@ func (g *Group) Processes() []*Process {
 // Start runs a command, and waits until its output has the text ready. The name
 // must be new in the group. The process inherits no ECHO_* variable.
 func (g *Group) Start(ctx context.Context, name, ready string, command ...string) (*Process, error) {
-	p := &Process{Name: name, LogPath: filepath.Join(g.Dir, name+".log"), ready: ready, command: command}
+	p := &Process{Name: name, logPath: filepath.Join(g.Dir, name+".log"), ready: ready, command: command}
 	g.mu.Lock()
 	g.all = append(g.all, p)
 	g.mu.Unlock()
@@ -51,8 +51,8 @@ func (g *Group) Start(ctx context.Context, name, ready string, command ...string
 // A Process can be killed and started again, with the same arguments.
 type Process struct {
 	Name string
-	// LogPath holds the output of all its lives.
-	LogPath string
+	// logPath holds the output of all its lives.
+	logPath string
 
 	ready   string
 	command []string
@@ -72,7 +72,7 @@ type life struct {
 
 // Start starts a process that is not running, and waits until it is ready.
 func (p *Process) Start(ctx context.Context) error {
-	log, err := os.OpenFile(p.LogPath, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	log, err := os.OpenFile(p.logPath, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (p *Process) Crashed() error {
 
 // Log returns the output so far.
 func (p *Process) Log() []byte {
-	output, _ := os.ReadFile(p.LogPath) // no file is no output
+	output, _ := os.ReadFile(p.logPath) // no file is no output
 	return output
 }
 

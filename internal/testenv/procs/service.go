@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/echo/echo/internal/delay"
 )
 
 // A Service is a server, or a cluster of them.
@@ -32,10 +34,8 @@ func Until(ctx context.Context, try func() error) error {
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w (%w)", err, context.Cause(ctx))
-		case <-time.After(wait):
+		if ended := delay.Sleep(ctx, wait); ended != nil {
+			return fmt.Errorf("%w (%w)", err, ended)
 		}
 	}
 }
