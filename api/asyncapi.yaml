@@ -90,6 +90,12 @@ channels:
           allOf:
             - $ref: 'schemas.yaml#/Event'
             - properties: {type: {const: message.restored}, data: {$ref: 'schemas.yaml#/Ref'}}
+      message.retried:
+        summary: The agent is asked to answer a message again.
+        payload:
+          allOf:
+            - $ref: 'schemas.yaml#/Event'
+            - properties: {type: {const: message.retried}, data: {$ref: 'schemas.yaml#/Ref'}}
       message.removed:
         summary: A message's text is erased.
         payload:
@@ -236,11 +242,12 @@ channels:
     parameters:
       record: {$ref: '#/components/parameters/record'}
       verb:
-        enum: [records, record, messages, context, archive, search, lookup, user_search]
+        enum: [records, record, messages, outline, context, archive, search, lookup, user_search]
         description: |
           - records: List the records. The subject's record is ignored. Takes q, user, tenant, order, cursor, limit.
           - record: Describe a record.
           - messages: Read the original messages. Takes after, limit.
+          - outline: Get the topics, the compactions and the messages' tokens. Takes after, limit.
           - context: Get what to send to a model. Takes format, alternate, tools, max_tokens, q, through.
           - archive: Get the original behind a stub. Takes archive_id.
           - search: Search all of a record's messages. Takes q, k.
@@ -273,6 +280,8 @@ channels:
         payload: {$ref: 'schemas.yaml#/Stored'}
       search:
         payload: {$ref: 'schemas.yaml#/Messages'}
+      outline:
+        payload: {$ref: 'schemas.yaml#/Outline'}
       lookup:
         payload: {$ref: 'schemas.yaml#/Message'}
       user_search:

@@ -75,11 +75,13 @@ func goCalls(ctx context.Context, c *client.Client) map[string]func() (any, erro
 		"a preset, and options that win over it": do(events.Command{Type: events.CommandConfigure, Options: &events.Options{
 			Preset: events.PresetThrifty, MaxTokens: new(30000), Cache: &events.CacheOptions{Read: new(0.5)}, System: new("Be kind."),
 		}}),
-		"rewind":                     do(events.Command{Type: events.CommandRewind, Target: "call"}),
-		"a rewound message":          func() (any, error) { return c.Recall(ctx, record, "result") },
-		"the context after a rewind": func() (any, error) { return c.Context(ctx, record, events.Query{}) },
-		"cancel":                     do(events.Command{Type: events.CommandCancel}),
-		"delete":                     do(events.Command{Type: events.CommandDelete}),
+		"rewind":                               do(events.Command{Type: events.CommandRewind, Target: "call"}),
+		"a rewound message":                    func() (any, error) { return c.Recall(ctx, record, "result") },
+		"the context after a rewind":           func() (any, error) { return c.Context(ctx, record, events.Query{}) },
+		"the outline after a rewind":           func() (any, error) { return c.Outline(ctx, record, events.Query{After: 2}) },
+		"a retry of a message that had no run": do(events.Command{Type: events.CommandRetry, Target: "hello"}),
+		"cancel":                               do(events.Command{Type: events.CommandCancel}),
+		"delete":                               do(events.Command{Type: events.CommandDelete}),
 	}
 }
 

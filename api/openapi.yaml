@@ -54,6 +54,19 @@ paths:
           description: A page. It may have fewer messages than the limit, so go on while it has "next".
           content: {application/json: {schema: {$ref: 'schemas.yaml#/Messages'}}}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/records/{record}/outline:
+    get:
+      operationId: getOutline
+      summary: Get a record's topics and compactions, and its messages' tokens
+      parameters:
+        - $ref: '#/components/parameters/record'
+        - {name: after, in: query, schema: {type: integer, minimum: 0}, description: Give the tokens of the messages after this position.}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: Every page has all the topics and compactions.
+          content: {application/json: {schema: {$ref: 'schemas.yaml#/Outline'}}}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/records/{record}/context:
     get:
       operationId: getContext

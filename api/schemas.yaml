@@ -37,6 +37,7 @@ Command:
     - $ref: '#/BatchCommand'
     - $ref: '#/ConfigureCommand'
     - $ref: '#/TargetCommand'
+    - $ref: '#/RetryCommand'
     - $ref: '#/AnswerCommand'
     - $ref: '#/BareCommand'
     - $ref: '#/DeleteCommand'
@@ -90,6 +91,16 @@ TargetCommand:
     type: {type: string, enum: [pin, unpin, restore, remove, rewind]}
     id: {$ref: '#/Id'}
     message: {$ref: '#/Id'}
+RetryCommand:
+  description: Has the agent answer a message again, whose run has failed or was stopped.
+  type: object
+  additionalProperties: false
+  required: [type, message]
+  properties:
+    type: {type: string, enum: [retry]}
+    id: {$ref: '#/Id'}
+    message: {$ref: '#/Id'}
+    tool_context: {type: object}
 AnswerCommand:
   description: Answers one of the agent's questions.
   type: object
@@ -311,6 +322,9 @@ Compacted:
     reason: {type: string, enum: [budget, capacity, savings, lapsed]}
     tokens_before: {type: integer}
     tokens_after: {type: integer}
+    archived: {type: integer, description: The messages that it gave a stub or a shorter one.}
+    dropped: {type: integer, description: The messages that it took out.}
+    first: {type: integer, description: The position of the earliest of those.}
 Rewound:
   type: object
   required: [id, 'n', through]
@@ -430,6 +444,8 @@ Delta:
     step: {type: integer}
     attempt: {type: integer}
     text: {type: string}
+    index: {type: integer, description: 'Counts the attempt''s earlier pieces of text, so a gap shows that some were missed.'}
+    retry: {type: string, description: The code with which the attempt before has failed. Such a piece has no text.}
 
 # Reads
 
@@ -465,6 +481,7 @@ Records:
     total: {type: integer, description: Counts those of all pages.}
     records: {type: array, items: {$ref: '#/Record'}}
     next: {type: string, description: The cursor of the next page; absent on the last.}
+    proxy: {$ref: '#/ProxyUsage'}
 Record:
   type: object
   required: [record, topic, anchor, options, messages, settled, summary, run, elicitations, tokens, usage, seq, updated_at]
@@ -476,6 +493,7 @@ Record:
     anchor: {type: string}
     options: {$ref: '#/Settings'}
     messages: {type: integer, description: All that were accepted.}
+    removed: {type: integer, description: Those of them that were erased.}
     settled: {type: integer}
     summary: {type: string}
     run:
@@ -514,6 +532,9 @@ ProxyUsage:
     output_tokens: {type: integer, description: As the provider reported them.}
     sent_tokens: {type: integer, description: Echo's estimate of the input that it sent.}
     history_tokens: {type: integer, description: Echo's estimate of the whole histories that the client sent.}
+    input_cost: {type: integer, description: 'What the reported input costs, in tokens at the plain price, by the record''s option cache.'}
+    sent_cost: {type: integer, description: 'Echo''s estimate of that for what it sent, with a cache.'}
+    history_cost: {type: integer, description: The same for the whole histories.}
     cacheable: {type: integer, description: Requests that the provider's cache should have served.}
     cache_misses: {type: integer, description: Those of them that it did not.}
     setup_changes: {type: integer, description: 'The misses at which the client had changed its model, system prompt or tools.'}
@@ -548,7 +569,27 @@ Stored:
     archive_id: {type: string}
     stub: {type: string, description: What stands for it while it is archived.}
     tokens: {type: integer}
+    judge: {type: string, enum: [llm, fallback], description: 'Who gave the verdict, unless simply the local judge.'}
+    compacted: {type: integer, description: The "through" of the stepped compaction that made its stub.}
+    stop: {$ref: '#/Stop'}
+    failure: {type: string, description: 'The code with which its run has failed. Likewise, stop is why that has finished, unless at its end.'}
+    memories: {type: array, items: {$ref: '#/Find'}, description: 'The passages that the model was shown for this reply, in a page of messages.'}
     score: {type: number, description: Orders the results of one search.}
+Outline:
+  description: The course of a record, which outlasts its events.
+  type: object
+  required: [topics, compactions, tokens]
+  properties:
+    topics: {type: array, items: {$ref: '#/TopicStart'}, description: 'The latest 256, oldest first.'}
+    compactions: {type: array, items: {$ref: '#/Compacted'}, description: Likewise.}
+    tokens: {type: array, items: {type: integer}, description: 'What each message after "after" adds to the whole history; 0 if it was removed or rewound.'}
+    next: {type: integer, description: The "after" for more of those; absent on the last page.}
+TopicStart:
+  type: object
+  required: ['n', topic]
+  properties:
+    'n': {type: integer, description: The position from which the talk has this topic.}
+    topic: {type: string, description: 'Empty for none, and for a label that was erased.'}
 Messages:
   type: object
   required: [messages]
@@ -623,6 +664,7 @@ Worker:
     version: {type: string}
     backlog: {type: object, additionalProperties: {type: integer}}
     format: {type: integer, description: That of the stored data which it writes. Format 1 leaves it out.}
+    agents: {type: array, items: {type: string}, description: Those of an agent-worker that have a model.}
     error: {type: string, description: Why it cannot do its work.}
     warnings: {type: array, items: {type: string}, description: Settings that put data at risk.}
 Status:

@@ -148,7 +148,7 @@ var payloads = []any{
 	events.Ref{}, events.Accepted{}, events.Verdict{}, events.Topic{}, events.Archived{}, events.Summary{}, events.Settled{},
 	events.Compacted{}, events.Rewound{}, events.Configured{}, events.Reset{}, events.Rejected{}, events.Run{}, events.RunResult{}, events.RunFailure{}, events.Tool{},
 	events.ToolResult{}, events.Elicitation{}, events.Closed{}, events.Exchanged{},
-	events.Finds{}, events.Admin{}, events.Tenants{}, events.Erasure{},
+	events.Outline{}, events.Finds{}, events.Admin{}, events.Tenants{}, events.Erasure{},
 }
 
 func TestSchemasDescribeTheTypes(t *testing.T) {

@@ -63,6 +63,29 @@ func TestFailures(t *testing.T) {
 	}
 }
 
+func TestAFailedRunStaysWithItsMessageUntilItIsRetried(t *testing.T) {
+	refuses := func(context.Context, llm.Request) (events.Message, error) {
+		return events.Message{}, llm.Failf(llm.Unauthorized, "the key is wrong")
+	}
+	bubble(t, agent.Agent{}, []reply{refuses, says("Hello.")}, func(r *rig) {
+		r.send(`{"id":"m","text":"Hi","reply":true}`)
+		next[events.RunFailure](r, events.RunFailed)
+		if !strings.Contains(r.stored(), `"failure":"unauthorized"`) {
+			t.Errorf("the message does not say that its run failed: %s", r.stored())
+		}
+		time.Sleep(time.Minute) // of the bubble's clock, for the breaker to close
+		r.send(`{"type":"retry","message":"m","tool_context":{"token":"abcdef"}}`)
+		if got := r.finished(events.StopEnd); got.Message != "m" || transcript(r.asked()[1]) != transcript(r.asked()[0]) {
+			t.Errorf("got %+v, for %s", got, transcript(r.asked()[1]))
+		}
+		r.lacks("unauthorized", r.stored())
+		r.hasNoSecrets()
+		if code := r.sendTo(record, `{"type":"retry","message":"m"}`); code != events.CodeInvalid {
+			t.Errorf("a retry of an answered message got %q", code)
+		}
+	})
+}
+
 func TestToolFailuresGoBackToTheModelAndCallsOverlap(t *testing.T) {
 	slow := doing("slow", func(context.Context, tool.Call) (string, error) { time.Sleep(time.Second); return "slept", nil })
 	stuck := doing("stuck", func(ctx context.Context, _ tool.Call) (string, error) { <-ctx.Done(); return "", ctx.Err() })

@@ -100,8 +100,9 @@ func (s *Stage) watch(ctx context.Context, record string, p premise) (_ context.
 
 func (s *Stage) generate(ctx context.Context, record string, run *core.Run, agent *Agent, request request) (llm.Reply, error) {
 	ctx, end := startModelCall(ctx, record, run.ID, run.Agent, run.Step+1)
-	reply, err := agent.Guard.Generate(ctx, agent.Model, request.Request, func(attempt int, text string) {
-		s.Stream(record, events.Delta{Run: run.ID, Step: run.Step + 1, Attempt: (run.Tries-1)*attemptsPerTry + attempt, Text: text})
+	reply, err := agent.Guard.Generate(ctx, agent.Model, request.Request, func(piece events.Delta) {
+		piece.Run, piece.Step, piece.Attempt = run.ID, run.Step+1, (run.Tries-1)*attemptsPerTry+piece.Attempt
+		s.Stream(record, piece)
 	})
 	if u := &reply.Usage; err == nil && u.InputTokens+u.OutputTokens == 0 {
 		u.InputTokens = request.tokens

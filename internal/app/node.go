@@ -46,6 +46,8 @@ type Role struct {
 	NewFinder func(*Node) reads.Searcher
 	// Check, if set, refuses a configuration before anything is started.
 	Check func(Config) error
+	// Agents, if set, names those for which the role has a model.
+	Agents func(Config) []string
 	// Early, if set, starts what the role's own program can do before it has its table, the
 	// store and NATS. The program then calls run in place of Run, and at its end stop.
 	Early func(ctx context.Context, n *Node) (run RunFunc, stop func(), err error)
@@ -81,7 +83,7 @@ func (n *Node) Run(ctx context.Context, roles []Role, ready func()) error {
 	started := make(chan struct{}, len(roles))
 	for _, role := range roles {
 		group.Go(func() error {
-			if err := n.serveStatus(ctx, role.Name); err != nil {
+			if err := n.serveStatus(ctx, role); err != nil {
 				return err
 			}
 			if err := role.Run(ctx, n, sync.OnceFunc(func() { started <- struct{}{} })); err != nil {

@@ -30,13 +30,16 @@ func (n *Node) backlog(ctx context.Context) (map[string]int, error) {
 }
 
 // serveStatus answers for a role until ctx ends.
-func (n *Node) serveStatus(ctx context.Context, role string) error {
+func (n *Node) serveStatus(ctx context.Context, role Role) error {
 	sub, err := n.Bus.ServeStatus(func(ctx context.Context) events.Worker {
 		checked := make(chan health, 1)
 		go func() { checked <- n.health() }()
 		backlog, err := n.backlog(ctx)
 		h := <-checked
-		answer := events.Worker{Role: role, Version: Version(), Format: core.Format, Backlog: backlog, Warnings: h.warnings}
+		answer := events.Worker{Role: role.Name, Version: Version(), Format: core.Format, Backlog: backlog, Warnings: h.warnings}
+		if role.Agents != nil {
+			answer.Agents = role.Agents(n.Config)
+		}
 		if err != nil {
 			answer.Error = "cannot read the store: " + err.Error()
 		} else if h.problem != nil {

@@ -19,6 +19,9 @@ type Prices struct {
 	Minimum int
 }
 
+// CommonMinimum is that of most of Anthropic's and OpenAI's models.
+const CommonMinimum = 1024
+
 // A Cost is what some requests come to.
 type Cost struct {
 	// Tokens were sent. Recalls are not among them.
@@ -100,5 +103,5 @@ func (m *Meter) recall(context float64, sources []int) Cost {
 	for _, i := range slices.Compact(sources) {
 		recalled += m.history[i].tokens()
 	}
-	return Cost{Cached: m.prices.of(context, context+recalled), Uncached: context + recalled}
+	return Cost{Cached: m.prices.Of(context, context+recalled), Uncached: context + recalled}
 }

@@ -22,11 +22,11 @@ func (c cache) send(request []block, now time.Time, p Prices) Cost {
 		}
 		c[prefix] = now
 	}
-	return Cost{Tokens: total, Cached: p.of(found, total), Uncached: total}
+	return Cost{Tokens: total, Cached: p.Of(found, total), Uncached: total}
 }
 
-// of returns the cost of a request whose first tokens were found in the cache.
-func (p Prices) of(found, total float64) float64 {
+// Of returns the cost of a request whose first tokens were found in the cache.
+func (p Prices) Of(found, total float64) float64 {
 	switch minimum := float64(p.Minimum); {
 	case total < minimum:
 		return total

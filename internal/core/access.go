@@ -23,7 +23,8 @@ type LogTx struct {
 	IDs      Writable[string, UsedID]
 	Rejected Writable[string, bool]
 	// Copies are written by NoteCopy.
-	Copies Writable[int, []int]
+	Copies  Writable[int, []int]
+	Endings Writable[int, Ending]
 }
 
 // BeginLog drops the State's changes, and begins anew.
@@ -33,6 +34,7 @@ func (s *State) BeginLog() *LogTx {
 	return &LogTx{
 		Tx: Tx{Reader{s}, log}, Log: log, Agent: writeHead[AgentHead](s, PartAgent),
 		Messages: messagesOf(s), IDs: idFields.writable(s), Rejected: rejectedFields.writable(s), Copies: copyFields.writable(s),
+		Endings: endingFields.writable(s),
 	}
 }
 
@@ -128,6 +130,7 @@ type Snapshot struct {
 	Verdicts  Table[int, Verdict]
 	Decisions Table[int, Decision]
 	Stubs     Table[int, Stub]
+	Endings   Table[int, Ending]
 }
 
 // Snapshot returns the record as it is stored. Take it before any rule has run.
@@ -136,7 +139,7 @@ func (s *State) Snapshot() *Snapshot {
 		Reader: Reader{s}, Log: decodeHead[LogHead](s, PartLog), Topic: decodeHead[TopicHead](s, PartTopic),
 		Window: decodeHead[WindowHead](s, PartWindow), Agent: decodeHead[AgentHead](s, PartAgent),
 		Messages: messagesOf(s), Controls: controlFields.table(s), Verdicts: verdictFields.table(s),
-		Decisions: decisionFields.table(s), Stubs: stubFields.table(s),
+		Decisions: decisionFields.table(s), Stubs: stubFields.table(s), Endings: endingFields.table(s),
 	}
 	seen.Slots = slotsOf(s, &seen.Window)
 	return seen

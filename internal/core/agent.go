@@ -57,6 +57,13 @@ type Run struct {
 	Usage  events.Usage `json:"usage,omitzero"`
 }
 
+// An Ending says how the run for a message ended, if not simply with its reply. It has no text:
+// a failure's own words may quote the prompt, and go with the events.
+type Ending struct {
+	Stop    string `json:"s,omitempty"`
+	Failure string `json:"f,omitempty"`
+}
+
 // A Secret is a secret answer. Its value is stored under its reference.
 type Secret struct {
 	Reference string `json:"reference"`

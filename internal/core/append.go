@@ -50,7 +50,7 @@ func (tx *LogTx) Append(m events.Message, digest string, traits Traits) (Entry, 
 	if m.Role == events.RoleTool {
 		tx.pair(&e, m)
 	}
-	log.Tokens += e.historyTokens()
+	log.Tokens += e.HistoryTokens()
 
 	tx.Messages.put(e)
 	if e.HasBody {

@@ -124,8 +124,8 @@ func CallTokens(calls []events.ToolCall) int {
 // AllTokens counts all that its own provider would be sent of the message.
 func (e Entry) AllTokens() int { return e.Tokens + e.Attached + e.Reasoning }
 
-// historyTokens is its share of LogHead.Tokens.
-func (e Entry) historyTokens() int {
+// HistoryTokens is its share of LogHead.Tokens.
+func (e Entry) HistoryTokens() int {
 	if e.Removed || e.Rewind.Control != 0 {
 		return 0
 	}

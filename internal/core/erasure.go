@@ -61,7 +61,8 @@ func (tx *EraseTx) AdvanceEpoch(floor uint64) {
 // Blank leaves of a message only its place in the log.
 func (tx *EraseTx) Blank(e Entry) {
 	continued := tx.Messages.Original(e).Continues
-	tx.Log.Tokens -= e.historyTokens()
+	tx.Log.Tokens -= e.HistoryTokens()
+	tx.Log.Removed++
 	if thread := &tx.Log.Thread; e.Link != "" {
 		thread.Removed = last(append(thread.Removed, e.N), keptRemovals)
 	}
@@ -77,7 +78,7 @@ func (tx *EraseTx) Redact(e Entry, m events.Message) Entry {
 	after := newEntry(m, e.N)
 	after.Turn, after.Unit, after.Call, after.Traits = e.Turn, e.Unit, e.Call, e.Traits
 	after.Rewind = e.Rewind
-	tx.Log.Tokens += after.historyTokens() - e.historyTokens()
+	tx.Log.Tokens += after.HistoryTokens() - e.HistoryTokens()
 	bodyFields.writable(tx.state).Put(e.N, m)
 	tx.Messages.put(after)
 	return after

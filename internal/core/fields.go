@@ -22,10 +22,12 @@ const (
 // The names below, and the JSON of what they hold, are the stored format, which
 // docs/architecture.md describes. Changing their meaning needs a new Format.
 const (
-	epochKey    = "epoch"
-	systemKey   = "system"
-	formatKey   = "format"
-	untracedKey = "untraced"
+	epochKey       = "epoch"
+	systemKey      = "system"
+	formatKey      = "format"
+	untracedKey    = "untraced"
+	bandsKey       = "topics"
+	compactionsKey = "compactions"
 )
 
 func headKey(p Part) string    { return "h:" + string(p) }
@@ -42,6 +44,7 @@ const (
 	controlFields  family[int, Control]        = "c:"
 	idFields       family[string, UsedID]      = "i:"
 	rejectedFields family[string, bool]        = "r:" // a command or message of this id was rejected
+	endingFields   family[int, Ending]         = "e:"
 	verdictFields  family[int, Verdict]        = "v:"
 	decisionFields family[int, Decision]       = "d:"
 	pageFields     family[int, Page]           = "w:" // by their first position

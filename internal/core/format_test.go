@@ -58,6 +58,7 @@ func storedTypes() []any {
 	return []any{
 		&core.LogHead{}, &core.Entry{}, &events.Message{}, &core.UsedID{}, &core.Control{}, &core.AgentHead{}, &core.TopicHead{},
 		&core.Verdict{}, &core.Decision{}, &core.WindowHead{}, &core.Page{}, &core.Stub{}, &core.Untraced{}, &core.Note{},
+		&core.Band{}, &events.Compacted{}, &core.Ending{},
 	}
 }
 

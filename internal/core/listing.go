@@ -23,9 +23,13 @@ type Listing struct {
 	// Disowned is the owner that loses the record. Owner is the one that has it, as Holding says.
 	Disowned, Owner string
 	Holding         Holding
-	// Usage is added to the tenant's [Counters]. It is nil for a record of the operator's.
-	Usage map[string]int
+	// Usage is added to the tenant's counters. It is nil for a record of the operator's.
+	// Proxied is added to those of [Everyone].
+	Usage, Proxied map[string]int
 }
+
+// Everyone stands for a tenant that has all records. No other can have its name.
+const Everyone = ".all"
 
 // OwnerOf names a user among those of all tenants, in a form that is safe in a key. It is "" for no user.
 func OwnerOf(tenant, user string) string {
@@ -110,21 +114,35 @@ func (l *Listing) note(was, is card) {
 	if is.owner != "" {
 		l.Owner, l.Holding.Count = is.owner, is.usage.Messages
 	}
+	if was.usage.Proxy != is.usage.Proxy {
+		l.Proxied = map[string]int{}
+		AddGrowth(l.Proxied, events.TenantUsage{Proxy: was.usage.Proxy}, events.TenantUsage{Proxy: is.usage.Proxy})
+	}
 	if l.Usage != nil {
 		AddGrowth(l.Usage, was.usage, is.usage)
 	}
 }
 
-// Counters returns the numbers of a usage, by the names under which they are stored.
-func Counters(u *events.TenantUsage) map[string]*int {
+// counters returns the numbers of a usage, by the names under which they are stored.
+func counters(u *events.TenantUsage) map[string]*int {
 	m, p := &u.Models, &u.Proxy
 	return map[string]*int{
 		"requests": &u.Requests, "limited": &u.Limited, "messages": &u.Messages,
 		"m.calls": &m.Calls, "m.input": &m.InputTokens, "m.output": &m.OutputTokens,
 		"p.requests": &p.Requests, "p.recalls": &p.Recalls, "p.input": &p.InputTokens, "p.output": &p.OutputTokens,
 		"p.cached": &p.CachedTokens, "p.written": &p.CacheWriteTokens, "p.sent": &p.SentTokens, "p.history": &p.HistoryTokens,
+		"p.input_cost": &p.InputCost, "p.sent_cost": &p.SentCost, "p.history_cost": &p.HistoryCost,
 		"p.cacheable": &p.Cacheable, "p.misses": &p.CacheMisses, "p.changes": &p.SetupChanges,
 	}
+}
+
+// UsageOf returns the usage that has these counters.
+func UsageOf(counts map[string]int) *events.TenantUsage {
+	usage := &events.TenantUsage{}
+	for name, into := range counters(usage) {
+		*into = counts[name]
+	}
+	return usage
 }
 
 // AddGrowth adds to counts what has been used between two readings.
@@ -132,8 +150,8 @@ func AddGrowth(counts map[string]int, was, is events.TenantUsage) {
 	if was == is {
 		return
 	}
-	before := Counters(&was)
-	for name, now := range Counters(&is) {
+	before := counters(&was)
+	for name, now := range counters(&is) {
 		if *now > *before[name] {
 			counts[name] += *now - *before[name]
 		}

@@ -19,6 +19,8 @@ type LogHead struct {
 	// Count and Controls count the messages and the controls.
 	Count    int `json:"count,omitempty"`
 	Controls int `json:"controls,omitempty"`
+	// Removed counts the messages that were erased.
+	Removed int `json:"removed,omitempty"`
 	// Rewound is the number of the latest rewind among the controls.
 	Rewound int `json:"rewound,omitempty"`
 	// User is the latest user message.

@@ -46,7 +46,7 @@ func (tx *LogTx) Rewind(from, inFlight int) {
 		if e.RewoundBy(log.Controls) {
 			continue
 		}
-		log.Tokens -= e.historyTokens()
+		log.Tokens -= e.HistoryTokens()
 		e.Rewind = mark
 		tx.Messages.put(e)
 		if e.IsResult() && e.Unit < from {

@@ -27,6 +27,8 @@ type TopicHead struct {
 	Cleared []int `json:"cleared,omitempty"`
 	// Shift is the message at which the topic last changed.
 	Shift int `json:"shift,omitempty"`
+	// Banded says that the record has a list of its bands.
+	Banded bool `json:"banded,omitempty"`
 	// InStrayTurn says that the latest user message was a stray.
 	InStrayTurn bool         `json:"astray,omitempty"`
 	Verdicts    events.Usage `json:"verdicts,omitzero"`
@@ -109,6 +111,8 @@ type Verdict struct {
 	OffTopic bool   `json:"o,omitempty"`
 	Pinned   bool   `json:"h,omitempty"`
 	Reason   string `json:"r"`
+	// Judge is that of events.Stored.
+	Judge string `json:"j,omitempty"`
 	// ExcludedOnArrival never changes. The archive stage goes by it, and learns of
 	// later verdicts from the decisions, in their order.
 	ExcludedOnArrival bool `json:"f,omitempty"`

@@ -46,7 +46,7 @@ func Upgrade(tx *EraseTx, seq uint64) {
 	settings, defaults := tx.Log.Settings, events.DefaultSettings()
 	settings.Compaction, settings.Cache = defaults.Compaction, defaults.Cache
 	openTrails(tx, Place{Seq: seq + 1})
-	dropStubsOfRemoved(tx)
+	takeStockOfRemoved(tx)
 }
 
 // openTrails notes that the label and the run go on into the events from next on.
@@ -66,8 +66,9 @@ func openTrails(tx *EraseTx, next Place) {
 	}
 }
 
-// dropStubsOfRemoved erases the stubs that format 1 could leave behind a remove.
-func dropStubsOfRemoved(tx *EraseTx) {
+// takeStockOfRemoved counts the removed messages, and erases the stubs that format 1 could leave of them.
+func takeStockOfRemoved(tx *EraseTx) {
+	removed := map[int]bool{}
 	controls, all := controlFields.table(tx.state), Range(1, tx.Log.Controls)
 	tx.Prefetch(controls.Keys(all...))
 	for _, k := range all {
@@ -77,10 +78,12 @@ func dropStubsOfRemoved(tx *EraseTx) {
 		}
 		for _, e := range tx.Messages.Unit(tx.Messages.Entry(c.N), tx.Log.Count) {
 			if e.Removed {
+				removed[e.N] = true
 				tx.DropStub(e.N)
 			}
 		}
 	}
+	tx.Log.Removed = len(removed)
 }
 
 // NoteOfFormat1 returns the note of an event that format 1 left in an outbox.

@@ -35,6 +35,8 @@ type WindowHead struct {
 	// Binds says that there ever was one.
 	BoundCall int  `json:"bound_call,omitempty"`
 	Binds     bool `json:"binds,omitempty"`
+	// Compacted says that the record has a list of its compactions.
+	Compacted bool `json:"compacted,omitempty"`
 
 	Steps Steps `json:"steps,omitzero"`
 	Summary

@@ -111,6 +111,7 @@ func guestStored(m events.Stored) (shown events.Stored, ok bool) {
 	shown = events.Stored{
 		ID: m.ID, N: m.N, Author: m.Author, Status: m.Status, Reason: m.Reason, Pinned: m.Pinned,
 		ArchiveID: m.ArchiveID, Stub: m.Stub, Tokens: m.Tokens, Score: m.Score,
+		Judge: m.Judge, Compacted: m.Compacted, Stop: m.Stop, Failure: m.Failure,
 	}
 	shown.Message, ok = guestMessage(m.Message)
 	return shown, ok
@@ -146,7 +147,7 @@ func guestEvent(e events.Event) (events.Event, bool) {
 			}
 		})
 	case events.MessageIncluded, events.MessageExcluded, events.MessageEvicted, events.MessagePinned, events.MessageUnpinned,
-		events.MessageRestored, events.MessageRemoved, events.MessageDuplicate, events.TopicSet, events.TopicChanged,
+		events.MessageRestored, events.MessageRetried, events.MessageRemoved, events.MessageDuplicate, events.TopicSet, events.TopicChanged,
 		events.RecordSettled, events.RecordRewound, events.RecordDeleted, events.RecordReset, events.ContextCompacted,
 		events.CancelAccepted, events.RunStarted, events.RunFinished, events.ElicitationRequested, events.ElicitationClosed:
 		return e, true

@@ -39,6 +39,7 @@ func (g *gateway) routes() []route {
 		{get, "/v1/records", "cursor limit q user order tenant", tenants, g.read(events.ReadRecords)},
 		{get, record, "", guests, g.read(events.ReadRecord)},
 		{get, record + "/messages", "after limit", guests, g.read(events.ReadMessages)},
+		{get, record + "/outline", "after limit", tenants, g.read(events.ReadOutline)},
 		{get, record + "/context", "format " + contextParams + " through", guests, g.read(events.ReadContext)},
 		{get, record + "/archive/{archive_id}", "", guests, g.read(events.ReadArchive)},
 		{get, record + "/search", "q k", guests, g.read(events.ReadSearch)},

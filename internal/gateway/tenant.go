@@ -132,7 +132,7 @@ func (g *gateway) statusFor(ctx context.Context, tenant string) (status events.S
 	whole := shared.(events.Status)
 	status.Workers, status.Missing = []events.Worker{}, whole.Missing
 	for _, w := range whole.Workers {
-		status.Workers = append(status.Workers, events.Worker{Role: w.Role, Version: w.Version})
+		status.Workers = append(status.Workers, events.Worker{Role: w.Role, Version: w.Version, Agents: w.Agents})
 	}
 	status.Workers = slices.CompactFunc(status.Workers, func(a, b events.Worker) bool { return a.Role == b.Role })
 	if status.Commands, err = g.Bus.WaitingOf(ctx, tenant); err != nil {

@@ -79,6 +79,7 @@ var wall = map[string][]probe{
 	},
 	"getRecord":    {{key: 200, token: 200, shows: `"record":"demo","title":"Of globex"`}},
 	"listMessages": {{key: 200, token: 200, shows: own}},
+	"getOutline":   {{key: 200, token: 403, shows: `"compactions":[]`}},
 	"getContext":   {{query: "q=Where+does+my+narwhal+sleep", key: 200, token: 200, shows: `"kind":"memory","record":"old"`}},
 	"recall":       {{key: 200, token: 200, shows: own}},
 	"search":       {{query: "q=walrus", key: 200, token: 200, shows: own}},

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -75,7 +76,7 @@ func NewGuard(l Limits) *Guard {
 func (g *Guard) Prompt(ctx context.Context, s Synapse, text string) (string, events.Usage, error) {
 	var usage events.Usage
 	var reply string
-	err := g.do(ctx, func(ctx context.Context, _ int, _ func()) error {
+	err := g.do(ctx, func(int, *Failure) {}, func(ctx context.Context, _ int, _ func()) error {
 		usage.Calls++
 		got := prompt(ctx, s, text)
 		reply, usage = got.reply, usage.Plus(got.usage)
@@ -115,19 +116,25 @@ func prompt(ctx context.Context, s Synapse, text string) answer {
 	}
 }
 
-// Generate asks a Model. Attempts count from 1, and the text starts again with
-// each; onText may be nil. The usage counts every attempt, also with an error.
+// Generate asks a Model. It tells onPiece, which may be nil, of the text as it comes and of each
+// retry, in a Delta's Attempt, Index, Text and Retry. Attempts count from 1. The usage counts every attempt, also with an error.
 // The error is a [*Failure], or ctx's own.
-func (g *Guard) Generate(ctx context.Context, m Model, req Request, onText func(attempt int, text string)) (Reply, error) {
+func (g *Guard) Generate(ctx context.Context, m Model, req Request, onPiece func(events.Delta)) (Reply, error) {
+	if onPiece == nil {
+		onPiece = func(events.Delta) {}
+	}
+	retrying := func(attempt int, f *Failure) { onPiece(events.Delta{Attempt: attempt, Retry: string(f.Kind)}) }
 	var usage events.Usage
 	var reply Reply
-	err := g.do(ctx, func(ctx context.Context, attempt int, alive func()) (err error) {
+	err := g.do(ctx, retrying, func(ctx context.Context, attempt int, alive func()) (err error) {
 		defer catch(&err)
 		usage.Calls++
+		index := 0
 		reply, err = m.Generate(ctx, req, func(text string) {
 			alive()
-			if onText != nil && text != "" {
-				onText(attempt, text)
+			if text != "" {
+				onPiece(events.Delta{Attempt: attempt, Index: index, Text: text})
+				index++
 			}
 		})
 		usage.InputTokens += reply.Usage.InputTokens
@@ -150,7 +157,8 @@ func catch(err *error) {
 // A call is one attempt. Calling alive starts its timeout again.
 type call func(ctx context.Context, attempt int, alive func()) error
 
-func (g *Guard) do(ctx context.Context, fn call) error {
+// do tells retrying of an attempt that is to follow a failure, before it waits for that.
+func (g *Guard) do(ctx context.Context, retrying func(attempt int, after *Failure), fn call) error {
 	for attempt := 1; ; attempt++ {
 		release, err := g.enter(ctx)
 		if err != nil {
@@ -172,9 +180,10 @@ func (g *Guard) do(ctx context.Context, fn call) error {
 		if open || !failure.Kind.Retryable() || attempt == g.limits.Attempts {
 			return failure
 		}
+		retrying(attempt+1, failure)
 		backoff := min(firstBackoff<<min(attempt-1, 10), g.limits.MaxWait)
-		if err := sleep(ctx, max(failure.Delay, backoff/2+rand.N(backoff/2+1))); err != nil {
-			return err
+		if delay.Sleep(ctx, max(failure.Delay, backoff/2+rand.N(backoff/2+1))) != nil {
+			return ctx.Err()
 		}
 	}
 }
@@ -201,8 +210,8 @@ func (g *Guard) enter(ctx context.Context) (release func(), err error) {
 }
 
 func (g *Guard) admit(ctx context.Context) (done func(), err error) {
-	if err := sleep(ctx, g.breaker.pause()); err != nil {
-		return nil, err
+	if pause := g.breaker.pause(); pause > 0 && delay.Sleep(ctx, pause) != nil {
+		return nil, ctx.Err()
 	}
 	queue, cancel := context.WithTimeout(ctx, g.limits.Timeout)
 	defer cancel()
@@ -231,16 +240,4 @@ func (g *Guard) try(ctx context.Context, attempt int, fn call) *Failure {
 		return &Failure{Kind: Timeout, Err: fmt.Errorf("the model gave no answer for %v", timeout)}
 	}
 	return Classify(err)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return nil
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

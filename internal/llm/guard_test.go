@@ -205,8 +205,8 @@ func TestGenerateNumbersAttemptsAndTimesOutSilence(t *testing.T) {
 			return reply, ctx.Err()
 		})
 		var seen []string
-		reply, err := NewGuard(Limits{}).Generate(t.Context(), m, Request{}, func(attempt int, text string) { seen = append(seen, fmt.Sprint(attempt, text)) })
-		if err != nil || reply.Message.Text != "ab" || reply.Usage != (events.Usage{Calls: 2, InputTokens: 10}) || !slices.Equal(seen, []string{"1a", "2a", "2b"}) {
+		reply, err := NewGuard(Limits{}).Generate(t.Context(), m, Request{}, func(d events.Delta) { seen = append(seen, fmt.Sprint(d.Attempt, d.Text, d.Retry, d.Index)) })
+		if err != nil || reply.Message.Text != "ab" || reply.Usage != (events.Usage{Calls: 2, InputTokens: 10}) || !slices.Equal(seen, []string{"1a0", "2timeout0", "2a0", "2b1"}) {
 			t.Errorf("got %v, %v, streamed %v", reply, err, seen)
 		}
 	})

@@ -36,9 +36,8 @@ type Memory struct {
 	Message events.Find
 }
 
-// Quote tells a model of it. It follows from the source's message alone, so it is the same in
-// each request. It is one line, which no text can end.
-func (m Memory) Quote() string {
+// Passage returns the part of the text that is quoted.
+func (m Memory) Passage() string {
 	text, from := m.Message.Text, m.Source.From
 	if from < 0 || from >= len(text) || !utf8.RuneStart(text[from]) {
 		from = 0
@@ -50,11 +49,17 @@ func (m Memory) Quote() string {
 	if from > 0 {
 		passage = "…" + passage
 	}
+	return passage
+}
+
+// Quote tells a model of it. It follows from the source's message alone, so it is the same in
+// each request. It is one line, which no text can end.
+func (m Memory) Quote() string {
 	who := "the " + m.Message.Role
 	if m.Message.Author != "" {
 		who = strconv.Quote(tokenizer.ClipBytes(m.Message.Author, 64))
 	}
-	return fmt.Sprintf("%s, on %s, %s wrote: %q", memoryLead, m.Message.Time.Format("2 January 2006"), who, passage)
+	return fmt.Sprintf("%s, on %s, %s wrote: %q", memoryLead, m.Message.Time.Format("2 January 2006"), who, m.Passage())
 }
 
 const memoryLead, markStart = "In another conversation with this user", "(Memory "

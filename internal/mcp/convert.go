@@ -104,10 +104,7 @@ func question(params mcp.ElicitationParams) tool.Question {
 	if params.Mode == mcp.ElicitationModeURL {
 		return tool.URL(params.Message, params.URL)
 	}
-	schema := json.RawMessage(`{"type":"object"}`)
-	if params.RequestedSchema != nil {
-		schema, _ = json.Marshal(params.RequestedSchema) // it came from JSON
-	}
+	schema := schemaOf(params.RequestedSchema)
 	var form struct {
 		Properties map[string]struct {
 			Format    string `json:"format"`

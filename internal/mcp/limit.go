@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 )
@@ -69,7 +70,7 @@ func (b *boundedStream) next() ([]byte, error) {
 		last, err = b.readLine(&m)
 	}
 	if !m.dropped {
-		return m.text.Bytes(), err
+		return quoteSchemaIn(m.text.Bytes()), err
 	}
 	id := m.outline.replyID()
 	if id == nil {
@@ -173,13 +174,13 @@ func (o *outline) replyID() json.RawMessage {
 	return fields.ID
 }
 
-// boundedEvents bounds the one stream of the SSE transport. At an event over the
-// limit the library stops reading it, and leaves every call waiting.
+// boundedEvents bounds streams of events. At an event over the limit the library
+// stops reading one, and on the SSE transport leaves every call waiting.
 type boundedEvents struct{ next http.RoundTripper }
 
 func (b boundedEvents) RoundTrip(req *http.Request) (*http.Response, error) {
 	response, err := b.next.RoundTrip(req)
-	if err != nil || req.Method != http.MethodGet {
+	if err != nil || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		return response, err
 	}
 	response.Body = struct {

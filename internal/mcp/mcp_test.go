@@ -230,12 +230,15 @@ func TestStatelessQuestionResumesElsewhere(t *testing.T) {
 			return sdk.NewToolResultText(fmt.Sprint(r.Params.RequestState, " ", reply.Action, " ", reply.Content)), nil
 		}
 		return server.NewInputRequestBuilder("step-2").Elicit("code", sdk.ElicitationParams{
-			Message: "Code?", RequestedSchema: raw(`{"type":"object","properties":{"otp":{"type":"string"}}}`),
+			Message: "Code?", RequestedSchema: raw(`{"type":"object","properties":{"otp":{"type":"string"},"a":{"type":"string"}}}`),
 		}).ToolResult(), nil
 	}
 	asked := call(t, connect(t, with("verify", verify)), "verify", tool.Call{})
 	if len(asked.Questions) != 1 || !asked.Questions[0].Secret || asked.Release != nil {
 		t.Fatalf("asked %+v", asked)
+	}
+	if schema := string(asked.Questions[0].Schema); !strings.Contains(schema, `"properties":{"otp":`) {
+		t.Errorf("the fields have lost their order: %s", schema)
 	}
 	want(t, call(t, connect(t, with("verify", verify)), "verify", answer(asked, `{"otp":"1234"}`)), "step-2 accept map[otp:1234]")
 }

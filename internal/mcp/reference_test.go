@@ -31,6 +31,9 @@ func TestServerEverything(t *testing.T) {
 			if first.Release == nil || first.Questions[0].Component != "form" || first.Questions[0].Check(raw(`{}`)) == nil {
 				t.Fatalf("asked %+v", first)
 			}
+			if schema := string(first.Questions[0].Schema); !strings.Contains(schema, `"properties":{"name":`) {
+				t.Errorf("the fields have lost their order: %s", schema)
+			}
 			want(t, call(t, s, asks, answer(second, `{"name":"Second"}`)), "Name: Second")
 			if _, err := find(t, open(t, "elsewhere", config), asks, nil).Invoke(t.Context(), answer(first, `{"name":"x"}`)); !errors.Is(err, tool.ErrUnknownOutcome) {
 				t.Errorf("resumed on another worker: %v", err)

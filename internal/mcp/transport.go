@@ -18,7 +18,7 @@ import (
 // dropped: it may quote a credential, and every failure comes back as an error.
 func (c *conn) newTransport(headers map[string]string) (transport.Interface, error) {
 	config, quiet := c.server.config, slog.New(slog.DiscardHandler)
-	client := &http.Client{Transport: lateReplies{c.ctx, c.server.http}, CheckRedirect: sameOrigin}
+	client := &http.Client{Transport: boundedEvents{lateReplies{c.ctx, c.server.http}}, CheckRedirect: sameOrigin}
 	switch config.ChosenTransport() {
 	case Stdio:
 		process, err := startChild(c.ctx, config, &c.stderr)
@@ -29,7 +29,6 @@ func (c *conn) newTransport(headers map[string]string) (transport.Interface, err
 		transport.WithCommandLogger(quiet)(t)
 		return stdioTransport{t, c.server}, nil
 	case SSE:
-		client.Transport = boundedEvents{client.Transport}
 		t, err := transport.NewSSE(config.URL, transport.WithHeaders(headers), transport.WithHTTPClient(client),
 			transport.WithSSELogger(quiet), transport.WithMaxMessageBytes(maxMessage), transport.WithResponseTimeout(24*time.Hour))
 		return sseTransport{t, c.server}, err
@@ -104,10 +103,13 @@ func (s *Server) send(ctx context.Context, t transport.Interface, r transport.JS
 	if errors.Is(err, transport.ErrMessageTooLarge) || isStandIn(response) {
 		return nil, errTooLarge
 	}
-	if err != nil || r.Method != string(mcp.MethodToolsList) || response.Error != nil {
-		return response, err
+	switch {
+	case err != nil || response.Error != nil:
+	case r.Method == string(mcp.MethodToolsList):
+		response.Result, err = s.withoutMalformedTools(response.Result)
+	case r.Method == string(mcp.MethodToolsCall):
+		response.Result = quoteSchemasIn(response.Result)
 	}
-	response.Result, err = s.withoutMalformedTools(response.Result)
 	return response, err
 }
 

@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/echo/echo/internal/bill"
 	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/llm/llmtest"
@@ -54,6 +56,36 @@ func TestALongRunStaysWithinItsBudgetAndKeepsItsPrefix(t *testing.T) {
 		}
 		same(t, "rewound", c.rewound(), nil)
 	})
+}
+
+// The estimate goes by hashes and leads. Here it is held to the prefixes that the provider really got.
+func TestTheCostIsThatOfThePrefixesThatWereSent(t *testing.T) {
+	c := newRig(t, openAI, roomy).chat()
+	var sent, whole []int
+	for range 45 {
+		s, w := sentAndReceived(c.work(1, ""))
+		sent, whole = append(sent, s), append(whole, w)
+	}
+	prices, requests := bill.Prices{Cache: events.DefaultSettings().Cache, Minimum: bill.CommonMinimum}, c.provider.Requests()
+	wantSent, wantWhole := float64(sent[0]), float64(whole[0])
+	for i := 1; i < len(requests); i++ {
+		cached := float64(sent[i-1])
+		if before, now := requests[i-1].Body, requests[i].Body; !extends(requests[i], requests[i-1]) {
+			shared := 0
+			for before[shared] == now[shared] {
+				shared++
+			}
+			cached *= float64(shared) / float64(len(before))
+		}
+		wantSent += prices.Of(cached, float64(sent[i]))
+		wantWhole += prices.Of(float64(whole[i-1]), float64(whole[i]))
+	}
+	usage := c.usage(45)
+	near := func(got int, want float64) bool { return math.Abs(float64(got)/want-1) < 0.02 }
+	if !compacted(c.sent()) || !near(usage.SentCost, wantSent) || !near(usage.HistoryCost, wantWhole) {
+		t.Errorf("want costs of %.0f and %.0f after a compaction, got %+v", wantSent, wantWhole, usage)
+	}
+	same(t, "the sum of all", must(c.node.Reader.Records(t.Context(), events.Query{})).Proxy, &usage)
 }
 
 func TestReplicasSendTheSameBytes(t *testing.T) {

@@ -40,11 +40,13 @@ type lead struct {
 	// Rounds says that the reply has rounds or memories to put back.
 	Rounds bool `json:"n,omitempty"`
 
-	// Time, in Unix milliseconds, Setup and Input are those of the request, for the next to know
-	// what the provider's cache has.
+	// Time, in Unix milliseconds, and the rest are those of the request, for the next to know
+	// what the provider's cache has. Input is as reported; Sent and Whole are Echo's own counts.
 	Time  int64  `json:"t"`
 	Setup string `json:"s,omitempty"`
 	Input int    `json:"i,omitempty"`
+	Sent  int    `json:"o,omitempty"`
+	Whole int    `json:"h,omitempty"`
 	binding
 }
 

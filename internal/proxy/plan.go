@@ -24,6 +24,8 @@ type plan struct {
 	history.Plan
 	// tokens is Echo's count of it.
 	tokens int
+	// before has the tokens that precede each piece.
+	before []int
 	// shown are the memories that it has, and lost counts those that earlier requests had and that
 	// have been erased since.
 	shown []events.Source
@@ -32,6 +34,7 @@ type plan struct {
 
 func (c *conversation) planBy(v threads.View) plan {
 	p := plan{Plan: history.Plan{Summary: v.Summary, Edits: make([]history.Edit, len(c.Pieces)), Searches: c.searches}, tokens: c.reserve + v.SummaryCost}
+	p.before = make([]int, len(c.Pieces))
 	// Whatever has become of them, the provider needs the calls that it awaits results for, and
 	// something to answer.
 	needed, latestReply := len(c.messages)-1, c.latestReply()
@@ -57,7 +60,7 @@ func (c *conversation) planBy(v threads.View) plan {
 			fate.Gone = fate.Gone || callIsGone
 		}
 		edit, tokens := c.editBy(fate, m, v.Fates)
-		p.Edits[m.piece] = edit
+		p.Edits[m.piece], p.before[m.piece] = edit, p.tokens
 		p.tokens += tokens
 		if sources := sourcesOf(fate); len(sources) > 0 && !fate.Gone && i > 0 {
 			p.quote(c.messages[i-1], lookup.Among(c.readable, fate.Memories))
@@ -113,27 +116,53 @@ func (c *conversation) cutNewest(p *plan, budget int) {
 	}
 }
 
-// hash is the same for two plans that change the same messages in the same way, and "" for one
-// that changes none. Rounds and memories do not count, unless they lose something: the model has
-// seen them before it wrote what follows.
-func (p *plan) hash() string {
-	sum, changed := sha256.New(), p.Summary != "" || p.lost > 0
+// hashes yields the hash of the plan's first so many edits, from none to all, each with the piece
+// of the next. A hash is "" while nothing is changed. Rounds and memories do not count, unless they
+// lose something: the model has seen them before it wrote what follows.
+func (p *plan) hashes(yield func(hash string, next int) bool) {
+	sum, hash := sha256.New(), ""
 	fmt.Fprint(sum, p.Summary, p.lost)
+	if p.Summary != "" || p.lost > 0 {
+		hash = hex.EncodeToString(sum.Sum(nil)[:6])
+	}
 	for i, edit := range p.Edits {
 		onlyRounds := len(edit.Rounds) > 0 && edit.Stub == nil
 		if onlyRounds || (!edit.Drop && edit.Stub == nil && !edit.NoReasoning) {
 			continue
 		}
-		changed = true
+		if !yield(hash, i) {
+			return
+		}
 		fmt.Fprint(sum, i, edit.Drop, edit.NoReasoning)
 		if edit.Stub != nil {
 			fmt.Fprintf(sum, "%s%s", edit.Stub.Text, edit.Stub.Arguments)
 		}
+		hash = hex.EncodeToString(sum.Sum(nil)[:6])
 	}
-	if !changed {
-		return ""
+	yield(hash, len(p.Edits))
+}
+
+// hash is the same for two plans that change the same messages in the same way.
+func (p *plan) hash() (all string) {
+	for hash := range p.hashes {
+		all = hash
 	}
-	return hex.EncodeToString(sum.Sum(nil)[:6])
+	return all
+}
+
+// sharedWith returns the tokens before the first edit that an earlier plan, of this hash, did not
+// have. If that plan's own edits have changed since, it counts only on the request's reserve.
+func (p *plan) sharedWith(earlier string, reserve int) int {
+	for hash, next := range p.hashes {
+		switch {
+		case hash != earlier:
+		case next == len(p.Edits):
+			return p.tokens
+		default:
+			return p.before[next]
+		}
+	}
+	return reserve
 }
 
 // bind takes out the bound thinking that was written under other edits than the plan's, and

@@ -49,6 +49,8 @@ type turn struct {
 	place   place
 	view    threads.View
 	plan    plan
+	// unchanged is the tokens with which the plan begins as the request before it did.
+	unchanged int
 	// memories were found for the request, and found has what each of the model's searches did.
 	memories []lookup.Memory
 	found    [][]lookup.Memory
@@ -98,6 +100,7 @@ func (t *turn) prepare(ctx context.Context) string {
 		t.settle(ctx)
 		t.remember(ctx)
 	}
+	t.unchanged = t.plan.sharedWith(p.from.Edits, t.reserve)
 	t.own = lead{
 		Record: p.record, Branch: p.branch, First: p.first, Aside: p.aside, Kin: p.kin, Time: t.began.UnixMilli(), Setup: t.setup,
 		binding: t.bind(&t.plan, p.from.binding),

@@ -103,14 +103,32 @@ func (r *Reader) Record(ctx context.Context, record string) (events.Record, erro
 
 // Messages returns a page of originals.
 func (r *Reader) Messages(ctx context.Context, record string, q events.Query) (events.Messages, error) {
-	limit, err := bounded("limit", q.Limit, defaultPage, largestPage)
+	limit, err := pageLimit(q)
 	if err != nil {
 		return events.Messages{}, err
 	}
-	if q.After < 0 {
-		return events.Messages{}, events.Errorf(events.CodeInvalid, "after %d: want a position, 0 or more", q.After)
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Messages, error) {
+		page, err := query.Messages(s, q.After, limit)
+		if err != nil {
+			return page, err
+		}
+		return page, r.addMemories(ctx, s, page.Messages)
+	})
+}
+
+func (r *Reader) outline(ctx context.Context, record string, q events.Query) (events.Outline, error) {
+	limit, err := pageLimit(q)
+	if err != nil {
+		return events.Outline{}, err
 	}
-	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Messages, error) { return query.Messages(s, q.After, limit) })
+	return snapshot(ctx, r, record, func(s *core.Snapshot) (events.Outline, error) { return query.Outline(s, q.After, limit) })
+}
+
+func pageLimit(q events.Query) (int, error) {
+	if q.After < 0 {
+		return 0, events.Errorf(events.CodeInvalid, "after %d: want a position, 0 or more", q.After)
+	}
+	return bounded("limit", q.Limit, defaultPage, largestPage)
 }
 
 // Recall returns the original behind an archive id or a message's id.

@@ -34,8 +34,22 @@ func (r *Reader) Records(ctx context.Context, q events.Query) (events.Records, e
 		listed, page.Next = listed[:limit], cursorOf(sel, listed[limit-1])
 	}
 	page.Total = total
+	if q.Q == "" && q.User == "" && q.Cursor == "" {
+		if page.Proxy, err = r.proxied(ctx, q.Tenant); err != nil {
+			return page, err
+		}
+	}
 	page.Records, err = r.describe(ctx, listed)
 	return page, err
+}
+
+// proxied returns nil if no request has come through the proxy.
+func (r *Reader) proxied(ctx context.Context, tenant string) (*events.ProxyUsage, error) {
+	counts, err := r.Store.Usage(ctx, cmp.Or(tenant, core.Everyone))
+	if usage := core.UsageOf(counts); usage.Proxy.Requests > 0 {
+		return &usage.Proxy, nil
+	}
+	return nil, unavailable(err)
 }
 
 func selectionOf(q events.Query) (store.Selection, error) {

@@ -125,6 +125,27 @@ func (r *Reader) Recollect(ctx context.Context, record string, settings events.S
 	return memories, err
 }
 
+// addMemories gives each reply those that its model was shown.
+func (r *Reader) addMemories(ctx context.Context, s *core.Snapshot, messages []events.Stored) error {
+	sources := make([][]events.Source, len(messages))
+	for i, m := range messages {
+		preface := s.Messages.Entry(m.N).Preface
+		sources[i] = slices.Concat(preface.Memories, slices.Concat(preface.Searches...))
+	}
+	all := slices.Concat(sources...)
+	if len(all) == 0 {
+		return nil
+	}
+	readable, err := r.Recollect(ctx, s.Record(), *s.Log.Settings, all)
+	for i := range messages {
+		for _, memory := range lookup.Among(readable, sources[i]) {
+			memory.Message.Text = memory.Passage()
+			messages[i].Memories = append(messages[i].Memories, memory.Message)
+		}
+	}
+	return err
+}
+
 // findFor completes a search, and checks each hit against its record as that is now.
 func (r *Reader) findFor(ctx context.Context, who person, q core.UserSearch) (found []events.Find, err error) {
 	q.Owner, q.Now, q.Query = core.OwnerOf(who.tenant, who.user), time.Now().UTC(), tokenizer.ClipBytes(q.Query, mostQueryBytes)

@@ -31,16 +31,20 @@ func (r *Reader) ReadAs(ctx context.Context, tenant, name, verb string, q events
 		return marshalled(page, err)
 	case events.ReadUserSearch:
 		found, err := r.SearchUser(ctx, q)
-		for i := range found.Messages {
-			found.Messages[i].Record = NameFor(tenant, found.Messages[i].Record)
-		}
+		nameFinds(tenant, found.Messages)
 		return marshalled(found, err)
 	case events.ReadRecord:
 		described, err := r.Record(ctx, record)
 		described.Record = name
 		return marshalled(described, err)
 	case events.ReadMessages:
-		return marshalled(r.Messages(ctx, record, q))
+		page, err := r.Messages(ctx, record, q)
+		for _, m := range page.Messages {
+			nameFinds(tenant, m.Memories)
+		}
+		return marshalled(page, err)
+	case events.ReadOutline:
+		return marshalled(r.outline(ctx, record, q))
 	case events.ReadArchive:
 		return marshalled(r.Recall(ctx, record, q.ArchiveID))
 	case events.ReadSearch:
@@ -61,7 +65,13 @@ func (r *Reader) ReadAs(ctx context.Context, tenant, name, verb string, q events
 		}
 		return marshalled(formats.Render(c, q.Format, q.Alternate))
 	}
-	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, context, archive, search, lookup or user_search", verb)
+	return nil, events.Errorf(events.CodeNotFound, "read %.40q: want records, record, messages, outline, context, archive, search, lookup or user_search", verb)
+}
+
+func nameFinds(tenant string, finds []events.Find) {
+	for i := range finds {
+		finds[i].Record = NameFor(tenant, finds[i].Record)
+	}
 }
 
 // NameFor returns what a tenant calls one of its records. The operator has the whole id.

@@ -133,6 +133,14 @@ func (p *player) show(what string) string {
 	case "topic":
 		r := must(p.reader.Record(ctx, "r"))
 		return strings.TrimSpace(r.Topic + " " + r.Anchor)
+	case "topics":
+		var outline events.Outline
+		check(json.Unmarshal(must(p.reader.Read(ctx, "r", events.ReadOutline, events.Query{})), &outline))
+		for _, start := range outline.Topics {
+			words = append(words, fmt.Sprint(start.N, ":", start.Topic))
+		}
+	case "removed":
+		return strconv.Itoa(must(p.reader.Record(ctx, "r")).Removed)
 	case "context", "calls":
 		c, err := p.context()
 		if err != nil {

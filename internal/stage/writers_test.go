@@ -88,6 +88,10 @@ func TestEachFieldHasTheWritersThatTheDocsGiveIt(t *testing.T) {
 		`{"type":"batch","messages":[` + strings.Repeat(`{"text":"sky"},`, 200) + `{"id":"last","text":"sky"}]}`,
 		`{"type":"remove","message":"paged"}`,
 		`{"type":"rewind","message":"last"}`,
+		`{"type":"configure","options":{"compaction":"stepped","capacity":4,"topic":"SIMT","agent":"none"}}`,
+		`{"id":"failed","text":"sea","reply":true}`,
+		`{"type":"retry","message":"failed"}`,
+		`{"type":"remove","message":"failed"}`,
 		`{"type":"delete"}`,
 	} {
 		as(map[bool]string{true: "erasure", false: "ingest"}[strings.Contains(command, "remove") || strings.Contains(command, "delete")])

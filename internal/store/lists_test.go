@@ -99,10 +99,11 @@ func testRegisters(p probe) {
 
 func testUsage(p probe) {
 	for _, record := range []string{"a:x", "a:y", "b:x"} {
-		p.list(record, core.Listing{Usage: map[string]int{"messages": 2}})
+		p.list(record, core.Listing{Usage: map[string]int{"messages": 2}, Proxied: map[string]int{"p.sent": 1}})
 	}
 	must(0, p.AddUsage(p.Context(), "a", map[string]int{"messages": 1, "requests": 9}))
 	p.is("usage", must(p.Usage(p.Context(), "a")), map[string]int{"messages": 5, "requests": 9})
+	p.is("everyone's", must(p.Usage(p.Context(), core.Everyone)), map[string]int{"p.sent": 3})
 	must(0, p.DropUsage(p.Context(), "a"))
 	p.is("dropped, and another's", fmt.Sprint(must(p.Usage(p.Context(), "a")), must(p.Usage(p.Context(), "b"))), "map[] map[messages:2]")
 }

@@ -85,10 +85,7 @@ func (a *Admin) Describe(ctx context.Context, name string) (events.Tenant, error
 		t = &tenant{}
 	}
 	shown := t.shown(name)
-	shown.Usage = &events.TenantUsage{}
-	for counter, into := range core.Counters(shown.Usage) {
-		*into = counts[counter]
-	}
+	shown.Usage = core.UsageOf(counts)
 	return shown, nil
 }
 
@@ -119,7 +116,9 @@ func (a *Admin) createKey(ctx context.Context, name string) (events.Key, error) 
 		t.Keys = append(t.Keys, made)
 		return nil
 	})
-	return events.Key{ID: made.ID, Key: secret, CreatedAt: made.Created}, err
+	shown := made.shown()
+	shown.Key = secret
+	return shown, err
 }
 
 // revokeKey does not quote the id, since a caller may have given the key in its place.

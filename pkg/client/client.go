@@ -147,6 +147,11 @@ func (c *Client) Messages(ctx context.Context, record string, q events.Query) (e
 	return read[events.Messages](ctx, c, record, events.ReadMessages, q)
 }
 
+// Outline returns a record's topics and compactions. It takes q.After and q.Limit, for its messages' tokens.
+func (c *Client) Outline(ctx context.Context, record string, q events.Query) (events.Outline, error) {
+	return read[events.Outline](ctx, c, record, events.ReadOutline, q)
+}
+
 // Context returns what to send to a model. It takes q.MaxTokens, q.Q,
 // q.Through and q.Tools.
 func (c *Client) Context(ctx context.Context, record string, q events.Query) (events.Context, error) {

@@ -16,6 +16,7 @@ const (
 	CommandRestore   = "restore"
 	CommandRemove    = "remove"
 	CommandRewind    = "rewind"
+	CommandRetry     = "retry"
 	CommandAnswer    = "answer"
 	CommandCancel    = "cancel"
 	CommandDelete    = "delete"
@@ -38,7 +39,7 @@ type Command struct {
 	// Type is CommandMessage if empty.
 	Type string `json:"type,omitempty"`
 	// Message is the content of a message command. Any command may set its ID,
-	// and an answer its ToolContext.
+	// and an answer or a retry its ToolContext.
 	Message
 	// Messages of a batch are taken all or none.
 	Messages []Message `json:"messages,omitempty"`
@@ -46,7 +47,7 @@ type Command struct {
 	Options *Options `json:"options,omitempty"`
 	// Exchange belongs to the proxy's command of that name, which has Messages too.
 	Exchange *Exchange `json:"exchange,omitempty"`
-	// Target is the id of the message to pin, unpin, restore, remove or rewind to.
+	// Target is the id of the message to pin, unpin, restore, remove, rewind to or retry.
 	Target string `json:"message,omitempty"`
 	// Elicitation, Action and Value belong to answer.
 	Elicitation string          `json:"elicitation,omitempty"`

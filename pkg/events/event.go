@@ -18,6 +18,7 @@ const (
 	MessageEvicted       = "message.evicted"       // Ref
 	MessagePinned        = "message.pinned"        // Ref
 	MessageUnpinned      = "message.unpinned"      // Ref
+	MessageRetried       = "message.retried"       // Ref
 	MessageRestored      = "message.restored"      // Ref
 	MessageRemoved       = "message.removed"       // Ref
 	MessageRedacted      = "message.redacted"      // Ref, for a run's step that lost what it quoted from a removed message
@@ -155,6 +156,11 @@ type Compacted struct {
 	Reason       string `json:"reason"`
 	TokensBefore int    `json:"tokens_before"`
 	TokensAfter  int    `json:"tokens_after"`
+	// Archived counts the messages that it gave a stub or a shorter one, and Dropped those that it
+	// took out. First is the position of the earliest of them.
+	Archived int `json:"archived,omitempty"`
+	Dropped  int `json:"dropped,omitempty"`
+	First    int `json:"first,omitempty"`
 }
 
 // Rewound says that the message ID, at position N, and all up to position Through have

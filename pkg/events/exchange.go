@@ -89,6 +89,12 @@ type ProxyUsage struct {
 	// histories that the client sent.
 	SentTokens    int `json:"sent_tokens"`
 	HistoryTokens int `json:"history_tokens"`
+	// These three are costs of input, in tokens at the plain price, by the record's option Cache.
+	// InputCost is that of the reported tokens. SentCost and HistoryCost are estimates, with a
+	// cache that has whatever the request before had in common with each.
+	InputCost   int `json:"input_cost,omitempty"`
+	SentCost    int `json:"sent_cost,omitempty"`
+	HistoryCost int `json:"history_cost,omitempty"`
 	// Cacheable counts the requests that the provider's cache should have served, and CacheMisses
 	// those of them that it did not. SetupChanges counts the misses at which the client had
 	// changed its model, system prompt or tools.
@@ -104,6 +110,7 @@ func (u ProxyUsage) Plus(v ProxyUsage) ProxyUsage {
 		InputTokens: u.InputTokens + v.InputTokens, CachedTokens: u.CachedTokens + v.CachedTokens,
 		CacheWriteTokens: u.CacheWriteTokens + v.CacheWriteTokens, OutputTokens: u.OutputTokens + v.OutputTokens,
 		SentTokens: u.SentTokens + v.SentTokens, HistoryTokens: u.HistoryTokens + v.HistoryTokens,
+		InputCost: u.InputCost + v.InputCost, SentCost: u.SentCost + v.SentCost, HistoryCost: u.HistoryCost + v.HistoryCost,
 		Cacheable: u.Cacheable + v.Cacheable, CacheMisses: u.CacheMisses + v.CacheMisses, SetupChanges: u.SetupChanges + v.SetupChanges,
 	}
 }

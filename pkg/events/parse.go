@@ -27,6 +27,7 @@ var commandFields = map[string][]string{
 	CommandRestore:   {"message"},
 	CommandRemove:    {"message"},
 	CommandRewind:    {"message"},
+	CommandRetry:     {"message", "tool_context"},
 	CommandAnswer:    {"elicitation", "action", "value", "tool_context"},
 	CommandCancel:    {},
 	CommandDelete:    {"idle_since", "owner"},

@@ -7,6 +7,7 @@ const (
 	ReadRecords  = "records"  // Records; the subject's record is ignored
 	ReadRecord   = "record"   // Record
 	ReadMessages = "messages" // Messages
+	ReadOutline  = "outline"  // Outline
 	ReadContext  = "context"  // Context, or a provider's request fields
 	ReadArchive  = "archive"  // Stored
 	ReadSearch   = "search"   // Messages
@@ -23,7 +24,7 @@ const (
 
 // Query is the body of a read on NATS. Over HTTP its fields are parameters.
 type Query struct {
-	// After and Limit page through messages, Cursor and Limit through records.
+	// After and Limit page through messages and an outline's tokens, Cursor and Limit through records.
 	After  int    `json:"after,omitempty"`
 	Cursor string `json:"cursor,omitempty"`
 	Limit  int    `json:"limit,omitempty"`
@@ -63,6 +64,9 @@ type Records struct {
 	Total int `json:"total"`
 	// Next is the cursor of the next page, empty on the last.
 	Next string `json:"next,omitempty"`
+	// Proxy adds up the proxy's requests, for the tenant or else for all. Deleting a record takes
+	// nothing off. Only the first page has it, and only without Q and User.
+	Proxy *ProxyUsage `json:"proxy,omitempty"`
 }
 
 // Record describes one conversation.
@@ -74,9 +78,10 @@ type Record struct {
 	Topic   string   `json:"topic"`
 	Anchor  string   `json:"anchor"`
 	Options Settings `json:"options"`
-	// Messages counts all that were accepted, and Settled those of them that
-	// are judged, archived and evicted as due.
+	// Messages counts all that were accepted, Removed those of them that were erased, and
+	// Settled those that are judged, archived and evicted as due.
 	Messages int    `json:"messages"`
+	Removed  int    `json:"removed,omitempty"`
 	Settled  int    `json:"settled"`
 	Summary  string `json:"summary"`
 	// Run is the agent's run in progress, if any.
@@ -127,6 +132,17 @@ type Stored struct {
 	// Stub is what stands for the message while it is archived.
 	Stub   string `json:"stub,omitempty"`
 	Tokens int    `json:"tokens"`
+	// Judge is "llm" if the Synapse gave the verdict, and "fallback" if the local judge stood in for it.
+	Judge string `json:"judge,omitempty"`
+	// Compacted is the Through of the stepped compaction that made its stub.
+	Compacted int `json:"compacted,omitempty"`
+	// Stop and Failure tell of the run that the message asked for: why it finished, unless that
+	// is StopEnd, or the code with which it failed.
+	Stop    string `json:"stop,omitempty"`
+	Failure string `json:"failure,omitempty"`
+	// Memories are what the agent or the proxy showed the model for this reply, as far as their
+	// records still have it. Each Text is the passage. Only a page of messages has them.
+	Memories []Find `json:"memories,omitempty"`
 	// Score orders the results of a search.
 	Score float64 `json:"score,omitempty"`
 	// Message is the original. The fields above repeat its ID and Author so

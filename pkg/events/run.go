@@ -113,4 +113,8 @@ type Delta struct {
 	Step    int    `json:"step"`
 	Attempt int    `json:"attempt"`
 	Text    string `json:"text"`
+	// Index counts the attempt's earlier pieces of text, so a gap shows that some were missed.
+	Index int `json:"index,omitempty"`
+	// Retry is the code with which the attempt before has failed. Such a piece has no text.
+	Retry string `json:"retry,omitempty"`
 }

@@ -10,6 +10,8 @@ type Worker struct {
 	// Backlog counts the records that wait for each of "topic", "archive",
 	// "agent" and "outbox".
 	Backlog map[string]int `json:"backlog,omitempty"`
+	// Agents are those of an agent-worker that have a model.
+	Agents []string `json:"agents,omitempty"`
 	// Error says why it cannot do its work, and Warnings what puts data at risk.
 	Error    string   `json:"error,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -25,6 +27,6 @@ type Status struct {
 	// Missing are those of the four workers' roles that did not answer.
 	Missing []string `json:"missing"`
 	// Tenant is set for a tenant's key. Commands then counts the tenant's own, Backlog is nil,
-	// and Workers has each role that runs once, with nothing but its version.
+	// and Workers has each role that runs once, with nothing but its version and agents.
 	Tenant *Tenant `json:"tenant,omitempty"`
 }

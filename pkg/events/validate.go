@@ -57,7 +57,7 @@ func (c Command) Validate() error {
 			return Errorf(CodeInvalid, `configure needs "options", such as {"capacity":30}`)
 		}
 		return c.Options.Validate()
-	case CommandPin, CommandUnpin, CommandRestore, CommandRemove, CommandRewind:
+	case CommandPin, CommandUnpin, CommandRestore, CommandRemove, CommandRewind, CommandRetry:
 		return CheckID("message", c.Target)
 	case CommandAnswer:
 		if !slices.Contains([]string{"", ActionAccept, ActionDecline, ActionCancel}, c.Action) {

@@ -36,7 +36,7 @@ def read(record, verb, query):
         return {"messages": list(record.messages(**query))}
     if verb == "search":
         return {"messages": record.search(**query)}
-    return {"record": record.describe, "archive": record.recall, "context": record.context}[verb](**query)
+    return {"record": record.describe, "outline": record.outline, "archive": record.recall, "context": record.context}[verb](**query)
 
 
 def test_the_wire_examples(make, monkeypatch):

@@ -15,9 +15,6 @@ import (
 	"github.com/echo/echo/pkg/events"
 )
 
-// defaultCacheMinimum is that of most of Anthropic's and OpenAI's models.
-const defaultCacheMinimum = 1024
-
 func estimateCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "estimate FILE...",
@@ -31,7 +28,7 @@ func estimateCommand(c *console) *cobra.Command {
 	}
 	set := cmd.Flags()
 	perMillion := priceFlag(set, "price", "the `price` of a million tokens of plain input, to have the costs in money")
-	minimum := set.Int("cache-minimum", defaultCacheMinimum, "the fewest `tokens` that the provider caches")
+	minimum := set.Int("cache-minimum", bill.CommonMinimum, "the fewest `tokens` that the provider caches")
 	losses := set.Bool("losses", false, "list each reply that used something which its context lacked")
 	how := sourceFlags(set)
 	start := c.embeddedFlags(set, events.PresetThrifty)

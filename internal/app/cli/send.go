@@ -47,7 +47,7 @@ func sendCommand(c *console) *cobra.Command {
 			return err
 		}
 		for _, command := range commands {
-			if command.Reply && hidden != nil {
+			if (command.Reply || command.Type == events.CommandRetry) && hidden != nil {
 				command.ToolContext = hidden
 			}
 			switch {
@@ -94,6 +94,7 @@ var controls = []struct {
 	{events.CommandRestore, "put this `MESSAGE` back in the window, whole", true},
 	{events.CommandRewind, "take this `MESSAGE` and all later ones out of the conversation", true},
 	{events.CommandRemove, "erase this `MESSAGE` for good", true},
+	{events.CommandRetry, "have the agent answer this `MESSAGE` again, after its run has failed or was stopped", true},
 	{events.CommandCancel, "end the agent's run", false},
 	{events.CommandDelete, "erase the record for good", false},
 }
@@ -160,7 +161,7 @@ func (o *order) commands(ctx context.Context, c *console, r *remote, record stri
 	}
 	switch {
 	case len(all) > 1:
-		return nil, errors.New("send takes one of a text, --pin, --unpin, --restore, --rewind, --remove, --cancel, --delete and --command")
+		return nil, errors.New("send takes one of a text, --pin, --unpin, --restore, --rewind, --remove, --retry, --cancel, --delete and --command")
 	case options != events.Options{}:
 		all = append([]events.Command{{Type: events.CommandConfigure, Options: &options}}, all...)
 	case len(all) == 0:

@@ -36,6 +36,9 @@ func (u *turn) stream(d events.Delta) error {
 	case d.Step < u.step || d.Step == u.step && d.Attempt < u.attempt:
 		return nil
 	case d.Step > u.step || d.Attempt > u.attempt:
+		if d.Retry != "" {
+			u.remark(faint, "(the model failed: %s; trying again)", strings.ReplaceAll(d.Retry, "_", " "))
+		}
 		if d.Step == u.step && u.shown.Len() > 0 {
 			u.remark(faint, "(the reply starts again)")
 		}

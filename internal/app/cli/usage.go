@@ -11,6 +11,9 @@ func (c *console) printProxyUsage(u events.ProxyUsage) {
 	c.field("Proxy", count(u.Requests, "request")+", "+count(u.Recalls, "recall"))
 	c.field("Reported", describeReported(u))
 	c.field("Estimated", describeEstimated(u))
+	if u.HistoryCost > 0 {
+		c.field("Cost", describeCost(u))
+	}
 	if u.MissesOften() {
 		c.field("Cache", fmt.Sprintf("missed in %d of the %d requests that it should have served. %s", u.CacheMisses, u.Cacheable, causeOfMisses(u)))
 	}
@@ -35,7 +38,16 @@ func describeEstimated(u events.ProxyUsage) string {
 	return text
 }
 
-// causeOfMisses names the likeliest one. The console's usage.js has the same rule.
+// describeCost is in tokens at the plain price of input.
+func describeCost(u events.ProxyUsage) string {
+	text := fmt.Sprintf("estimated %d with a cache, %d with the whole history: %s", u.SentCost, u.HistoryCost, describeRatio(share(u.SentCost, u.HistoryCost)))
+	if u.InputCost > 0 {
+		text += fmt.Sprintf("; %d by the reported tokens", u.InputCost)
+	}
+	return text
+}
+
+// causeOfMisses names the likeliest one. The console's savings.js has the same rule.
 func causeOfMisses(u events.ProxyUsage) string {
 	if 2*u.SetupChanges >= u.CacheMisses {
 		return "The client changes its model, system prompt or tools between requests."

@@ -158,8 +158,12 @@ func (r *running) everything(record string) string {
 func isScore(key string, _ any) bool { return key == "score" }
 
 // withLaterOptions gives a record's description the defaults of the options that format 1 lacks.
+// It also counts the one message that was removed.
 func withLaterOptions(read any) any {
 	described, _ := read.(map[string]any)
+	if described["record"] == "trip" {
+		described["removed"] = 1.0
+	}
 	if options, ok := described["options"].(map[string]any); ok {
 		options["compaction"], options["memory"] = "rolling", false
 		options["cache"] = map[string]any{"read": 0.1, "write": 1.25, "lifetime": "5m"}

@@ -127,6 +127,8 @@ func execute(tx *core.LogTx, d Delivery) (repeated int, err error) {
 		return 0, rewind(tx, c.Target)
 	case events.CommandAnswer:
 		return 0, runs.Answer(tx, c)
+	case events.CommandRetry:
+		return 0, retry(tx, c, d.Trace)
 	case events.CommandCancel:
 		tx.Emit(events.CancelAccepted, struct{}{})
 		runs.Cancel(tx)

@@ -56,6 +56,15 @@ func addMessage(tx *core.LogTx, m events.Message, trace string) (repeated int, e
 	return 0, nil
 }
 
+func retry(tx *core.LogTx, c events.Command, trace string) error {
+	e, err := findPresent(tx, c.Target)
+	if err != nil {
+		return err
+	}
+	tx.Emit(events.MessageRetried, events.Ref{ID: e.ID})
+	return runs.Retry(tx, e, c.ToolContext, trace)
+}
+
 // noteLookup ties the result of a lookup to the messages that it repeats.
 func noteLookup(tx *core.LogTx, e core.Entry, result events.Message) {
 	call := events.ToolCall{Name: result.Name}

@@ -80,7 +80,7 @@ func removeMessage(tx *core.EraseTx, e core.Entry) {
 	tx.IDs.Put(e.ID, core.UsedID{N: e.N, Digest: digest.Blurred(tx.IDs.Need(e.ID).Digest)})
 	tx.Blank(e)
 	tx.DropStub(e.N)
-	tx.Topic.Forget(e.N)
+	tx.ForgetLabels(e.N)
 	tx.Slots.Drop(e.N)
 	tx.Window.Forget(e.N, e.N)
 	forgetInRuns(tx, e, text)

@@ -49,7 +49,7 @@ func sizeOf(m events.Stored) int {
 
 // At returns the messages at positions, but for removed ones.
 func At(s *core.Snapshot, positions []int) ([]events.Stored, error) {
-	s.Prefetch(s.Messages.Keys(positions...), s.Messages.BodyKeys(positions...), s.Verdicts.Keys(positions...), s.Stubs.Keys(positions...))
+	prefetch(s, positions...)
 	stored := []events.Stored{}
 	for _, e := range s.Messages.Entries(positions) {
 		if !e.Removed {
@@ -66,12 +66,19 @@ func Recall(s *core.Snapshot, id string) (events.Stored, error) {
 	}
 	n := s.Messages.Recallable(id)
 	if n != 0 && !s.Messages.Entry(n).Removed {
+		prefetch(s, n)
 		return describeMessage(s, s.Messages.Entry(n)), s.Err()
 	}
 	if s.Err() != nil {
 		return events.Stored{}, s.Err()
 	}
 	return events.Stored{}, events.Errorf(events.CodeNotFound, "record %s has no archive or message %.140q", s.Record(), id)
+}
+
+// prefetch loads all that describeMessage needs.
+func prefetch(s *core.Snapshot, positions ...int) {
+	s.Prefetch(s.Messages.Keys(positions...), s.Messages.BodyKeys(positions...), s.Verdicts.Keys(positions...), s.Stubs.Keys(positions...),
+		s.Endings.Keys(positions...))
 }
 
 func describeMessage(s *core.Snapshot, e core.Entry) events.Stored {
@@ -84,8 +91,13 @@ func describeMessage(s *core.Snapshot, e core.Entry) events.Stored {
 		m.ArchiveID = stub.ArchiveID
 		if !pinned && !rewound && (slot.Archived || !inWindow) {
 			m.Stub = stub.Text
+			if core.Stepped(*s.Log.Settings) {
+				m.Compacted = stub.At
+			}
 		}
 	}
+	ending, _ := s.Endings.Get(e.N)
+	m.Stop, m.Failure = ending.Stop, ending.Failure
 	if rewound {
 		m.Status = events.StatusRewound
 		return m
@@ -96,7 +108,7 @@ func describeMessage(s *core.Snapshot, e core.Entry) events.Stored {
 	}
 	v := s.Verdicts.Need(e.N)
 	v.Pinned = pinned // the log is ahead
-	m.Reason = v.ShownReason()
+	m.Reason, m.Judge = v.ShownReason(), v.Judge
 	switch {
 	case v.Excluded():
 		m.Status = events.StatusExcluded

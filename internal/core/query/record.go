@@ -14,7 +14,7 @@ func Describe(s *core.Snapshot) (events.Record, error) {
 	r := events.Record{
 		Record: s.Record(), Title: s.Log.Settings.Title, User: s.Log.Settings.User,
 		Topic: s.Topic.Current().LabelOrNone(), Anchor: s.Topic.Anchor.LabelOrNone(), Options: s.Settings(),
-		Messages: s.Log.Count, Settled: s.Window.Cursor, Summary: s.Window.Text, Elicitations: []events.Elicitation{},
+		Messages: s.Log.Count, Removed: s.Log.Removed, Settled: s.Window.Cursor, Summary: s.Window.Text, Elicitations: []events.Elicitation{},
 		Tokens:    events.Tokens{History: s.Log.SystemCost + s.Log.Tokens, Window: s.Log.SystemCost + s.SummaryCost() + s.Slots.Load().Tokens},
 		Usage:     events.RecordUsage{Verdicts: s.Topic.Verdicts, Labels: s.Topic.Labels, Summaries: s.Window.Usage, Agent: s.Agent.Usage},
 		UpdatedAt: s.Log.Updated,

@@ -30,13 +30,23 @@ func Request(tx *core.LogTx, e core.Entry, toolContext map[string]any, trace str
 		return events.Errorf(events.CodeLimit, "%d replies are waiting in this record, which is the limit; wait, or send cancel", maxQueued)
 	}
 	r := core.RunRequest{
-		ID: "r" + digest.Short(tx.Record(), tx.Log.Progress(), tx.Now().UnixNano()),
+		ID: "r" + digest.Short(tx.Record(), tx.Log.Progress(), tx.Now().UnixNano(), e.N),
 		N:  e.N, Message: e.ID, Agent: tx.Log.Settings.Agent, Trace: trace,
 	}
 	addToolContext(tx, &r, toolContext)
 	tx.Agent.Queue = append(tx.Agent.Queue, r)
 	tx.Wake(core.PartAgent)
 	return nil
+}
+
+// Retry queues another run for e, whose last has failed or was stopped short. A second retry
+// meanwhile is refused, so two clicks make one run.
+func Retry(tx *core.LogTx, e core.Entry, toolContext map[string]any, trace string) error {
+	if _, ended := tx.Endings.Get(e.N); !ended {
+		return events.Errorf(events.CodeInvalid, "message %q has no run that has failed or was stopped", e.ID)
+	}
+	tx.Endings.Drop(e.N)
+	return Request(tx, e, toolContext, trace)
 }
 
 func addToolContext(tx *core.LogTx, r *core.RunRequest, toolContext map[string]any) {
@@ -86,6 +96,9 @@ func Finish(tx *core.LogTx, id string, reply events.Message, preface core.Prefac
 	if run == nil {
 		return
 	}
+	if stop != events.StopEnd {
+		tx.Endings.Put(run.N, core.Ending{Stop: stop})
+	}
 	result := events.RunResult{Run: id, Message: run.Message, Usage: run.Usage, Stop: stop}
 	if reply.Text == "" {
 		end(tx, events.RunFinished, result)
@@ -105,6 +118,7 @@ func Fail(tx *core.LogTx, id, code, cause string) {
 	}
 	closeQuestions(tx, events.OutcomeCancelled)
 	endCalls(tx, "the run failed", alsoInFlight)
+	tx.Endings.Put(run.N, core.Ending{Failure: code})
 	end(tx, events.RunFailed, events.RunFailure{Run: id, Message: run.Message, Code: code, Error: cause})
 }
 
@@ -212,6 +226,7 @@ func CancelQueued(tx *core.LogTx, matches func(core.RunRequest) bool) {
 	for _, r := range tx.Agent.Queue {
 		if matches(r) {
 			dropToolContexts(tx, r)
+			tx.Endings.Put(r.N, core.Ending{Stop: events.StopCancelled})
 			tx.Emit(events.RunFinished, events.RunResult{Run: r.ID, Message: r.Message, Stop: events.StopCancelled})
 		}
 	}

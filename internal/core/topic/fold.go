@@ -27,11 +27,11 @@ func Fold(tx *core.TopicTx, judge Judge) (more bool) {
 	f.algorithm, _ = events.ParseAlgorithm(t.Settings.Topic) // none until the first control
 	f.Prefetch(f.needs(tx.Log.Count))
 	if slices.ContainsFunc(t.Topics(), func(topic *core.Topic) bool { return topic.LabelErased }) {
-		f.relabel() // messages may come before the control, and no judge can weigh an empty topic
+		f.banded(f.relabel) // messages may come before the control, and no judge can weigh an empty topic
 	}
 	before := *t
 	for taken := 0; taken < core.Batch && f.pending() && tx.Err() == nil; taken++ {
-		f.takeNext()
+		f.banded(f.takeNext)
 	}
 
 	// Items are written once, but a store that has gone back in time lacks the latest,

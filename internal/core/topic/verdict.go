@@ -17,9 +17,20 @@ func (f *fold) takeMessage(e core.Entry) {
 	if e.SentPinned && !e.IsResult() { // a result's pin comes as a control, for its whole unit
 		v.Pinned = true
 	}
-	v.ExcludedOnArrival = v.Excluded()
+	v.ExcludedOnArrival, v.Judge = v.Excluded(), credit.judge()
 	f.Verdicts.Put(e.N, v)
 	f.announce(e, v, credit)
+}
+
+// judge is that of a stored verdict.
+func (c Credit) judge() string {
+	switch {
+	case c.Fallback:
+		return "fallback"
+	case c.Model:
+		return "llm"
+	}
+	return ""
 }
 
 // hasASay says whether a message bears on the topic.
@@ -99,7 +110,7 @@ func (f *fold) include(e core.Entry, reason string, credit Credit) {
 	if !v.OffTopic || e.RewoundBy(f.Topic.Controls) {
 		return
 	}
-	v.OffTopic, v.Reason, v.Included = false, reason, f.Topic.Decisions+1
+	v.OffTopic, v.Reason, v.Judge, v.Included = false, reason, credit.judge(), f.Topic.Decisions+1
 	f.revise(e, v, credit)
 	f.decide(core.Decision{Control: core.Control{Kind: core.KindInclude, N: e.N}})
 }

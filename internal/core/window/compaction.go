@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/echo/echo/internal/core"
@@ -15,7 +16,7 @@ const requestsToLast = 12
 // compactToSave makes the edits that pay, if there are any.
 func (f *fold) compactToSave(reason string, newTurn, late bool) {
 	before := f.contextTokens()
-	f.Window.Steps.SinceLook = core.Growth{}
+	f.Window.Steps.SinceLook, f.compaction = core.Growth{}, events.Compacted{}
 	slots, recent := f.Slots.Newest(compact.Horizon), f.Window.Settings.KeepRecent
 	occasion := f.occasion(newTurn)
 	occasion.Before = before - slots.Load().Tokens
@@ -36,7 +37,7 @@ func (f *fold) compactToSave(reason string, newTurn, late bool) {
 // says whether it has changed anything.
 func (f *fold) compactToLimits(reason string, newTurn bool) bool {
 	w, before, load := f.Window, f.contextTokens(), f.Slots.Load()
-	w.Steps.SinceLook = core.Growth{}
+	w.Steps.SinceLook, f.compaction = core.Growth{}, events.Compacted{}
 	f.setRequest(w.Steps.Request, f.newestStep().Tokens)
 	low := core.End
 	if reason == events.CompactedForBudget {
@@ -191,7 +192,16 @@ func (f *fold) finishCompaction(reason string, tokensBefore int) {
 	w.Steps.Thinking, w.Steps.SinceCompaction = 0, core.Growth{}
 	f.changed()
 	f.summarise()
-	f.Emit(events.ContextCompacted, events.Compacted{Through: w.Cursor, Reason: reason, TokensBefore: tokensBefore, TokensAfter: f.contextTokens()})
+	done := f.compaction
+	done.Through, done.Reason, done.TokensBefore, done.TokensAfter = w.Cursor, reason, tokensBefore, f.contextTokens()
+	f.AddCompaction(done)
+	f.Emit(events.ContextCompacted, done)
+}
+
+// tally counts a message that the compaction under way has changed.
+func (f *fold) tally(count *int, n int) {
+	*count++
+	f.compaction.First = min(cmp.Or(f.compaction.First, n), n)
 }
 
 func (f *fold) contextTokens() int {

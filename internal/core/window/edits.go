@@ -92,10 +92,12 @@ func (f *fold) apply(edits []edit) {
 	for _, edit := range edits {
 		if edit.stub == nil {
 			f.Slots.Drop(edit.n)
+			f.tally(&f.compaction.Dropped, edit.n)
 			continue
 		}
 		s, _ := f.Slots.Get(edit.n)
 		f.store(edit.n, *edit.stub)
+		f.tally(&f.compaction.Archived, edit.n)
 		f.Slots.Put(f.announced(s, *edit.stub))
 	}
 }

@@ -35,6 +35,8 @@ type fold struct {
 	summariser Summariser
 	// evicted has yet to reach the summary.
 	evicted []int
+	// compaction has the counts of the one under way.
+	compaction events.Compacted
 }
 
 // Fold takes up to core.Batch of the topic stage's results, and says whether more are waiting.

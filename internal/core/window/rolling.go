@@ -126,5 +126,6 @@ func (f *fold) evict(s core.Slot) {
 	w.Evicted, w.EvictedAt = max(w.Evicted, s.N), w.Cursor
 	f.changed()
 	f.evicted = append(f.evicted, s.N)
+	f.tally(&f.compaction.Dropped, s.N)
 	f.Emit(events.MessageEvicted, events.Ref{ID: f.Messages.Entry(s.N).ID})
 }

@@ -51,7 +51,7 @@ func TestLiveServer(t *testing.T) {
 			{Message: events.Message{Role: events.RoleAssistant, ToolCalls: []events.ToolCall{call}}},
 			{Message: events.Message{Role: events.RoleTool, ToolCallID: call.ID, Text: "Sunny, 24 degrees."}},
 		},
-	}, func(_ int, text string) { pieces = append(pieces, text) })
+	}, func(d events.Delta) { pieces = append(pieces, d.Text) })
 	report("generate")(reply.Message.Text, reply.Usage, err)
 	if len(pieces) < 2 || strings.Join(pieces, "") != reply.Message.Text {
 		t.Errorf("streamed %q", pieces)

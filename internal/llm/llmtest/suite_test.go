@@ -101,7 +101,7 @@ func TestTextAndUsage(t *testing.T) {
 		req := request(events.Message{Author: "Ana", Text: "Hi"}, events.Message{Role: "system", Text: "In French."}, events.Message{Author: "Li", Text: "Hey"})
 		req.System = "Be brief."
 		var pieces []string
-		reply, err := guard.Generate(t.Context(), c.model, req, func(_ int, text string) { pieces = append(pieces, text) })
+		reply, err := guard.Generate(t.Context(), c.model, req, func(d events.Delta) { pieces = append(pieces, d.Text) })
 		if err != nil || reply.Message.Role != "assistant" || reply.Message.Text != "Good day, 世界" || len(pieces) != 3 || reply.Usage != usage {
 			t.Errorf("got %+v, %v, in pieces %q", reply, err, pieces)
 		}
@@ -186,8 +186,8 @@ func TestAStreamWithNoFinishReasonIsRetried(t *testing.T) {
 		c := start(t, llmtest.Replies(llmtest.Reply{Text: "Half", Cut: true}, llmtest.Reply{}, llmtest.Reply{Text: "Whole"}))
 		var seen []string
 		reply, err := llm.NewGuard(llm.Limits{MaxWait: time.Nanosecond}).Generate(t.Context(), c.model, request(hello),
-			func(attempt int, text string) { seen = append(seen, fmt.Sprint(attempt, text)) })
-		if err != nil || reply.Message.Text != "Whole" || reply.Usage.Calls != 3 || !slices.Equal(seen, []string{"1Half", "3Whole"}) {
+			func(d events.Delta) { seen = append(seen, fmt.Sprint(d.Attempt, d.Text)) })
+		if err != nil || reply.Message.Text != "Whole" || reply.Usage.Calls != 3 || !slices.Equal(seen, []string{"1Half", "2", "3", "3Whole"}) {
 			t.Errorf("got %+v, %v, streamed %v", reply, err, seen)
 		}
 	})

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -28,6 +30,7 @@ func With(own ...tool.Tool) app.Role {
 		Purpose:   "Answers messages that ask for a reply, with a model and tools.",
 		Table:     app.TableAtStart,
 		NewFinder: newFinder,
+		Agents:    withModels,
 		Run:       func(ctx context.Context, n *app.Node, ready func()) error { return run(ctx, n, own, ready) },
 	}
 }
@@ -55,10 +58,20 @@ func run(ctx context.Context, n *app.Node, own []tool.Tool, ready func()) error 
 	return w.RunStage(ctx, stage, ready)
 }
 
-// giveModel leaves the agent without one if none is configured.
-func giveModel(c app.Config, name string, a *agent.Agent, log *zap.Logger) error {
+// modelOf returns an agent's model, which is by default the Synapse's.
+func modelOf(c app.Config, name string) app.AgentModel {
 	m := c.Agents[name].Model
 	m.Provider = cmp.Or(m.Provider, c.Synapse.Provider)
+	return m
+}
+
+func withModels(c app.Config) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.AllAgents())), func(name string) bool { return modelOf(c, name).Name == "" })
+}
+
+// giveModel leaves the agent without one if none is configured.
+func giveModel(c app.Config, name string, a *agent.Agent, log *zap.Logger) error {
+	m := modelOf(c, name)
 	if m.Name == "" {
 		return nil
 	}

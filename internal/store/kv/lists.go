@@ -48,6 +48,7 @@ func list(tx Tx, record string, c core.Change) {
 	}
 	tenant, _ := events.SplitRecord(record)
 	addUsage(tx, tenant, l.Usage)
+	addUsage(tx, core.Everyone, l.Proxied)
 }
 
 func updateCard(tx Tx, record string, l core.Listing) {

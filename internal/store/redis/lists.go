@@ -52,6 +52,9 @@ func (e *edits) lists(sh shard, record string, c core.Change) {
 	for name, count := range l.Usage {
 		e.add("HINCRBY", sh.usage(tenant), name, count)
 	}
+	for name, count := range l.Proxied {
+		e.add("HINCRBY", sh.usage(core.Everyone), name, count)
+	}
 }
 
 // Records implements store.Store.

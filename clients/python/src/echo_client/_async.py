@@ -12,7 +12,20 @@ import httpx
 from . import _wire
 from ._http import AsyncSender
 from ._stream import Frames, Turn
-from ._types import Action, Context, Delta, Description, EchoError, Event, Format, Message, Options, Receipt, Stored
+from ._types import (
+    Action,
+    Context,
+    Delta,
+    Description,
+    EchoError,
+    Event,
+    Format,
+    Message,
+    Options,
+    Outline,
+    Receipt,
+    Stored,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -76,6 +89,9 @@ class AsyncRecord:
 
     async def remove(self, message_id: str) -> Receipt:
         return await self._do({"type": "remove", "message": message_id})
+
+    async def retry(self, message_id: str, *, tool_context: Mapping[str, Any] | None = None) -> Receipt:
+        return await self._do({"type": "retry", **_wire.given(message=message_id, tool_context=tool_context)})
 
     async def answer(
         self,
@@ -151,6 +167,14 @@ class AsyncRecord:
 
     async def describe(self) -> Description:
         return cast(Description, await self._sender.json(self._route.read("")))
+
+    async def outline(self, after: int = 0) -> Outline:
+        tokens: list[int] = []
+        while True:
+            page = await self._sender.json(self._route.read("/outline", after=after + len(tokens)))
+            tokens += page["tokens"]
+            if "next" not in page:
+                return Outline(topics=page["topics"], compactions=page["compactions"], tokens=tokens)
 
     async def messages(self, after: int = 0) -> AsyncGenerator[Stored, None]:
         while True:

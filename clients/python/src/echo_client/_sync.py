@@ -12,7 +12,20 @@ import httpx
 from . import _wire
 from ._http import Sender
 from ._stream import Frames, Turn
-from ._types import Action, Context, Delta, Description, EchoError, Event, Format, Message, Options, Receipt, Stored
+from ._types import (
+    Action,
+    Context,
+    Delta,
+    Description,
+    EchoError,
+    Event,
+    Format,
+    Message,
+    Options,
+    Outline,
+    Receipt,
+    Stored,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -76,6 +89,10 @@ class Record:
     def remove(self, message_id: str) -> Receipt:
         """Erases a message's text for good."""
         return self._do({"type": "remove", "message": message_id})
+
+    def retry(self, message_id: str, *, tool_context: Mapping[str, Any] | None = None) -> Receipt:
+        """Has the agent answer a message again, whose run has failed or was stopped."""
+        return self._do({"type": "retry", **_wire.given(message=message_id, tool_context=tool_context)})
 
     def answer(
         self,
@@ -167,6 +184,15 @@ class Record:
     def describe(self) -> Description:
         """Returns the topic, the options, the run, the open questions and the totals."""
         return cast(Description, self._sender.json(self._route.read("")))
+
+    def outline(self, after: int = 0) -> Outline:
+        """Returns the topics and the compactions, which outlast their events, and the tokens after a position."""
+        tokens: list[int] = []
+        while True:
+            page = self._sender.json(self._route.read("/outline", after=after + len(tokens)))
+            tokens += page["tokens"]
+            if "next" not in page:
+                return Outline(topics=page["topics"], compactions=page["compactions"], tokens=tokens)
 
     def messages(self, after: int = 0) -> Generator[Stored, None, None]:
         """Yields the originals after a position, page by page."""

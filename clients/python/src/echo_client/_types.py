@@ -100,12 +100,17 @@ class Event:
 
 @dataclass(frozen=True)
 class Delta:
-    """A piece of a reply. Text appends; a higher `attempt` starts its step again."""
+    """A piece of a reply. Text appends; a higher `attempt` starts its step again.
+
+    `index` counts the attempt's earlier pieces. `retry` is the code with which the attempt before has failed.
+    """
 
     run: str
     step: int
     attempt: int
     text: str
+    index: int = 0
+    retry: str = ""
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,11 @@ class Stored(_Standing, total=False):
     """A message as it was sent, and where it stands."""
 
     stub: str
+    judge: Literal["llm", "fallback"]
+    compacted: int
+    stop: str
+    failure: str
+    memories: list[Find]
     score: float
     metadata: dict[str, Any]
     tool_calls: list[ToolCall]
@@ -152,12 +162,21 @@ class Stored(_Standing, total=False):
     raw: Any
 
 
-class _Labels(TypedDict, total=False):
+class Outline(TypedDict):
+    """A record's course: where each topic began, its compactions, and what each message adds to the history."""
+
+    topics: list[dict[str, Any]]
+    compactions: list[dict[str, Any]]
+    tokens: list[int]
+
+
+class _Optional(TypedDict, total=False):
+    removed: int
     title: str
     user: str
 
 
-class Description(_Labels):
+class Description(_Optional):
     """A record's topic, options, run, open questions and totals.
 
     `usage` has "verdicts", "labels", "summaries" and "agent". If requests went through the proxy it also has
@@ -181,6 +200,7 @@ class Description(_Labels):
 
 class _Cursor(TypedDict, total=False):
     next: str
+    proxy: dict[str, int]
 
 
 class Page(_Cursor):
