@@ -15,9 +15,9 @@ agents:
         Look up the guidelines for the patient's complaint. Ask what they say to ask with
         elicit_selection: pills for one choice, multi for symptoms. To book, list the doctors,
         let the patient choose with elicit_doctor and then choose a slot, send a code, ask for it
-        with elicit_otp, and book.
+        with elicit_otp, and book. After three wrong codes, stop and say so.
       expected_output: Two or three plain sentences, with the booking code if there is one.
-    max_steps: 15
+    max_steps: 20
     tools: [elicit_selection, elicit_otp, elicit_doctor, recall, search]
     secret_tools: [book]
     mcp:

@@ -41,6 +41,9 @@ const (
 	askDuration = "How long has it lasted?"
 	askSymptoms = "Do you have any of these?"
 	askSlot     = "Which time suits you?"
+
+	wrongCode = "code is wrong"
+	mostCodes = 3
 )
 
 var reference = regexp.MustCompile(`echo_secret_\w+`)
@@ -59,7 +62,9 @@ func (c chat) next() move {
 	}
 	step, result := c.step(len(c.Messages)-1), last.Content
 	switch {
-	case step == "book" && strings.Contains(result, "code is wrong"):
+	case step == "book" && strings.Contains(result, wrongCode) && c.wrongCodes() == mostCodes:
+		return move{text: "That was the third wrong code, so I have stopped. Nothing is booked. Write again to start anew."}
+	case step == "book" && strings.Contains(result, wrongCode):
 		return move{text: "That code was wrong, so here is another try.", tool: "send_code"}
 	case strings.HasPrefix(result, "Error"), strings.HasPrefix(result, "The user d"): // declined or dismissed
 		return move{text: "Nothing is booked. " + result}
@@ -67,6 +72,19 @@ func (c chat) next() move {
 		return move{text: "Please call the emergency number now."}
 	}
 	return c.after(step)
+}
+
+// wrongCodes counts those since the patient last wrote.
+func (c chat) wrongCodes() (count int) {
+	for _, m := range slices.Backward(c.Messages) {
+		if m.Role == "user" && !strings.HasPrefix(m.Content, "[") { // Echo's notes are in brackets
+			break
+		}
+		if m.Role == "tool" && strings.Contains(m.Content, wrongCode) {
+			count++
+		}
+	}
+	return count
 }
 
 // after is the script: what follows each step that went well.

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/echo/echo/internal/testenv"
 )
@@ -61,17 +63,26 @@ func (b *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 // helpers are in scope in every expression. $ finds only what is displayed.
 const helpers = `const $$ = (s) => [...document.querySelectorAll(s)].filter((e) => e.checkVisibility()), $ = (s) => $$(s)[0];`
 
+func (b *tab) try(expression string) (string, error) {
+	return chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf("{%s String(%s)}", helpers, expression)))
+}
+
 func (b *tab) eval(expression string) string {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf("{%s String(%s)}", helpers, expression)))
+	value, err := b.try(expression)
 	check(b.t, err)
 	return value
 }
 
+// until goes on through a reload, during which nothing can be evaluated.
 func (b *tab) until(expression, want string, matches func(got, want string) bool) {
 	b.t.Helper()
+	holds := func() bool {
+		got, err := b.try(expression)
+		return err == nil && matches(got, want)
+	}
 	deadline := time.Now().Add(patience)
-	for tick := time.Tick(20 * time.Millisecond); !matches(b.eval(expression), want); <-tick {
+	for tick := time.Tick(20 * time.Millisecond); !holds(); <-tick {
 		if time.Now().After(deadline) || b.t.Failed() {
 			b.picture("failure")
 			b.t.Fatalf("%s is %.2000q, want %q; the page says:\n%.3000s", expression, b.eval(expression), want, b.eval("document.body.innerText"))
@@ -112,11 +123,18 @@ func (b *tab) click(selector string) {
 			if (missed) e.preventDefault(), e.stopPropagation();
 		}, {capture: true, once: true}))`, quoted(selector)))
 		b.do(chromedp.MouseClickXY(x, y))
-		if b.eval(`(removeEventListener("click", window.guard, true), window.missed)`) != "true" {
+		if missed, _ := b.try(`(removeEventListener("click", window.guard, true), window.missed)`); missed != "true" { // it may have reloaded
 			return
 		}
 	}
 	b.t.Fatalf("%s moved away from every click", selector)
+}
+
+// secondClick is that of a double click, on whatever the first has put there.
+func (b *tab) secondClick(selector string) {
+	b.t.Helper()
+	x, y := b.aim(selector)
+	b.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
 }
 
 // aim finds an element's middle, once it is in view and nothing covers it.
@@ -140,7 +158,17 @@ func (b *tab) aim(selector string) (x, y float64) {
 // keys types into whatever has the focus. "\r" is Enter.
 func (b *tab) keys(text string) {
 	b.t.Helper()
-	b.do(chromedp.KeyEvent(text))
+	// A keyboard's Enter is one event, so a page that prevents it gets no line break. chromedp sends
+	// the character apart, unless it has a modifier.
+	b.do(chromedp.KeyEvent(text, func(k *input.DispatchKeyEventParams) {
+		switch {
+		case k.Key != "Enter":
+		case k.Type == kb.KeyDown:
+			k.Text = "\r"
+		case k.Type == kb.KeyChar:
+			k.Modifiers = int64(chromedp.ModifierCtrl)
+		}
+	}))
 }
 
 func (b *tab) write(selector, text string) {

@@ -4,6 +4,7 @@ package console_test
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -41,7 +42,7 @@ func TestClinic(t *testing.T) {
 	b.see(".question", "How long has it lasted?")
 	b.see(".call", "search_guidelines")
 	b.fits("pills")
-	b.keys(kb.Tab + kb.Tab + "\r")
+	b.click(".pills > :nth-child(2)")
 	b.see(".question", "Do you have any of these?")
 	b.keys(kb.Tab + " " + kb.Tab + " ")
 	b.count(".question :checked", 2)
@@ -51,6 +52,7 @@ func TestClinic(t *testing.T) {
 	b.fits("doctors")
 	b.click(".cards > :nth-child(2)")
 	b.see(".question", "Which time suits you?")
+	b.secondClick(".pills > :nth-child(2)")
 	b.click(".pills button")
 	b.expect("document.activeElement.className", "otp")
 	code := string(regexp.MustCompile(`your code is (\d+)`).FindSubmatch(clinic.Log())[1])
@@ -61,4 +63,25 @@ func TestClinic(t *testing.T) {
 	b.count(".question, #run", 0)
 	b.expect(`/demo-patient|\b`+code+`\b/.test(document.body.textContent + JSON.stringify([localStorage, sessionStorage]))`, "false")
 	b.fits("booked")
+
+	b.keys("My ear aches too\r")
+	for _, step := range [][2]string{{"How long", ".pills button"}, {"any of these", ".pills label"}, {"any of these", ".question .primary"}, {"to see", ".cards button"}, {"Which time", ".pills button"}} {
+		b.see(".question h2", step[0])
+		b.click(step[1])
+	}
+	for tries := range 3 {
+		b.expect(`$$(".message").filter((m) => m.innerText.includes("another try")).length + document.activeElement.className`, fmt.Sprint(tries, "otp"))
+		b.keys(wrongCode(clinic.Log()) + "\r")
+	}
+	b.see(".message", "That was the third wrong code, so I have stopped.")
+	b.count(".question, #run", 0)
+}
+
+// wrongCode differs from the last that the clinic has sent.
+func wrongCode(log []byte) string {
+	sent := regexp.MustCompile(`your code is (\d+)`).FindAllSubmatch(log, -1)
+	if string(sent[len(sent)-1][1]) == "111111" {
+		return "222222"
+	}
+	return "111111"
 }

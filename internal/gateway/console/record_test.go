@@ -27,7 +27,8 @@ func TestConversation(t *testing.T) {
 	b.fits("welcome")
 	e.add("sourdough", transcript(t, "../../../examples/conversation.jsonl")...)
 	e.add("weather", events.Message{Text: "The sky is blue."}, events.Message{Text: "The sun is yellow."})
-	b.write("#open input", "trip-to-turin\r")
+	b.write("#open input", "trip-to-turin")
+	b.click(`#start-named[href="#/trip-to-turin"]`)
 	b.see("#no-messages", "echo.in.trip-to-turin")
 	b.see("#connection", "Live")
 	b.fits("empty")
@@ -181,20 +182,17 @@ func TestLongRecord(t *testing.T) {
 	b.expect(inView(2400), "true")
 }
 
-func TestManyRecords(t *testing.T) {
+func TestAMatchDeepInAMessageIsShownAndMarked(t *testing.T) {
 	e := new(echo).start(t)
-	for i := range 55 {
-		e.add(fmt.Sprintf("r%02d", i), events.Message{Text: "Hello"})
-	}
-	b := openTab(t, e.url)
-	const names = `$$("#record-list b").map((e) => e.innerText)`
-	b.count("#record-list li", 50)
-	b.click("#records-next")
-	b.expect(names, "r50,r51,r52,r53,r54")
-	b.write("#open input", "r53")
-	b.expect(names, "r53")
-	b.click("#record-list a")
-	b.see(row(1), "Hello")
+	filler := strings.Repeat("Nothing of note happens here.\n", 194)
+	e.add("r", events.Message{Text: filler + "Two Zebras escaped. " + filler}, events.Message{Text: "Hello"})
+	b := openTab(t, e.url+"/#/r")
+	b.write("#search input", "the zebra\r")
+	b.see("#hits mark", "Zebra")
+	b.click("#hits button")
+	b.expect(`((m, s) => m?.top > s.top && m.bottom < s.bottom)($(".message mark")?.getBoundingClientRect(), $("#scroller").getBoundingClientRect())`, "true")
+	b.expect(fmt.Sprintf(`$('%s .text').textContent.length`, row(1)), fmt.Sprint(2*len(filler)+20))
+	b.fits("marked")
 }
 
 func TestTokenAndReconnecting(t *testing.T) {
@@ -213,15 +211,13 @@ func TestTokenAndReconnecting(t *testing.T) {
 	e.stop()
 	b.see("#connection", "Reconnecting")
 	b.write("#composer textarea", "During the stop.\r")
-	b.see("#composer .error", "cannot be reached")
+	b.see("#outbox", "cannot be reached")
 	b.fits("reconnecting")
 	e.start(t)
+	b.see(row(2), "During the stop.")
 	e.add("r", events.Message{Text: "After the stop."})
-	b.see(row(2), "After the stop.")
+	b.see(row(3), "After the stop.")
 	b.see("#connection", "Live")
-	b.keys("\r")
-	b.see(row(3), "During the stop.")
-	b.see("#ending", "could not reply")
 
 	// In another store, the record's events are numbered from 1 again.
 	e.stop()
@@ -233,14 +229,13 @@ func TestTokenAndReconnecting(t *testing.T) {
 	b.see(row(2), "And live.")
 
 	b.click("#forget-token")
-	b.do(chromedp.WaitVisible(chromedp.CSS("#token input")))
+	b.see("#token", "needs a token")
 	b.count(".message", 0)
 }
 
 func TestCompactionsAndRewindsShowLiveAndAfterAReload(t *testing.T) {
 	e := (&echo{}).start(t)
-	b := openTab(t, e.url)
-	b.write("#open input", "demo\r")
+	b := openTab(t, e.url+"/#/demo")
 	b.see("#connection", "Live")
 	e.configure("demo", events.Options{Topic: "none", Compaction: events.CompactionStepped, Capacity: new(4), System: new("Be brief.")})
 	for n := 1; n <= 6; n++ {
@@ -250,55 +245,11 @@ func TestCompactionsAndRewindsShowLiveAndAfterAReload(t *testing.T) {
 	e.do("demo", events.Command{Type: events.CommandRewind, Target: "m5"})
 	for range 2 {
 		b.expect(`$$('.message[data-state="rewound"]').map((m) => m.dataset.n + " " + m.querySelector(".action").hidden)`, "5 true,6 true")
-		b.see("#messages", "as the window was full")
+		b.see(".compaction", "as the window was full. 3 messages left out, from message 1 on.")
 		b.see("#messages > :last-child", "Rewound to before message 5")
 		b.see("#context-list", "Be brief.")
 		b.expect(`$$('#chart .history polyline').map((line) => line.points[4].y)`, "0") // it rises no more after message 4
 		b.fits("rewound")
 		b.do(chromedp.Reload())
 	}
-}
-
-func TestUsageOfTheProxyShowsLive(t *testing.T) {
-	e := (&echo{}).start(t)
-	e.add("demo", events.Message{Text: "Hello"})
-	b := openTab(t, e.url+"/#/demo")
-	b.see(row(1), "Hello")
-	b.count("#usage", 0)
-	use := func(u events.ProxyUsage) {
-		e.do("demo", events.Command{Type: events.CommandExchange, Exchange: &events.Exchange{Usage: &u}})
-	}
-	use(events.ProxyUsage{Requests: 3, InputTokens: 9000, OutputTokens: 70, SentTokens: 8800, HistoryTokens: 22000, Cacheable: 2, CacheMisses: 2})
-	b.expect(`$("#usage")?.innerText`, "Proxy: 3 requests · reported 9,000 tokens in (0 cached), 70 out · estimated 8,800 sent, 22,000 with the whole history")
-	use(events.ProxyUsage{Requests: 1, Cacheable: 1, CacheMisses: 1})
-	b.see("#usage", "the cache missed 3 of 3 times: nothing was ever cached")
-	use(events.ProxyUsage{Requests: 1, CachedTokens: 4000, Cacheable: 1})
-	b.see("#usage", "cache.lifetime is too long")
-	use(events.ProxyUsage{Requests: 3, Cacheable: 3, CacheMisses: 3, SetupChanges: 3})
-	b.see("#usage", "the client changes its model")
-	b.fits("usage")
-}
-
-func TestATenantsKeyShowsThatTenantAlone(t *testing.T) {
-	const token = "the-token-of-this-test"
-	e := (&echo{config: app.Config{Token: token}}).start(t)
-	key, err := e.client.CreateKey(t.Context(), "acme")
-	check(t, err)
-	for _, record := range []string{"r", "acme:r", "globex:r", "globex:other"} {
-		e.add(record, events.Message{Text: "This is " + record + "."})
-	}
-	b := openTab(t, e.url+"/#/r")
-	b.see("#token", "a tenant's key")
-	b.keys(key.Key + "\r")
-	b.see(row(1), "This is acme:r.")
-	b.see("#connection", "Live")
-	e.add("acme:r", events.Message{Text: "A second."})
-	b.see(row(2), "A second.")
-	b.expect(`$$("#record-list b").map((e) => e.innerText)`, "r")
-
-	b.click("#forget-token")
-	b.do(chromedp.WaitVisible(chromedp.CSS("#token input")))
-	b.keys(token + "\r")
-	b.click(`#record-list a[title="globex:r"]`)
-	b.see(row(1), "This is globex:r.")
 }

@@ -1,5 +1,6 @@
 // The controls of each component. Each returns {controls, value(pressed button), submit}, where
-// submit labels a button for those whose controls do not answer by themselves.
+// submit labels a button for those whose controls do not answer by themselves. A form also has
+// blame(problem), which shows what it can of that at its fields, and returns the rest.
 import { h } from "./dom.js";
 import { checkboxes, field, json } from "./fields.js";
 import { plain } from "./text.js";
@@ -36,6 +37,16 @@ export const components = {
     return {
       controls: h("div", { class: "fields" }, fields.map(([, f]) => f.element)),
       value: () => Object.fromEntries(fields.map(([name, f]) => [name, f.value()])),
+      blame(problem) {
+        let parts = problem.split(/; (?=at '|missing propert)/).filter(Boolean);
+        for (const [name, f] of fields) {
+          const at = `at '/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+          const own = parts.filter((part) => part.startsWith(`${at}'`) || part.startsWith(`${at}/`));
+          f.blame(own.map((part) => part.slice(part.indexOf("': ", at.length) + 3)).join("; "));
+          parts = parts.filter((part) => !own.includes(part));
+        }
+        return parts.join("; ");
+      },
       submit: "Send",
     };
   },

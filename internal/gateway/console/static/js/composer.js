@@ -1,48 +1,61 @@
-// The message box.
-import { $ } from "./dom.js";
-import { parse, randomID } from "./text.js";
+// The message box. Its draft belongs to the record.
+import { $, setText } from "./dom.js";
+import { post } from "./outbox.js";
+import { load, save } from "./saved.js";
+import { hasModel } from "./status.js";
+import { parse } from "./text.js";
+import { showOutbox } from "./unsent.js";
+
+/** Returns what is typed as the tool context, if anything. It throws if that is not JSON. */
+export function toolContext() {
+  const { value } = $("#tool-context input");
+  try {
+    return value.trim() ? parse(value) : undefined;
+  } catch {
+    throw new Error('The tool context is not JSON. Write it like {"token":"abc"}.');
+  }
+}
 
 export function showComposer(record) {
   const form = $("#composer");
-  const { text, speaker, reply, tool_context: toolContext } = form.elements;
+  const { text, speaker, reply } = form.elements;
   const error = $(".error", form);
-  // A message that is sent again after a failure has the same id, so it takes effect once.
-  let failed;
-  let sending = Promise.resolve();
+  const name = `draft.${record.id}`;
+  const agent = () => record.described?.options.agent ?? "";
+  let canReply = true;
 
-  function compose() {
-    const message = { text: text.value, role: speaker.value };
-    if (reply.checked && !reply.disabled) message.reply = true;
-    if (message.reply && toolContext.value.trim()) {
-      try {
-        message.tool_context = parse(toolContext.value);
-      } catch {
-        throw new Error('The tool context is not JSON. Write it like {"token":"abc"}.');
-      }
-    }
-    const content = JSON.stringify(message);
-    return { content, message, id: failed?.content === content ? failed.id : randomID(12) };
+  function keep() {
+    reply.disabled = speaker.value !== "user" || !canReply;
+    const draft = { text: text.value, role: speaker.value, quiet: canReply && !reply.checked, caret: [text.selectionStart, text.selectionEnd] };
+    save(name, (draft.text || draft.quiet) && draft);
   }
 
-  async function send(composed) {
-    try {
-      await record.send({ ...composed.message, id: composed.id });
-      failed = undefined;
-    } catch (failure) {
-      failed = composed;
-      error.textContent = failure.message;
-      text.value = [composed.message.text, text.value].filter(Boolean).join("\n");
-    }
+  function restore({ text: typed, role, quiet = !reply.checked, caret = [typed.length, typed.length] }) {
+    text.value = typed;
+    speaker.value = role;
+    reply.checked = !quiet;
+    text.setSelectionRange(...caret);
+    if (typed) text.focus({ preventScroll: true });
+    keep();
+  }
+
+  async function askForModel() {
+    const can = await hasModel(agent()).catch(() => canReply);
+    if (can === canReply || record.closed.aborted) return;
+    reply.checked = canReply = can;
+    setText(reply.nextElementSibling, can ? "Agent replies" : "The agent has no model");
+    keep();
   }
 
   form.onsubmit = (event) => {
     event.preventDefault();
     if (!text.value.trim()) return;
     try {
-      const composed = compose();
+      const asks = reply.checked && !reply.disabled ? { agent: agent(), toolContext: toolContext() } : undefined;
+      post(record.id, { text: text.value, role: speaker.value }, asks);
       error.textContent = text.value = "";
-      // One at a time, so that they arrive in the order of writing.
-      sending = sending.then(() => send(composed));
+      keep();
+      text.focus();
       $("#latest").click();
     } catch (failure) {
       error.textContent = failure.message;
@@ -53,11 +66,16 @@ export function showComposer(record) {
     event.preventDefault();
     form.requestSubmit();
   };
-  speaker.onchange = () => (reply.disabled = speaker.value !== "user");
+  form.oninput = text.onselectionchange = keep;
   $("#show-tool-context").onclick = ({ target }) => {
     const open = $("#tool-context").hidden;
     $("#tool-context").hidden = !open;
     target.setAttribute("aria-expanded", open);
-    if (open) toolContext.focus();
+    if (open) $("#tool-context input").focus();
   };
+
+  const draft = load(name);
+  if (draft) restore(draft);
+  record.on("change", () => record.error || askForModel());
+  showOutbox(record, (message) => restore({ ...message, text: [message.text, text.value].filter(Boolean).join("\n") }));
 }

@@ -22,15 +22,18 @@ export function showContext(record, reveal) {
   }
 
   function render() {
-    const { echo, shown, format, error } = record.context ?? {};
+    const { format } = record;
+    const { echo, shown, format: given, error } = record.context ?? {};
     const listed = echo && !format ? echo.messages : [];
-    exact = format ? JSON.stringify(shown, null, 2) : "";
+    const awaited = echo && format && format !== given;
+    exact = echo && format && !awaited ? JSON.stringify(shown, null, 2) : "";
     arrange($("#context-list"), views(listed.slice(-mostListed)));
     setText(json, clip(exact, mostCharacters));
-    copy.hidden = !exact || !navigator.clipboard;
+    copy.hidden = !exact || !record.connected || Boolean(record.error) || !navigator.clipboard;
     $("#context-note").className = error ? "error" : "note";
     setText($("#context-note"), error
-      ?? (!echo?.messages.length ? "The messages to send to a model will appear here."
+      ?? (awaited ? "Waiting for the gateway."
+        : !echo?.messages.length ? "The messages to send to a model will appear here."
         : listed.length > mostListed ? `The newest ${mostListed} of ${number(listed.length)} messages.`
         : exact.length > mostCharacters ? "This is the start of it. Copy takes the whole." : ""));
   }
@@ -39,6 +42,7 @@ export function showContext(record, reveal) {
   for (const button of formats.children) {
     button.onclick = () => {
       press(formats, (record.format = button.value));
+      render();
       record.refresh();
     };
   }

@@ -1,38 +1,45 @@
 // The messages in their topics' bands, and moving among them.
+import { cutsAfter, cutView } from "./cuts.js";
 import { $, arrange, h, keyed, setText } from "./dom.js";
+import { endingView } from "./ending.js";
 import { messageView } from "./message.js";
 import { number } from "./text.js";
 
-const compactionReasons = {
-  budget: "as the budget was near",
-  capacity: "as the window was full",
-  savings: "as that saves more than it costs",
-  lapsed: "as the cache had lapsed",
-};
-
-/** Returns reveal(n), which brings any message of the record into view. */
+/** Returns reveal(n, words), which brings any message of the record into view, and marks a search's words in it. */
 export function showConversation(record) {
   const [scroller, list, earlier, later, latest] = ["#scroller", "#messages", "#earlier", "#later", "#latest"].map((id) => $(id));
   const messageViews = keyed((m) => `${m.n} ${m.id}`, (m) => messageView(record, m));
-  const bandViews = keyed((band) => `${band.n} ${band.label}`, bandView);
-  const cutViews = keyed((cut) => cut.seq, cutView);
+  const bandViews = keyed((band) => JSON.stringify(band), bandView);
+  const cutViews = keyed((cut) => JSON.stringify(cut), (cut) => cutView(cut, reveal));
+  const endingViews = keyed((m) => [m.id, m.status, m.stop, m.failure, record.causes.get(m.id)].join(" "), (m) => endingView(record, m));
   const rowOf = (n) => $(`[data-n="${n}"]`, list);
   const toEnd = () => (scroller.scrollTop = scroller.scrollHeight);
   let stuck = true;
+  let found = {};
 
-  function render() {
-    const { page, timeline, described } = record;
-    const messages = [...page.messages.values()].sort((a, b) => a.n - b.n);
-    const bands = messages.map((m) => timeline.bandAt(m.n));
-    const headings = bandViews([...new Set(bands)].filter(Boolean));
-    const cuts = timeline.cuts.filter((cut) => page.messages.has(cut.n));
-    const lines = cutViews(cuts);
-    const rows = messageViews(messages).flatMap((view, i) => {
-      view.update(messages[i]);
+  function rowsOf(messages) {
+    const { outline } = record;
+    const bands = messages.map((m) => outline.bandAt(m.n));
+    const cuts = messages.map((_, i) => cutsAfter(messages, i, outline.compactions));
+    const [headings, lines] = [bandViews([...new Set(bands)].filter(Boolean)), cutViews(cuts.flat())];
+    const hasEnding = (m) => m.stop || m.failure;
+    const endings = endingViews(messages.filter(hasEnding));
+    const due = [];
+    return messageViews(messages).flatMap((view, i) => {
+      view.update(messages[i], found.n === messages[i].n ? found.words : []);
       view.element.dataset.colour = bands[i]?.label ? bands[i].colour : "";
       const heading = bands[i] && bands[i] !== bands[i - 1] ? [headings.shift()] : [];
-      return [...heading, view.element, ...lines.filter((_, j) => cuts[j].n === messages[i].n)];
+      // A run's ending stands where its reply would: after its steps, and before the user's next message.
+      if (hasEnding(messages[i])) due.push(endings.shift());
+      const ended = messages[i + 1]?.role === "assistant" || messages[i + 1]?.role === "tool" ? [] : due.splice(0);
+      return [...heading, view.element, ...ended, ...lines.splice(0, cuts[i].length)];
     });
+  }
+
+  function render() {
+    const { page, described } = record;
+    const messages = [...page.messages.values()].sort((a, b) => a.n - b.n);
+    const rows = rowsOf(messages);
     const after = (described?.messages ?? 0) - page.to;
     holdingPlace(() => {
       arrange(list, rows);
@@ -45,10 +52,11 @@ export function showConversation(record) {
     latest.hidden = stuck && page.following;
   }
 
-  // Keeps the first message in view where it is, whatever comes and goes above it.
+  // Keeps the first message that begins in view, or else the last, where it is, whatever comes and goes above it.
   function holdingPlace(change) {
     const top = (element) => element.getBoundingClientRect().top;
-    const anchor = !stuck && [...list.querySelectorAll(".message")].find((row) => top(row) >= top(scroller));
+    const rows = stuck ? [] : [...list.querySelectorAll(".message")];
+    const anchor = rows.find((row) => top(row) >= top(scroller)) ?? rows.at(-1);
     const before = anchor && top(anchor);
     change();
     if (stuck) toEnd();
@@ -69,7 +77,7 @@ export function showConversation(record) {
     lastTop = scroller.scrollTop;
   };
   const sizes = new ResizeObserver(() => stuck && toEnd());
-  for (const id of ["#scroller", "#run", "#ending", "#questions"]) sizes.observe($(id));
+  for (const id of ["#scroller", "#run", "#questions", "#outbox"]) sizes.observe($(id));
 
   async function turn(direction, n) {
     stick(false);
@@ -97,22 +105,19 @@ export function showConversation(record) {
   setText($("#no-messages pre"), `nats pub echo.in.${record.id} '{"text":"The sky is blue."}'`);
   record.on("change", render);
 
-  return async function reveal(n) {
+  async function reveal(n, words = []) {
+    found = { n, words };
     stick(false);
     record.page.around(n);
     await record.refresh();
-    rowOf(n)?.scrollIntoView({ block: "center" });
-    rowOf(n)?.focus({ preventScroll: true });
-  };
+    const row = rowOf(n);
+    (row?.querySelector("mark.best") ?? row)?.scrollIntoView({ block: "center" });
+    row?.focus({ preventScroll: true });
+  }
+  return reveal;
 }
 
 function bandView({ label, colour, changed }) {
   return h("li", { class: "band", "data-colour": label ? colour : "" },
     h("h2", {}, h("span", {}, !label ? "No topic" : changed ? "Topic changed" : "Topic"), " ", h("bdi", {}, label)));
-}
-
-function cutView({ type, data }) {
-  const text = type === "record.rewound" ? `Rewound to before message ${number(data.n)}`
-    : `Compacted from ${number(data.tokens_before)} to ${number(data.tokens_after)} tokens, ${compactionReasons[data.reason] ?? data.reason}`;
-  return h("li", { class: "cut note" }, text);
 }

@@ -18,7 +18,7 @@ function fill(element, attributes, children) {
     if (typeof value === "function") element[name] = value;
     else if (present(value)) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...children.flat().filter(present));
+  element.append(...children.flat(2).filter(present));
   return element;
 }
 
@@ -46,6 +46,16 @@ export function keyed(keyOf, make) {
     views = new Map(items.map((item) => [keyOf(item), before.get(keyOf(item)) ?? make(item)]));
     return [...views.values()];
   };
+}
+
+/** Shows a call's failure in an element. One that may pass goes when the gateway is back. */
+export function showFailure(element, failure) {
+  element.textContent = failure?.message ?? "";
+  element.toggleAttribute("data-passing", Boolean(failure?.passing));
+}
+
+export function clearPassingFailures() {
+  for (const element of document.querySelectorAll("[data-passing]")) showFailure(element);
 }
 
 /** Marks the button of this value as the chosen one of a group. */

@@ -5,17 +5,25 @@ import { parse, plain } from "./text.js";
 
 const inputTypes = new Map([["email", "email"], ["uri", "url"], ["date", "date"], ["date-time", "datetime-local"], ["password", "password"]]);
 
-/** Returns {element, value()}. */
+/**
+ * Returns {element, value(), blame(problem)}. The control has no name attribute, since a form takes
+ * each name for a property of its own, which would hide its focus() or remove().
+ */
 export function field(name, schema, required, secret) {
   const title = plain(schema.title ?? name);
   const { control, value } = controlOf(title, schema, required, secret);
   const label = h("span", {}, title, !required && h("span", { class: "note" }, " (optional)"));
   const help = schema.description && h("span", { class: "note" }, plain(schema.description));
-  const element = control.tagName === "DIV" ? h("div", { class: "field", role: "group", "aria-label": title }, label, control, help)
-    : control.type === "checkbox" ? h("label", { class: "field check" }, control, label, help)
-    : h("label", { class: "field" }, label, control, help);
-  control.setAttribute("name", name);
-  return { element, value };
+  const error = h("span", { class: "error", role: "alert" });
+  const element = control.tagName === "DIV" ? h("div", { class: "field", role: "group", "aria-label": title }, label, control, help, error)
+    : control.type === "checkbox" ? h("label", { class: "field check" }, control, label, help, error)
+    : h("label", { class: "field" }, label, control, help, error);
+  control.dataset.name = name;
+  function blame(problem) {
+    error.textContent = problem;
+    control.ariaInvalid = problem ? "true" : null;
+  }
+  return { element, value, blame };
 }
 
 function controlOf(title, schema, required, secret) {

@@ -1,30 +1,42 @@
-// The record's name, its settings, and whether the page is in touch with it.
+// The record's name, its user, its settings, and whether the page is in touch with it.
 import { $, setText } from "./dom.js";
-import { count, number } from "./text.js";
-import { describeUsage } from "./usage.js";
+import { listUser } from "./records.js";
+import { count, number, present, tenantOf } from "./text.js";
 
-export function showHeading(record) {
-  setText($("#conversation h1"), record.id);
+export function showHeading(record, _, showPane) {
+  const [name, user] = [$("#conversation h1"), $("#user")];
   let wasLive = false;
-  record.on("change", () => {
+  function render() {
+    const { described } = record;
     const live = record.connected && !record.error;
     wasLive ||= live;
+    setText(name, described?.title || record.id);
+    document.title = `${name.textContent} · Echo`;
     $("#connection").dataset.live = live;
     setText($("#connection"), live ? "Live" : wasLive ? "Reconnecting" : "Connecting");
     setText($("#problem"), record.error);
-    setText($("#facts"), record.described ? facts(record.described) : record.described === null ? "Its first message creates this record." : "");
-    const usage = record.described?.usage.proxy;
-    $("#usage").hidden = !usage;
-    setText($("#usage"), usage ? describeUsage(usage) : "");
-  });
+    setText($("#facts"), described ? facts(described) : described === null ? "Its first message creates this record." : "");
+    setText(user, described?.user ?? "");
+    user.hidden = !described?.user;
+  }
+  user.onclick = () => {
+    listUser(record.described.user, tenantOf(record.id));
+    showPane("records");
+  };
+  render();
+  record.on("change", render);
 }
 
-function facts({ messages, settled, options }) {
+function facts(described) {
+  const { record, title, messages, removed, settled, options } = described;
   return [
-    count(messages, "message"),
+    title && record,
+    count(present(described), "message"),
+    removed && `${number(removed)} removed`,
     settled < messages && `${number(messages - settled)} not settled`,
     options.topic === "none" ? "topics off" : options.topic,
     options.compaction === "stepped" && "stepped",
+    options.memory && "memory on",
     options.capacity && `window of ${number(options.capacity)}`,
     options.max_tokens && `budget of ${count(options.max_tokens, "token")}`,
   ].filter(Boolean).join(" · ");

@@ -1,5 +1,7 @@
 // One message of the conversation.
-import { h, setText } from "./dom.js";
+import { h, setText, showFailure } from "./dom.js";
+import { marked, placeOf } from "./marks.js";
+import { sourceLink } from "./source.js";
 import { standing } from "./standing.js";
 import { clip, count, number, plain, speaker } from "./text.js";
 
@@ -8,7 +10,7 @@ const long = 1500;
 
 const actions = { pinned: "unpin", excluded: "restore", evicted: "restore", archived: "restore", included: "pin", pending: "pin" };
 
-/** Returns {element, update(message)}. An update keeps the focus, and what the reader has opened. */
+/** Returns {element, update(message, words)}, where words are a search's, to mark. An update keeps the focus, and what the reader has opened. */
 export function messageView(record, { id, n, role = "user", time, tokens, ...rest }) {
   const state = h("span", { class: "state" });
   const why = h("span", { class: "why" });
@@ -27,12 +29,12 @@ export function messageView(record, { id, n, role = "user", time, tokens, ...res
       body, error));
 
   async function act() {
-    error.textContent = "";
-    await record.send({ type: action.value, message: id }).catch((failure) => (error.textContent = failure.message));
+    showFailure(error);
+    await record.send({ type: action.value, message: id }).catch((failure) => showFailure(error, failure));
   }
 
   let shown;
-  function update(message) {
+  function update(message, words) {
     const now = standing(message, record);
     element.dataset.state = state.dataset.state = now.state;
     setText(state, now.state);
@@ -42,40 +44,48 @@ export function messageView(record, { id, n, role = "user", time, tokens, ...res
     setText(action, action.value);
     action.setAttribute("aria-label", `${action.value} message ${n}`);
     const stub = now.state === "archived" && message.stub;
-    if (shown?.stub !== stub || shown.text !== message.text) {
-      shown = { stub, text: message.text };
-      body.replaceChildren(...content(message, stub));
-    }
+    const wanted = JSON.stringify([stub, message.text, message.tool_calls, message.memories, words]);
+    if (shown !== wanted) body.replaceChildren(...content(message, stub, words, record.unfolded.has(id)));
+    shown = wanted;
   }
   return { element, update };
 }
 
-function content(message, stub) {
-  const parts = [];
+function content(message, stub, words, unfolded) {
+  const has = (whole) => placeOf(whole, words) >= 0;
+  const show = (whole, role) => text(whole, role, words, unfolded || has(whole));
+  const parts = message.memories ? [memories(message.memories)] : [];
   if (stub) {
     const [, description = stub, mark = ""] = stub.match(/^(.*) (\(Archived \w+\))$/s) ?? [];
     parts.push(h("p", { class: "text stub", dir: "auto" }, description, " ", h("span", { class: "mark" }, mark)),
-      h("details", { class: "original" }, h("summary", {}, "Original"), text(message.text, message.role)));
+      h("details", { class: "original", open: unfolded || has(message.text) }, h("summary", {}, "Original"), show(message.text, message.role)));
   } else if (message.text) {
-    parts.push(text(message.text, message.role));
+    parts.push(show(message.text, message.role));
   } else if (!message.tool_calls) {
     parts.push(h("p", { class: "note" }, message.format ? `No text. Its ${message.format} content is in the context of that format.` : "No text."));
   }
   for (const call of message.tool_calls ?? []) {
-    parts.push(h("details", { class: "call" },
-      h("summary", {}, h("b", {}, call.name), " ", clip(plain(call.arguments), 200)),
-      text(typeof call.arguments === "string" ? call.arguments : JSON.stringify(call.arguments ?? {}, null, 2), "tool")));
+    const whole = typeof call.arguments === "string" ? call.arguments : JSON.stringify(call.arguments ?? {}, null, 2);
+    parts.push(h("details", { class: "call", open: has(whole) },
+      h("summary", {}, h("b", {}, call.name), " ", clip(plain(call.arguments), 200)), show(whole, "tool")));
   }
   return parts;
 }
 
-function text(whole, role) {
+function memories(finds) {
+  return h("details", { class: "memories" },
+    h("summary", {}, `The model was shown ${finds.length === 1 ? "a memory" : `${finds.length} memories`}`),
+    finds.map((find) => h("blockquote", {}, h("p", { class: "text", dir: "auto" }, find.text), sourceLink(find))));
+}
+
+function text(whole, role, words, unfolded) {
   const limit = role === "tool" ? long / 5 : long;
-  const element = h("p", { class: role === "tool" ? "text code" : "text", dir: "auto", tabindex: whole.length > limit && -1 }, clip(whole, limit));
+  const folds = whole.length > limit && !unfolded;
+  const element = h("p", { class: role === "tool" ? "text code" : "text", dir: "auto", tabindex: folds && -1 }, folds ? clip(whole, limit) : marked(whole, words));
   const showAll = () => {
     element.textContent = whole;
     element.focus({ preventScroll: true });
   };
-  if (whole.length > limit) element.append(" ", h("button", { class: "link", onclick: showAll }, `Show all ${number(whole.length)} characters`));
+  if (folds) element.append(" ", h("button", { class: "link", onclick: showAll }, `Show all ${number(whole.length)} characters`));
   return element;
 }

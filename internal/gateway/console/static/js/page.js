@@ -25,6 +25,19 @@ export class Page {
     else this.#fresh.clear();
   }
 
+  positionOf(id) {
+    for (const message of this.messages.values()) if (message.id === id) return message.n;
+  }
+
+  /** Touches the message of an id, and returns its position if it is on the page. */
+  touchID(id) {
+    if (!id) return;
+    const n = this.positionOf(id);
+    // One that is not here yet may be in an answer that is under way.
+    for (const stale of n ? [n] : [...this.#fresh].filter((other) => !this.messages.has(other))) this.touch(stale);
+    return n;
+  }
+
   earlier() {
     this.from = Math.max(1, this.from - step);
     if (this.to - this.from >= most) this.#stay(this.from, this.from + most - 1);
@@ -70,7 +83,7 @@ export class Page {
   async #read(first, last) {
     // Marked before the request, so that a touch during it is not lost.
     for (let n = first; n <= last; n++) this.#fresh.add(n);
-    const answer = await read(`/${this.record}/messages`, { after: first - 1, limit: last - first + 1 }).catch((error) => {
+    const answer = await read(`records/${this.record}/messages`, { after: first - 1, limit: last - first + 1 }).catch((error) => {
       this.touch();
       throw error;
     });

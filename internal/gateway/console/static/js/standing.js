@@ -1,4 +1,5 @@
 // Says in words where a message stands, and why.
+import { number } from "./text.js";
 
 const reasons = {
   on_topic: "on topic",
@@ -19,7 +20,7 @@ const judges = { llm: "judged by the model", fallback: "judged locally, as the m
 /** Returns {state, why}. The state is also the word that is shown. */
 export function standing(message, record) {
   const { state, why } = place(message, record);
-  const judge = ["included", "excluded"].includes(state) && judges[record.timeline.judges.get(message.n)];
+  const judge = ["included", "excluded"].includes(state) && judges[message.judge];
   return { state, why: judge ? `${why} · ${judge}` : why };
 }
 
@@ -40,7 +41,9 @@ function place(message, record) {
     case "evicted":
       return { state: "evicted", why: "too old for the window" };
   }
+  if (context && !sent && record.described.options.compaction === "stepped") return { state: "evicted", why: "left out by a compaction" };
   if (context && !sent) return { state: "included", why: `${reason}, but the context has no room for it` };
+  if (message.compacted) return { state: "archived", why: `shortened by the compaction after message ${number(message.compacted)}` };
   if (message.stub) return { state: "archived", why: "long, so a stub stands for it" };
   if (sent?.kind === "stub") return { state: "archived", why: "a stub stands for its calls' arguments" };
   return { state: "included", why: reason };

@@ -22,7 +22,7 @@ export async function follow(record, after, signal, on) {
     };
     try {
       alive();
-      const response = await request(`/${record}/events`, { after }, { signal: over });
+      const response = await request(`records/${record}/events`, { after }, { signal: over });
       on.connected(true);
       for await (const { name, data } of frames(response.body, alive)) {
         wait = 250;

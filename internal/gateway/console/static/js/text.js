@@ -17,6 +17,15 @@ export function gist(message) {
 
 export const speaker = (message) => message.author || message.name || message.role || "user";
 
+/** The tenant before a record's name, which only the operator sees. */
+export const tenantOf = (record) => record.match(/^(.*):/)?.[1] ?? "";
+
+/** Matches what can name a record. */
+export const recordName = /^(?:[\w-]{1,64}:)?[\w-]{1,128}$/;
+
+/** How many messages a record has now. */
+export const present = ({ messages, removed = 0 }) => messages - removed;
+
 /** JSON.parse, but a number that JavaScript would round keeps its digits for JSON.stringify. */
 export const parse = (text) =>
   JSON.parse(text, (_, value, parsed) =>

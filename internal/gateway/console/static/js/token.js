@@ -3,36 +3,31 @@ import { $ } from "./dom.js";
 
 const key = "echo.token";
 const dialog = $("#token");
-const forget = $("#forget-token");
-let asking;
 
-export const token = () => sessionStorage.getItem(key);
+/** It changes only with a reload, so nothing that was read or written under one token meets another. */
+export const token = sessionStorage.getItem(key);
 
-/** Resolves once there is a token to try in place of the one that was refused. */
-export function replaceToken(refused) {
-  if (token() !== refused) return Promise.resolve();
-  asking ??= new Promise((resolve) => {
-    const form = $("form", dialog);
-    $(".error", form).textContent = refused ? "The gateway refused that token." : "";
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem(key, form.elements.token.value.trim());
-      form.reset();
-      asking = undefined;
-      forget.hidden = false;
-      dialog.close();
-      resolve();
-    };
-    dialog.showModal();
-  });
-  return asking;
+/** The tenant whose key the token is, or "". */
+export const tenant = token?.match(/^echo_tk1_(.+)_/)?.[1] ?? "";
+
+/** Never resolves: the answer reloads the page. */
+export function askForToken() {
+  $(".error", dialog).textContent = token ? "The gateway refused that token." : "";
+  if (!dialog.open) dialog.showModal();
+  return new Promise(() => {});
 }
 
-// Nothing works without the token, so Escape does not dismiss the question.
-dialog.onclose = () => asking && !dialog.open && dialog.showModal();
+$("form", dialog).onsubmit = (event) => {
+  event.preventDefault();
+  sessionStorage.setItem(key, $("input", dialog).value.trim());
+  location.reload();
+};
 
-forget.hidden = !token();
-forget.onclick = () => {
-  sessionStorage.removeItem(key);
+// Nothing works without the token, so Escape does not dismiss the question.
+dialog.onclose = () => dialog.showModal();
+
+$("#forget-token").hidden = !token;
+$("#forget-token").onclick = () => {
+  sessionStorage.clear(); // with the drafts
   location.reload();
 };
