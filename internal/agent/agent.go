@@ -15,13 +15,14 @@ import (
 
 	"github.com/echo/echo/internal/llm"
 	"github.com/echo/echo/internal/mcp"
+	"github.com/echo/echo/internal/provider"
 	"github.com/echo/echo/pkg/tool"
 )
 
 // Defaults of an [Agent].
 const (
-	DefaultMaxSteps     = 10
-	DefaultQuestionLife = 30 * time.Minute
+	defaultMaxSteps     = 10
+	defaultQuestionLife = 30 * time.Minute
 	DefaultRefusal      = "Sorry, that is outside what I can help with here."
 )
 
@@ -63,7 +64,7 @@ func (a *Agent) Validate() error {
 		if err := t.Validate(); err != nil {
 			return err
 		}
-		if err := llm.CheckTool(declare(t)); err != nil {
+		if err := provider.CheckTool(declare(t)); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(a.Tools[:i], func(other tool.Tool) bool { return other.Name == t.Name }) {
@@ -73,9 +74,9 @@ func (a *Agent) Validate() error {
 	return nil
 }
 
-func (a *Agent) maxSteps() int { return cmp.Or(a.MaxSteps, DefaultMaxSteps) }
+func (a *Agent) maxSteps() int { return cmp.Or(a.MaxSteps, defaultMaxSteps) }
 
-func (a *Agent) questionLife() time.Duration { return cmp.Or(a.QuestionLife, DefaultQuestionLife) }
+func (a *Agent) questionLife() time.Duration { return cmp.Or(a.QuestionLife, defaultQuestionLife) }
 
 func (a *Agent) prompt() string {
 	var lines []string

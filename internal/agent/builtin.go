@@ -13,15 +13,15 @@ import (
 
 // Names of the built-in tools.
 const (
-	ElicitSelection = "elicit_selection"
-	ElicitOTP       = "elicit_otp"
-	ElicitDoctor    = "elicit_doctor"
+	elicitSelection = "elicit_selection"
+	elicitOTP       = "elicit_otp"
+	elicitDoctor    = "elicit_doctor"
 	Recall          = lookup.AgentRecall
 	Search          = lookup.AgentSearch
 )
 
 func isBuiltin(name string) bool {
-	return slices.Contains([]string{ElicitSelection, ElicitOTP, ElicitDoctor, Recall, Search}, name)
+	return slices.Contains([]string{elicitSelection, elicitOTP, elicitDoctor, Recall, Search}, name)
 }
 
 // History reads what has left a record's window.
@@ -30,16 +30,16 @@ type History = lookup.History
 // Builtins returns the tools that Echo brings.
 func Builtins(history History) []tool.Tool {
 	tools := []tool.Tool{
-		asking(ElicitSelection, "Ask the user to choose among options, shown as buttons. Returns the choice.", "", `{
+		asking(elicitSelection, "Ask the user to choose among options, shown as buttons. Returns the choice.", "", `{
 			"type":"object","required":["component","text","options"],"properties":{
 			"component":{"type":"string","enum":["pills","multi"],"description":"pills: one choice. multi: several."},
 			"text":{"type":"string","description":"The question"},
 			"options":{"type":"array","items":{"type":"string"},"minItems":1}}}`),
-		asking(ElicitOTP, "Ask the user for a one-time code. Returns a reference to pass in place of the code.", tool.ComponentOTP, `{
+		asking(elicitOTP, "Ask the user for a one-time code. Returns a reference to pass in place of the code.", tool.ComponentOTP, `{
 			"type":"object","required":["text"],"properties":{
 			"text":{"type":"string","description":"The question"},
 			"length":{"type":"integer","default":6,"description":"Digits in the code"}}}`),
-		asking(ElicitDoctor, "Ask the user to choose a doctor, shown as cards. Returns the doctor's id.", tool.ComponentDoctorList, `{
+		asking(elicitDoctor, "Ask the user to choose a doctor, shown as cards. Returns the doctor's id.", tool.ComponentDoctorList, `{
 			"type":"object","required":["text","doctors"],"properties":{
 			"text":{"type":"string","description":"The question"},
 			"doctors":{"type":"array","minItems":1,"items":{"type":"object","required":["id","name"],"properties":{

@@ -53,7 +53,7 @@ func (s *Stage) request(ctx context.Context, pass *stage.Pass, seen *core.Snapsh
 	for _, offer := range offers {
 		declared := declare(offer.Tool)
 		if offer.Description == lookup.SearchDescription(false) {
-			declared.Description = lookup.SearchDescription(seen.Log.Settings.Remembers())
+			declared.Description = lookup.SearchDescription(core.Remembers(*seen.Log.Settings))
 		}
 		r.Tools = append(r.Tools, declared)
 		reserve += costOf(declared)

@@ -128,8 +128,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 
 // Addresses of the services, unless configured.
 const (
-	DefaultNATS  = "nats://127.0.0.1:4222"
-	DefaultRedis = "redis://127.0.0.1:6379"
+	defaultNATS  = "nats://127.0.0.1:4222"
+	defaultRedis = "redis://127.0.0.1:6379"
 	DefaultHTTP  = "127.0.0.1:8080"
 )
 

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/bus"
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/stage"
 	"github.com/echo/echo/internal/store"
 	"github.com/echo/echo/internal/store/redis"
@@ -22,7 +23,7 @@ import (
 // Dial connects to NATS, and fails if it is not there. Once connected it
 // reconnects for as long as it takes.
 func (c Config) Dial(name string, more ...nats.Option) (*nats.Conn, error) {
-	address := cmp.Or(c.NATS, DefaultNATS)
+	address := cmp.Or(c.NATS, defaultNATS)
 	options := []nats.Option{nats.Name(name), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond)}
 	if c.NATSAuth.CA != "" {
 		options = append(options, nats.RootCAs(c.NATSAuth.CA))
@@ -35,7 +36,7 @@ func (c Config) Dial(name string, more ...nats.Option) (*nats.Conn, error) {
 	}
 	conn, err := nats.Connect(address, append(options, more...)...)
 	if _, quotes := errors.AsType[*url.Error](err); quotes {
-		return nil, fatal{fmt.Errorf("the NATS URL cannot be parsed; want one such as %s", DefaultNATS)}
+		return nil, fatal{fmt.Errorf("the NATS URL cannot be parsed; want one such as %s", defaultNATS)}
 	} else if err != nil {
 		return nil, fmt.Errorf("connect to NATS at %s: %w", withoutUsers(address), err)
 	}
@@ -71,10 +72,8 @@ func await(ctx context.Context, log *zap.Logger, service string, try func() erro
 			return err
 		}
 		log.Warn("waiting for "+service, zap.Error(err))
-		select {
-		case <-ctx.Done():
+		if delay.Sleep(ctx, wait) != nil {
 			return ctx.Err()
-		case <-time.After(wait):
 		}
 	}
 }
@@ -118,7 +117,7 @@ func (c Config) OpenBus(ctx context.Context, log *zap.Logger, name string, more 
 
 // OpenRedis waits for Redis, and checks its version and its format.
 func (c Config) OpenRedis(ctx context.Context, log *zap.Logger) (store.Store, error) {
-	db, err := redis.New(cmp.Or(c.Redis, DefaultRedis), cmp.Or(c.Prefix, bus.DefaultPrefix))
+	db, err := redis.New(cmp.Or(c.Redis, defaultRedis), cmp.Or(c.Prefix, bus.DefaultPrefix))
 	if err != nil {
 		return nil, err
 	}

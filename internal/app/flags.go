@@ -17,7 +17,7 @@ type setting struct {
 }
 
 var settings = []setting{
-	{"nats", "`URL` of NATS; several may be joined by commas (default " + DefaultNATS + ")", func(c *Config) *string { return &c.NATS }},
+	{"nats", "`URL` of NATS; several may be joined by commas (default " + defaultNATS + ")", func(c *Config) *string { return &c.NATS }},
 	{"redis", "`URL` of Redis", func(c *Config) *string { return &c.Redis }},
 	{"http", "`address` of the gateway; off loopback it needs ECHO_TOKEN (default " + DefaultHTTP + ")", func(c *Config) *string { return &c.HTTP }},
 	{"origins", "`sites` whose pages may call the gateway, joined by commas", func(c *Config) *string { return (*string)(&c.Origins) }},

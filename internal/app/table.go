@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/embedding"
 )
 
@@ -163,10 +164,8 @@ func (t *lateTable) obtain(ctx context.Context) {
 			return
 		}
 		t.log.Info("still without the embedding table", zap.Stringer("next_attempt_in", wait), zap.Error(err))
-		select {
-		case <-ctx.Done():
+		if delay.Sleep(ctx, wait) != nil {
 			return
-		case <-time.After(wait):
 		}
 		wait = min(2*wait, longestTableWait)
 	}

@@ -3,6 +3,8 @@ package bill
 import (
 	"hash/maphash"
 	"time"
+
+	"github.com/echo/echo/internal/core"
 )
 
 // A cache has, for the hash of each prefix of whole messages, when it was last sent.
@@ -17,7 +19,7 @@ func (c cache) send(request []block, now time.Time, p Prices) Cost {
 	for _, b := range request {
 		prefix = maphash.Comparable(seed, [2]uint64{prefix, b.hash})
 		total += b.tokens()
-		if used, known := c[prefix]; known && !p.Lapsed(now.Sub(used)) {
+		if used, known := c[prefix]; known && !core.Lapsed(p.Cache, now.Sub(used)) {
 			found = total
 		}
 		c[prefix] = now

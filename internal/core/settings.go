@@ -1,6 +1,8 @@
 package core
 
 import (
+	"time"
+
 	"github.com/echo/echo/internal/tokenizer"
 	"github.com/echo/echo/pkg/events"
 )
@@ -50,4 +52,16 @@ func (s *Snapshot) SystemKeys() []string {
 		return nil
 	}
 	return []string{systemKey}
+}
+
+// Stepped says whether settings ask for stepped compaction.
+func Stepped(settings events.Settings) bool { return settings.Compaction == events.CompactionStepped }
+
+// Remembers says that memory is on, and that there is a user to remember.
+func Remembers(settings events.Settings) bool { return settings.Memory && settings.User != "" }
+
+// Lapsed says whether a cache has lost a prefix that was not used for so long.
+func Lapsed(cache events.Cache, idle time.Duration) bool {
+	lifetime, err := time.ParseDuration(cache.Lifetime)
+	return err == nil && idle > lifetime
 }

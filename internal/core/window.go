@@ -91,9 +91,6 @@ type Growth struct {
 	NewTopic bool `json:"new_topic,omitempty"`
 }
 
-// Stepped says whether settings ask for stepped compaction.
-func Stepped(settings events.Settings) bool { return settings.Compaction == events.CompactionStepped }
-
 // A Stub stands for an archived message.
 type Stub struct {
 	ArchiveID string `json:"id"`

@@ -103,7 +103,7 @@ func TestOffLoopbackNeedsAToken(t *testing.T) {
 	if err := gateway.CheckAddress(":8080", ownerToken); err != nil {
 		t.Error(err)
 	}
-	if err := gateway.Serve(t.Context(), public{must(net.Listen("tcp", "127.0.0.1:0"))}, gateway.Config{}); err == nil {
+	if _, err := gateway.Start(t.Context(), public{must(net.Listen("tcp", "127.0.0.1:0"))}, gateway.Config{}); err == nil {
 		t.Error("it served")
 	}
 }

@@ -17,10 +17,14 @@ type Limits struct {
 func ServeWithin(ctx context.Context, listener net.Listener, config Config, l Limits) error {
 	d := defaultLimits
 	d.guest.Streams = cmp.Or(l.GuestStreams, d.guest.Streams)
-	return serve(ctx, listener, config, limits{
+	s, err := startWithin(ctx, listener, config, limits{
 		request: cmp.Or(l.Request, d.request), write: cmp.Or(l.Write, d.write), keepAlive: cmp.Or(l.KeepAlive, d.keepAlive),
 		start: d.start, streams: cmp.Or(l.Streams, d.streams), tenant: d.tenant, guest: d.guest,
 	})
+	if err != nil {
+		return err
+	}
+	return s.Serve(ctx, config, func() {})
 }
 
 type Route struct {

@@ -30,19 +30,6 @@ type Server struct {
 	holdUntil time.Time
 }
 
-// Serve answers on listener until ctx ends, and returns when its requests have.
-func Serve(ctx context.Context, listener net.Listener, config Config) error {
-	return serve(ctx, listener, config, defaultLimits)
-}
-
-func serve(ctx context.Context, listener net.Listener, config Config, l limits) error {
-	s, err := startWithin(ctx, listener, config, l)
-	if err != nil {
-		return err
-	}
-	return s.Serve(ctx, config, func() {})
-}
-
 // Start answers on listener until Stop, with no need of the config's Reader, Searcher or Bus.
 // Until [Server.Serve], every route but the proxy's is unavailable.
 func Start(ctx context.Context, listener net.Listener, config Config) (*Server, error) {

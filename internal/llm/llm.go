@@ -41,6 +41,3 @@ type (
 	// Reply is a model's finished message.
 	Reply = provider.Reply
 )
-
-// CheckTool says why a tool cannot be offered to a model, or returns nil.
-func CheckTool(t Tool) error { return provider.CheckTool(t) }

@@ -257,7 +257,6 @@ func TestCacheMissesAreCounted(t *testing.T) {
 	}
 	u := c.usage(5)
 	same(t, "cached, cacheable, misses and changes", []int{u.CachedTokens, u.Cacheable, u.CacheMisses, u.SetupChanges}, []int{5000, 4, 3, 2})
-	same(t, "misses often", u.MissesOften(), true)
 }
 
 // A model that answers at once leaves the workers no time.

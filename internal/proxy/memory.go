@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/internal/core/threads"
 	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/proxy/history"
@@ -22,7 +23,7 @@ const searchWait, longestSearch = time.Second, 30 * time.Second
 
 // allowFor has the conversation count the tool as the record's settings want it.
 func (c *conversation) allowFor(settings events.Settings) {
-	c.searches = c.CanRecall && settings.Remembers()
+	c.searches = c.CanRecall && core.Remembers(settings)
 	if c.CanRecall {
 		added := history.RecallTokens(c.searches)
 		c.reserve, c.added = c.reserve-c.added+added, added
@@ -49,7 +50,7 @@ func sourcesOf(fate threads.Fate) []events.Source {
 // remember adds to the plan what bears on the user's new message.
 func (t *turn) remember(ctx context.Context) {
 	last := t.messages[len(t.messages)-1]
-	if !t.settings().Remembers() || last.role != events.RoleUser || t.inToolLoop() {
+	if !core.Remembers(t.settings()) || last.role != events.RoleUser || t.inToolLoop() {
 		return
 	}
 	asked, _ := history.Derive(t.Format, t.Pieces[last.piece]) // what cannot be read finds nothing

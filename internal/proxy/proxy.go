@@ -23,6 +23,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/echo/echo/internal/core/threads"
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/lookup"
 	"github.com/echo/echo/internal/proxy/upstream"
 	"github.com/echo/echo/internal/store"
@@ -144,10 +145,8 @@ func (p *Proxy) probe() {
 			p.Log.Info("the store answers again")
 			return
 		}
-		select {
-		case <-p.life.Done():
+		if delay.Sleep(p.life, probeEvery) != nil {
 			return
-		case <-time.After(probeEvery):
 		}
 	}
 }

@@ -87,12 +87,11 @@ func newRig(t *testing.T, a api, budget int, changes ...func(*proxy.Config)) *ri
 			change(&config)
 		}
 		p, listener := proxy.New(t.Context(), config), must(net.Listen("tcp", "127.0.0.1:0"))
-		stopped := make(chan error, 1)
-		go func() {
-			stopped <- gateway.Serve(t.Context(), listener, gateway.Config{
-				Reader: r.node.Reader, Bus: r.node.Bus, Log: zap.NewNop(), Upstreams: map[string]*upstream.Upstream{"test": target}, Proxy: p.Serve,
-			})
-		}()
+		door := gateway.Config{
+			Reader: r.node.Reader, Bus: r.node.Bus, Log: zap.NewNop(), Upstreams: map[string]*upstream.Upstream{"test": target}, Proxy: p.Serve,
+		}
+		server, stopped := must(gateway.Start(t.Context(), listener, door)), make(chan error, 1)
+		go func() { stopped <- server.Serve(t.Context(), door, func() {}) }()
 		t.Cleanup(func() {
 			<-stopped
 			p.Close(0)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"time"
 
@@ -261,9 +262,7 @@ func (r *router) newBranch() int64 { return r.now.UnixNano() }
 // begun returns what a request changes at its start. Own is its lead, and base the record's.
 func (r *router) begun(p place, own lead, base int) changes {
 	all := changes{}
-	for key, claim := range r.claim {
-		all[key] = claim
-	}
+	maps.Copy(all, r.claim)
 	all[r.linkAt(len(r.links))] = adding(own)
 	all[r.linkAt(r.asked())] = adding(own)
 	if !p.aside {

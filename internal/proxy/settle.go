@@ -98,7 +98,7 @@ func (t *turn) overBudget() bool { return t.plan.tokens > t.budget() }
 // lapsed says that the provider's cache has lost the last request.
 func (t *turn) lapsed() bool {
 	last := t.place.from.Time
-	return last != 0 && t.settings().Cache.Lapsed(t.began.Sub(time.UnixMilli(last)))
+	return last != 0 && core.Lapsed(t.settings().Cache, t.began.Sub(time.UnixMilli(last)))
 }
 
 // settled says that the stages have done all that the request brings about.

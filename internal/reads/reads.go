@@ -243,7 +243,7 @@ func (r *Reader) context(ctx context.Context, s *core.Snapshot, q events.Query) 
 	if !q.Tools {
 		return contexts.Build(s, o)
 	}
-	remembers := settings.Remembers() && r.Users != nil
+	remembers := core.Remembers(settings) && r.Users != nil
 	o.Reserve = lookup.Tokens(remembers)
 	c, err := contexts.Build(s, o)
 	return lookup.Offered(c, remembers), err

@@ -47,7 +47,7 @@ func (r *Reader) SearchUser(ctx context.Context, q events.Query) (events.Finds, 
 // Remember returns what a record's user has said or been told elsewhere that bears on a text, best
 // first. Unasked is that of [core.UserSearch]. Without memory in the settings it finds nothing.
 func (r *Reader) Remember(ctx context.Context, record string, settings events.Settings, text string, unasked bool) (memories []lookup.Memory, _ error) {
-	if !settings.Remembers() || r.Users == nil || strings.TrimSpace(text) == "" {
+	if !core.Remembers(settings) || r.Users == nil || strings.TrimSpace(text) == "" {
 		return nil, nil
 	}
 	tenant, _ := events.SplitRecord(record)
@@ -106,7 +106,7 @@ func (r *Reader) Memories(ctx context.Context, record, text string) ([]lookup.Me
 // Recollect returns the memories behind sources that a record has. Anyone who writes to the record
 // can name any source, so it gives only what Remember could: the dialogue of the same user.
 func (r *Reader) Recollect(ctx context.Context, record string, settings events.Settings, sources []events.Source) (memories []lookup.Memory, _ error) {
-	if !settings.Remembers() || r.Users == nil {
+	if !core.Remembers(settings) || r.Users == nil {
 		return nil, nil
 	}
 	tenant, _ := events.SplitRecord(record)

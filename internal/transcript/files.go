@@ -33,7 +33,7 @@ func (f File) Options(given Options) Options {
 		given.Record = stem
 	}
 	if given.Format == "" && (extension == ".csv" || extension == ".tsv") {
-		given.Format = FormatCSV
+		given.Format = formatCSV
 	}
 	return given
 }
@@ -70,7 +70,7 @@ func Files(name, format string) ([]File, io.Closer, error) {
 
 func find(folder fs.FS, name, format string) (files []File, _ error) {
 	extensions := []string{".json", ".jsonl", ".ndjson", ".csv", ".tsv"}
-	if strings.EqualFold(format, FormatText) {
+	if strings.EqualFold(format, formatText) {
 		extensions = []string{".txt"}
 	}
 	err := fs.WalkDir(folder, ".", func(within string, entry fs.DirEntry, err error) error {

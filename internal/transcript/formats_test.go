@@ -99,7 +99,7 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		"sep=;\r\nChats of January;;\r\n;;\r\n Role ;TEXT;Created At;Mood;\r\nUser;\"a\r\nb\";02.01.2026 15:04;ok;\r\n;;;;\r\n",
 		"\tRole\tContent\tTimestamp\tMood\r0\thuman\t\"a\rb\"\t1767366240000\tok\r",
 	} {
-		items, err := readAll(strings.NewReader(file), transcript.Options{Record: "r", Format: transcript.FormatCSV})
+		items, err := readAll(strings.NewReader(file), transcript.Options{Record: "r", Format: "csv"})
 		if got := export(t, items); err != nil || got != want {
 			t.Errorf("%q: %v\n got %swant %s", file, err, got, want)
 		}

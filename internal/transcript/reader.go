@@ -20,22 +20,22 @@ import (
 
 // Formats of a file, beside those that [events] names.
 const (
-	FormatText       = "text"
-	FormatCSV        = "csv"
-	FormatShareGPT   = "sharegpt"
-	FormatChatGPT    = "chatgpt"
-	FormatClaude     = "claude"
-	FormatClaudeCode = "claude-code"
-	FormatCodex      = "codex"
-	FormatAISDK      = "ai-sdk"
-	FormatLangChain  = "langchain"
+	formatText       = "text"
+	formatCSV        = "csv"
+	formatShareGPT   = "sharegpt"
+	formatChatGPT    = "chatgpt"
+	formatClaude     = "claude"
+	formatClaudeCode = "claude-code"
+	formatCodex      = "codex"
+	formatAISDK      = "ai-sdk"
+	formatLangChain  = "langchain"
 )
 
 // Formats lists what [Options.Format] may be.
 func Formats() []string {
 	return []string{
-		events.FormatEcho, FormatText, FormatCSV, events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic, events.FormatGemini,
-		FormatShareGPT, FormatChatGPT, FormatClaude, FormatClaudeCode, FormatCodex, FormatAISDK, FormatLangChain,
+		events.FormatEcho, formatText, formatCSV, events.FormatOpenAI, events.FormatResponses, events.FormatAnthropic, events.FormatGemini,
+		formatShareGPT, formatChatGPT, formatClaude, formatClaudeCode, formatCodex, formatAISDK, formatLangChain,
 	}
 }
 
@@ -161,9 +161,9 @@ func (r *Reader) begin() ([]conversation, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case format == FormatCSV:
+	case format == formatCSV:
 		return nil, r.beginTable()
-	case format == FormatText:
+	case format == formatText:
 		r.parse = r.parseText
 	case format == "" && first != '{' && first != '[':
 		return r.parseFirstLine()
@@ -185,9 +185,9 @@ func (r *Reader) parseJSON() ([]conversation, error) {
 	switch format {
 	case "":
 		c.loose, err = !r.whole, atLine(v.line, unknownShape(root))
-	case FormatClaudeCode:
+	case formatClaudeCode:
 		return readLog(&r.scan, v, newClaudeLog())
-	case FormatCodex:
+	case formatCodex:
 		return readLog(&r.scan, v, &codexLog{})
 	case events.FormatResponses:
 		c, err = parseResponses(r.withRestOfReply(v))
@@ -205,15 +205,15 @@ func parseConversation(v value, root gjson.Result, format string) (conversation,
 	switch format {
 	case events.FormatEcho:
 		return parseEcho(v, root)
-	case FormatShareGPT:
+	case formatShareGPT:
 		return parseShareGPT(v, root)
-	case FormatChatGPT:
+	case formatChatGPT:
 		return parseChatGPT(v, root)
-	case FormatClaude:
+	case formatClaude:
 		return parseClaude(v, root)
-	case FormatAISDK:
+	case formatAISDK:
 		return parseSaved(v, root, aiSDKMessages)
-	case FormatLangChain:
+	case formatLangChain:
 		return parseSaved(v, root, langChainMessages)
 	}
 	return parseRequest(v, root, format)

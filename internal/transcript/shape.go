@@ -21,17 +21,17 @@ func shapeOf(root gjson.Result) string {
 	case root.IsArray():
 		return shapeOfMessages(root, root.Array())
 	case has("mapping"), has("current_node"), has("create_time") && has("title"):
-		return FormatChatGPT
+		return formatChatGPT
 	case has("chat_messages"):
-		return FormatClaude
+		return formatClaude
 	case rawjson.Has(root.Get("conversations")) && !has("conversations.0.messages"):
-		return FormatShareGPT
+		return formatShareGPT
 	case rawjson.Has(root.Get("contents")):
 		return events.FormatGemini
 	case isCodexLine(root):
-		return FormatCodex
+		return formatCodex
 	case isClaudeCodeLine(root):
-		return FormatClaudeCode
+		return formatClaudeCode
 	case root.Get("text").Type != gjson.String && isResponses(root):
 		return events.FormatResponses
 	case rawjson.Has(root.Get("messages")) && root.Get("type").Str != events.CommandBatch:
@@ -59,9 +59,9 @@ func isEcho(root gjson.Result) bool {
 func shapeOfMessages(root gjson.Result, messages []gjson.Result) string {
 	switch {
 	case slices.ContainsFunc(messages, isLangChain):
-		return FormatLangChain
+		return formatLangChain
 	case slices.ContainsFunc(messages, isAISDK):
-		return FormatAISDK
+		return formatAISDK
 	case slices.ContainsFunc(messages, func(m gjson.Result) bool { return !isMessage(m) }):
 		return ""
 	}

@@ -37,7 +37,7 @@ func (r *Reader) parseText() ([]conversation, error) {
 func (r *Reader) textMessage(line string) ([]conversation, error) {
 	text := strings.TrimSpace(line)
 	switch {
-	case r.options.Format == FormatText:
+	case r.options.Format == formatText:
 	case jsonLine.MatchString(text):
 		return nil, badJSON(r.scan.line, "this looks like JSON, but the file does not start with { or ["+orText)
 	case markupLine.MatchString(text):

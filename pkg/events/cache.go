@@ -22,12 +22,6 @@ type CacheOptions struct {
 	Lifetime string   `json:"lifetime,omitempty"`
 }
 
-// Lapsed says whether the cache has lost a prefix that was not used for so long.
-func (c Cache) Lapsed(idle time.Duration) bool {
-	lifetime, err := time.ParseDuration(c.Lifetime)
-	return err == nil && idle > lifetime
-}
-
 func (c Cache) with(o *CacheOptions) Cache {
 	if o != nil {
 		override(&c.Read, o.Read)

@@ -115,10 +115,6 @@ func (u ProxyUsage) Plus(v ProxyUsage) ProxyUsage {
 	}
 }
 
-// MissesOften says that the cache has missed more often than a provider's does by chance: at
-// least three times, and in more than a fifth of the requests that it should have served.
-func (u ProxyUsage) MissesOften() bool { return u.CacheMisses >= 3 && 5*u.CacheMisses > u.Cacheable }
-
 // Exchanged says what an exchange came to.
 type Exchanged struct {
 	// Added counts its messages that were new to the record.

@@ -85,9 +85,6 @@ type Settings struct {
 	Memory bool `json:"memory"`
 }
 
-// Remembers says that memory is on, and that there is a user to remember.
-func (s Settings) Remembers() bool { return s.Memory && s.User != "" }
-
 // DefaultSettings returns the settings of a record that nothing configured.
 func DefaultSettings() Settings {
 	return Settings{

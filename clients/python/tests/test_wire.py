@@ -36,7 +36,8 @@ def read(record, verb, query):
         return {"messages": list(record.messages(**query))}
     if verb == "search":
         return {"messages": record.search(**query)}
-    return {"record": record.describe, "outline": record.outline, "archive": record.recall, "context": record.context}[verb](**query)
+    method = {"record": "describe", "archive": "recall"}.get(verb, verb)
+    return getattr(record, method)(**query)
 
 
 def test_the_wire_examples(make, monkeypatch):

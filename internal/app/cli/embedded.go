@@ -140,7 +140,6 @@ func (e *embedded) play(ctx context.Context, s *source, a audience) error {
 		}
 		previous = item
 		s.console.progress.show(count(s.messages, "message"), s.bytesRead, s.size)
-		item.Message.Reply, item.Message.ToolContext = false, nil // no agent runs here
 		if a.sent != nil {
 			a.sent(item)
 		}
@@ -152,6 +151,9 @@ func (e *embedded) play(ctx context.Context, s *source, a audience) error {
 // batcher returns the way in, and shows see what comes out.
 func (e *embedded) batcher(ctx context.Context, s *source, see func(events.Event) error) *batcher {
 	return newBatcher(e.batchSize, func(b batch) error {
+		for i := range b.items {
+			b.items[i].Message.Reply, b.items[i].Message.ToolContext = false, nil // no agent runs here
+		}
 		do := func(command events.Command) error {
 			all, err := e.inline.Do(ctx, b.record, command)
 			for _, event := range all {

@@ -240,7 +240,6 @@ func (p *playback) send(ctx context.Context, turn []transcript.Item) (taken []ev
 		return nil
 	})
 	for _, item := range turn {
-		item.Message.Reply, item.Message.ToolContext = false, nil // no agent runs here
 		if err := batches.add(item); err != nil {
 			return nil, 0, err
 		}

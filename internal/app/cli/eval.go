@@ -84,7 +84,6 @@ type trial struct {
 
 func (x *exam) add(item transcript.Item) error {
 	t := &trial{Item: item}
-	t.Message.Reply, t.Message.ToolContext = false, nil
 	for _, label := range []struct {
 		name  string
 		value *bool

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/echo/echo/internal/delay"
 	"github.com/echo/echo/internal/provider"
 	"github.com/echo/echo/internal/transcript"
 	"github.com/echo/echo/pkg/events"
@@ -275,9 +276,8 @@ func (im *importer) settle(ctx context.Context, record string, command events.Co
 		if stalled {
 			return accepted, fmt.Errorf("nothing has settled for %v: %w", im.patience, err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(im.patience/10, time.Second)):
+		if err := delay.Sleep(ctx, min(im.patience/10, time.Second)); err != nil {
+			return accepted, err
 		}
 	}
 }

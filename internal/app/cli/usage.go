@@ -14,7 +14,7 @@ func (c *console) printProxyUsage(u events.ProxyUsage) {
 	if u.HistoryCost > 0 {
 		c.field("Cost", describeCost(u))
 	}
-	if u.MissesOften() {
+	if missesOften(u) {
 		c.field("Cache", fmt.Sprintf("missed in %d of the %d requests that it should have served. %s", u.CacheMisses, u.Cacheable, causeOfMisses(u)))
 	}
 }
@@ -45,6 +45,12 @@ func describeCost(u events.ProxyUsage) string {
 		text += fmt.Sprintf("; %d by the reported tokens", u.InputCost)
 	}
 	return text
+}
+
+// missesOften says that the cache has missed more often than a provider's does by chance: at
+// least three times, and in more than a fifth of the requests that it should have served.
+func missesOften(u events.ProxyUsage) bool {
+	return u.CacheMisses >= 3 && 5*u.CacheMisses > u.Cacheable
 }
 
 // causeOfMisses names the likeliest one. The console's savings.js has the same rule.

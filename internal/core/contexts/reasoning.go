@@ -3,6 +3,7 @@ package contexts
 import (
 	"slices"
 
+	"github.com/echo/echo/internal/core"
 	"github.com/echo/echo/pkg/events"
 )
 
@@ -43,7 +44,7 @@ func (b *builder) freshness(messages []message, chosen selection) func(message) 
 	}
 	// A client that searches may have had finds in an earlier read, though this one has none.
 	// Until the window first changes, all is whole, and so only other records are quoted.
-	mayHaveHadFinds := b.Searched && (b.Window.Changed > 0 || b.Log.Settings.Remembers())
+	mayHaveHadFinds := b.Searched && (b.Window.Changed > 0 || core.Remembers(*b.Log.Settings))
 	if !chosen.intact || mayHaveHadFinds {
 		return func(message) bool { return false }
 	}

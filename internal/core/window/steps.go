@@ -11,7 +11,7 @@ func (f *fold) noteGrowth(e core.Entry) {
 	w, steps := f.Window, &f.Window.Steps
 	if !e.Removed {
 		idle := e.Time.Sub(steps.Time)
-		steps.Lapsed = steps.Lapsed || (!steps.Time.IsZero() && w.Settings.Cache.Lapsed(idle))
+		steps.Lapsed = steps.Lapsed || (!steps.Time.IsZero() && core.Lapsed(w.Settings.Cache, idle))
 		steps.Time = e.Time.Time
 	}
 	if shift := f.Verdicts.Need(e.N).Shift; shift != nil {
