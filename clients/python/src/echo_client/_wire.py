@@ -95,7 +95,7 @@ def message(m: Message | str) -> dict[str, Any]:
 
 def result(answer: Mapping[str, Any]) -> Message:
     """Returns the message in the answer to a lookup."""
-    return Message(**{f.name: answer[f.name] for f in dataclasses.fields(Message) if f.name in answer})
+    return Message(**known(Message, answer))
 
 
 def _plain(value: Any) -> Any:
@@ -157,7 +157,7 @@ def _origin(request: httpx.Request) -> str:
 
 def known(kind: type[Any], fields: Mapping[str, Any]) -> dict[str, Any]:
     """Drops the fields that a dataclass lacks, which a newer Echo may send."""
-    return {f.name: fields[f.name] for f in dataclasses.fields(kind)}
+    return {f.name: fields[f.name] for f in dataclasses.fields(kind) if f.name in fields}
 
 
 def receipt(answer: Mapping[str, Any]) -> Receipt:
