@@ -193,6 +193,12 @@ func TestAMatchDeepInAMessageIsShownAndMarked(t *testing.T) {
 	b.expect(`((m, s) => m?.top > s.top && m.bottom < s.bottom)($(".message mark")?.getBoundingClientRect(), $("#scroller").getBoundingClientRect())`, "true")
 	b.expect(fmt.Sprintf(`$('%s .text').textContent.length`, row(1)), fmt.Sprint(2*len(filler)+20))
 	b.fits("marked")
+
+	// There is no later place to jump to from the last message, though going to it moves nothing.
+	b.click("#latest")
+	b.eval(`location.hash = "#/r/2"`)
+	b.expect("document.activeElement.dataset.n", "2")
+	b.count("#latest", 0)
 }
 
 func TestTokenAndReconnecting(t *testing.T) {

@@ -69,11 +69,12 @@ export function showConversation(record) {
     latest.hidden = stuck && record.page.following;
   }
 
+  const atEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24;
+
   // Only a move upwards lets go of the end: new content also puts it out of sight for a moment.
   let lastTop = 0;
   scroller.onscroll = () => {
-    const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24;
-    if (atEnd || scroller.scrollTop < lastTop) stick(atEnd && record.page.following);
+    if (atEnd() || scroller.scrollTop < lastTop) stick(atEnd() && record.page.following);
     lastTop = scroller.scrollTop;
   };
   const sizes = new ResizeObserver(() => stuck && toEnd());
@@ -113,6 +114,7 @@ export function showConversation(record) {
     const row = rowOf(n);
     (row?.querySelector("mark.best") ?? row)?.scrollIntoView({ block: "center" });
     row?.focus({ preventScroll: true });
+    stick(atEnd() && record.page.following); // a message near the end moves nothing
   }
   return reveal;
 }
